@@ -1,0 +1,1 @@
+"""What a study's trials add up to. Starts no process."""

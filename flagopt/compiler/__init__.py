@@ -1,0 +1,1 @@
+"""Finding compilers, building with them, and reading what they make."""

@@ -1,0 +1,1 @@
+"""The machine that flagopt runs on: processes, files, folders and system packages."""

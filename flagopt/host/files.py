@@ -1,0 +1,117 @@
+"""Where flagopt keeps things, and writing files so that none is ever half there."""
+
+import fcntl
+import hashlib
+import os
+import secrets
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import platformdirs
+
+from flagopt.model.errors import FlagoptError, InputError
+
+_SCRATCH_PREFIX = "flagopt-scratch-"
+
+
+def data_folder(name: str) -> Path:
+    """`search_spaces` or `studies`: inside the installed package, or beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    return package / "data" / name if (package / "data").is_dir() else package.parent / name
+
+
+def cache_folder() -> Path:
+    folder = Path(os.environ.get("FLAGOPT_CACHE") or platformdirs.user_cache_dir("flagopt"))
+    folder = folder.expanduser().absolute()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"cannot use {folder} as the cache: {error.strerror}",
+            "Set FLAGOPT_CACHE to a folder that you can write to.",
+        ) from None
+    return folder
+
+
+def cached(kind: str, key: object, make: Callable[[], bytes]) -> Path:
+    """A file in the cache that holds what `make` returns. It is made once for each `key`."""
+    path = cache_folder() / kind / digest(ascii(key).encode())
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        write_whole(path, make())
+    return path
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def file_identity(path: str | Path) -> tuple[str, int, int]:
+    """Changes whenever the file does, at the price of one `stat`."""
+    status = Path(path).stat()
+    return str(Path(path).resolve()), status.st_size, status.st_mtime_ns
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Write beside `path` and rename, so that a failure leaves the old file as it was."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(data)  # A pipe or a device is written to, never replaced.
+        return
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder. It is locked while in use, so that `sweep_scratch` can tell it from litter."""
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, ignore_cleanup_errors=True) as name:
+        lock = os.open(name, os.O_RDONLY)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH)
+            yield Path(name)
+        finally:
+            os.close(lock)
+
+
+def sweep_scratch() -> None:
+    """Remove the scratch folders that a killed flagopt left behind."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_SCRATCH_PREFIX}*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime < 5:
+                continue  # Its owner may be about to lock it.
+            lock = os.open(folder, os.O_RDONLY)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                shutil.rmtree(folder)
+            finally:
+                os.close(lock)
+
+
+def disk_full(folder: Path) -> FlagoptError:
+    return FlagoptError(
+        f"there is no room to write in {folder}",
+        "Free some space or set TMPDIR to another disk, then run the command again. No finished trial is lost.",
+    )
+
+
+def require_room(folder: Path) -> None:
+    """Called before blaming a candidate, which must not pay for a full disk."""
+    if shutil.disk_usage(folder).free < 2**20:
+        raise disk_full(folder.parent)

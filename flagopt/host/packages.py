@@ -1,0 +1,29 @@
+"""The system packages that flagopt leans on, by their names in Debian and Ubuntu."""
+
+import os
+import platform
+from collections.abc import Iterable
+
+from flagopt.model.platform import architecture
+
+TRIPLES = {"arm": "arm-linux-gnueabihf", "aarch64": "aarch64-linux-gnu", "x86_64": "x86_64-linux-gnu"}
+
+
+def host_architecture() -> str:
+    return architecture(platform.machine())
+
+
+def compiler_packages(arch: str, driver: str = "gcc") -> list[str]:
+    if arch == host_architecture():
+        return [driver, "libc6-dev"]
+    debian_arch = {"arm": "armhf", "aarch64": "arm64", "x86_64": "amd64"}.get(arch, arch)
+    triple = TRIPLES.get(arch, f"{arch}-linux-gnu").replace("_", "-")
+    return [f"{driver}-{triple}", f"libc6-dev-{debian_arch}-cross"]
+
+
+def as_root(*argv: str) -> list[str]:
+    return list(argv) if os.geteuid() == 0 else ["sudo", *argv]
+
+
+def install_command(packages: Iterable[str]) -> str:
+    return " ".join(as_root("apt-get", "install", *packages))

@@ -1,0 +1,174 @@
+"""Running a child under limits, so that none outlives its time or flagopt itself."""
+
+import contextlib
+import math
+import os
+import resource
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from pathlib import Path
+
+GIB = 2**30
+_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = 60
+    memory: int | None = None
+    file_size: int = GIB
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int
+    """The exit status, or minus the signal that ended it."""
+    timed_out: bool
+    stdout: bytes
+    stderr: bytes
+    seconds: float
+    cpu_seconds: float
+
+    @property
+    def output(self) -> str:
+        return self.stdout.decode(errors="replace")
+
+    @property
+    def complaint(self) -> str:
+        return self.stderr.decode(errors="replace").strip()
+
+
+class Children:
+    """The processes that a set of worker threads has running, so that all can be ended at once."""
+
+    def __init__(self) -> None:
+        self._groups: set[int] = set()
+        self._lock = threading.Lock()
+        self.cancelled = False
+
+    def adopt_thread(self) -> None:
+        _thread.children = self
+
+    def cancel(self) -> None:
+        with self._lock:
+            self.cancelled = True
+            for group in self._groups:
+                kill_group(group)
+
+    def add(self, group: int) -> None:
+        with self._lock:
+            self._groups.add(group)
+            if self.cancelled:
+                kill_group(group)
+
+    def remove(self, group: int) -> None:
+        with self._lock:
+            self._groups.discard(group)
+
+
+def _children() -> Children:
+    return getattr(_thread, "children", None) or Children()
+
+
+def pause(seconds: float) -> None:
+    """Sleep, but give up with `CancelledError` as soon as this thread's work is cancelled."""
+    end = time.monotonic() + seconds
+    while not _children().cancelled:
+        if (left := end - time.monotonic()) <= 0:
+            return
+        time.sleep(min(left, 0.05))
+    raise CancelledError
+
+
+def kill_group(group: int) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(group, signal.SIGKILL)
+
+
+def run(
+    argv: Sequence[str | Path],
+    limits: Limits = Limits(),  # noqa: B008 (frozen)
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: Path | None = None,
+) -> Finished:
+    """Run `argv` in a process group of its own, and kill what is left of the group afterwards."""
+    children = _children()
+    expired = threading.Event()
+    # Output goes to memory-backed files: the file-size limit bounds them, and a full disk cannot cut them.
+    with (
+        open(os.memfd_create("stdout"), "w+b") as stdout,
+        open(os.memfd_create("stderr"), "w+b") as stderr,
+        (stdin or Path(os.devnull)).open("rb") as source,
+    ):
+        start = time.monotonic()
+        child = subprocess.Popen(
+            [*_confined(limits), *argv],
+            cwd=cwd,
+            env=env,
+            stdin=source,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=True,
+        )
+
+        def expire() -> None:
+            expired.set()
+            kill_group(child.pid)
+
+        alarm = threading.Timer(limits.seconds, expire)
+        try:
+            children.add(child.pid)
+            alarm.start()
+            # Leave the leader unreaped for now, so that its id still names our group.
+            os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+        finally:
+            alarm.cancel()
+            children.remove(child.pid)
+            kill_group(child.pid)
+            _, status, usage = os.wait4(child.pid, 0)
+            child.returncode = os.waitstatus_to_exitcode(status)
+        if children.cancelled:
+            raise CancelledError
+        seconds = time.monotonic() - start
+        stdout.seek(0)
+        stderr.seek(0)
+        return Finished(
+            child.returncode,
+            expired.is_set(),
+            stdout.read(),
+            stderr.read(2**20),
+            seconds,
+            usage.ru_utime + usage.ru_stime,
+        )
+
+
+def _confined(limits: Limits) -> list[str]:
+    """util-linux sets the limits, because `preexec_fn` is not safe beside threads."""
+
+    def within(kind: int, wanted: int) -> int:
+        inherited = resource.getrlimit(kind)[0]
+        return wanted if inherited == resource.RLIM_INFINITY else min(wanted, inherited)
+
+    # The CPU limit ends a grandchild that is still spinning after flagopt was killed.
+    cpu_seconds = math.ceil(limits.seconds + 1) * cores()
+    argv = ["/usr/bin/setpriv", "--pdeathsig=KILL", "/usr/bin/prlimit", "--core=0"]
+    argv += [f"--cpu={within(resource.RLIMIT_CPU, cpu_seconds)}"]
+    argv += [f"--fsize={within(resource.RLIMIT_FSIZE, limits.file_size)}"]
+    if limits.memory:
+        argv += [f"--as={within(resource.RLIMIT_AS, limits.memory)}"]
+    return [*argv, "--"]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def signal_name(number: int) -> str:
+    return signal.strsignal(number) or f"signal {number}"

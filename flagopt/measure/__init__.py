@@ -1,0 +1,1 @@
+"""Turning runs into figures: statistics and the cycle model."""

@@ -1,0 +1,1 @@
+"""The frozen values that cross package boundaries; errors; events."""

@@ -1,0 +1,37 @@
+"""Errors that users are meant to read: what happened, where, and what to do."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class FlagoptError(Exception):
+    """A failure with a known cause."""
+
+    exit_status = 1
+
+    def __init__(self, problem: str, fix: str = "") -> None:
+        super().__init__(problem, fix)
+        self.problem = problem
+        self.fix = fix
+
+    def __str__(self) -> str:
+        return f"{self.problem}\n{self.fix}".rstrip()
+
+
+class InputError(FlagoptError):
+    """The request cannot work as it was given. Nothing was changed."""
+
+    exit_status = 2
+
+
+def unknown(kind: str, name: str, known: Iterable[str], where: str = "") -> InputError:
+    """The error for a name that is not among `known`, with the likeliest correction."""
+    names = sorted(set(known))
+    close = get_close_matches(name.lower(), names, n=1) or get_close_matches(name, names, n=1)
+    if close:
+        fix = f"Did you mean '{close[0]}'?"
+    elif names:
+        fix = f"Choose from: {', '.join(names[:24])}{', ...' if len(names) > 24 else ''}"
+    else:
+        fix = "There are none yet."
+    return InputError(f"unknown {kind} '{name}'{f' {where}' if where else ''}", fix)

@@ -1,0 +1,122 @@
+"""What a study is after: metrics, objectives and constraints."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from flagopt.model.errors import InputError, unknown
+from flagopt.model.units import parse_quantity
+
+Values = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    unit: str
+    maximize: bool = False
+    needs_run: bool = True
+    modelled: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (modelled {self.unit})" if self.modelled else self.name
+
+    def loss(self, value: float) -> float:
+        """The value, signed so that less is better."""
+        return -value if self.maximize else value
+
+
+BUILD_METRICS = (
+    Metric("size", "bytes", needs_run=False),
+    Metric("file-size", "bytes", needs_run=False),
+    Metric("object-size", "bytes", needs_run=False),
+    Metric("compile-time", "seconds", needs_run=False),
+)
+TIME = Metric("time", "seconds")
+MODELLED_TIME = Metric("time", "cycles", modelled=True)
+INSTRUCTIONS = Metric("instructions", "instructions")
+CYCLES = Metric("cycles", "cycles")
+MEMORY = Metric("memory", "bytes")
+ENERGY = Metric("energy", "joules")
+STANDARD_METRICS = {m.name: m for m in (TIME, INSTRUCTIONS, CYCLES, MEMORY, ENERGY, *BUILD_METRICS)}
+
+
+@dataclass(frozen=True)
+class Limit:
+    """One `--constraint`."""
+
+    metric: Metric
+    operator: str
+    bound: float
+
+    def excess(self, value: float) -> float:
+        """How far past the bound `value` lies, relative to the bound. Above zero breaks the limit."""
+        over = value - self.bound if "<" in self.operator else self.bound - value
+        if over == 0 and "=" not in self.operator:
+            return 1e-9
+        return over / (abs(self.bound) or 1)
+
+    def __str__(self) -> str:
+        return f"{self.metric.name}{self.operator}{self.bound:.12g}"
+
+
+@dataclass(frozen=True)
+class Goal:
+    objectives: tuple[Metric, ...]
+    limits: tuple[Limit, ...] = ()
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        return tuple(dict.fromkeys((*self.objectives, *(limit.metric for limit in self.limits))))
+
+    @property
+    def needs_run(self) -> bool:
+        return any(metric.needs_run for metric in self.metrics)
+
+    def covers(self, values: Values) -> bool:
+        return all(metric.name in values for metric in self.metrics)
+
+    def losses(self, values: Values) -> tuple[float, ...]:
+        return tuple(metric.loss(values[metric.name]) for metric in self.objectives)
+
+    def excesses(self, values: Values) -> tuple[float, ...]:
+        return tuple(limit.excess(values[limit.metric.name]) for limit in self.limits)
+
+    def admits(self, values: Values) -> bool:
+        return self.covers(values) and all(excess <= 0 for excess in self.excesses(values))
+
+
+def parse_goal(
+    objectives: Sequence[str],
+    constraints: Sequence[str],
+    offered: Sequence[Metric],
+    refusals: Mapping[str, str],
+) -> Goal:
+    """Resolve names against the `offered` metrics. `refusals` says why a standard one is not among them."""
+    by_name = {metric.name: metric for metric in offered}
+
+    def find(kind: str, written: str) -> Metric:
+        name = written.strip().lower().replace("_", "-")
+        if name in by_name:
+            return by_name[name]
+        if name in STANDARD_METRICS:
+            raise InputError(
+                f"this target cannot measure '{name}'",
+                refusals.get(name, f"Choose from: {', '.join(by_name)}"),
+            )
+        raise unknown(kind, written, [*by_name, *STANDARD_METRICS])
+
+    def parse_limit(text: str) -> Limit:
+        match = re.fullmatch(r"\s*([\w-]+)\s*([<>]=?)(.+)", text)
+        if not match:
+            raise InputError(f"cannot read the constraint '{text}'", "Write it like 'size<=32KiB', in quotes.")
+        metric = find("metric", match[1])
+        return Limit(metric, match[2], parse_quantity(match[3], metric.unit))
+
+    if not objectives:
+        raise InputError("no objective was given", "Name at least one, as in --objective time,size.")
+    return Goal(
+        tuple(dict.fromkeys(find("objective", name) for name in objectives)),
+        tuple(parse_limit(text) for text in constraints),
+    )

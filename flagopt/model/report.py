@@ -1,0 +1,30 @@
+"""A study's result, as tables and exports show it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from flagopt.model.study import Study
+from flagopt.model.trial import Trial
+
+
+@dataclass(frozen=True)
+class Gain:
+    """How a point stands against a baseline on one objective."""
+
+    baseline: Trial
+    ratio: float | None
+    """Above 1 is better. `None` where the values are not both positive."""
+    significant: bool
+
+
+@dataclass(frozen=True)
+class Report:
+    study: Study
+    baselines: tuple[Trial, ...]
+    points: tuple[Trial, ...]
+    gains: Mapping[str, Gain]
+
+    def caveats(self, trial: Trial) -> list[str]:
+        """The safety classes that a point relies on."""
+        classes = self.study.context.caveats
+        return sorted({classes[flag] for flag in trial.flags if flag in classes})

@@ -1,0 +1,84 @@
+"""What a user asks for, and what a study remembers of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from flagopt.model.errors import InputError
+from flagopt.model.goal import Goal
+from flagopt.model.trial import Flags
+
+DEFAULT_TRIALS = 250
+MAX_TRIALS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A request as the user made it. `None` leaves the choice to flagopt."""
+
+    workload: str
+    objectives: tuple[str, ...] = ("time", "size")
+    constraints: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    cc: str | None = None
+    space: str | None = None
+    strategy: str = "auto"
+    seed: int = 0
+    run: str | None = None
+    cpu: str | None = None
+    baselines: tuple[Flags, ...] = ()
+    allow: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Budget:
+    """When to stop: whichever comes first. Each is a total for the study."""
+
+    trials: int | None = None
+    seconds: float | None = None
+    patience: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.trials is not None and not 0 <= self.trials <= MAX_TRIALS:
+            raise InputError(f"--trials is {self.trials}", f"Give a number from 0 to {MAX_TRIALS:,}.")
+        if self.patience is not None and self.patience < 1:
+            raise InputError(f"--patience is {self.patience}", "Give a number of trials, 1 or more.")
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    INTERRUPTED = "interrupted"
+    FINISHED = "finished"
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a study's figures are figures of."""
+
+    workload: str
+    run: str
+    compiler: str
+    compiler_version: str
+    compiler_command: str
+    target: str
+    cpu: str
+    space: str
+    options: int
+    caveats: Mapping[str, str] = field(default_factory=dict)
+    """The safety class of each flag that is not plainly safe."""
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    settings: Settings
+    goal: Goal
+    context: Context
+    fingerprint: Mapping[str, str]
+    """Everything that must stay the same for old and new trials to compare."""
+    budget: Budget = Budget()
+    state: State = State.RUNNING
+    seconds: float = 0.0
+    noisy: bool = False
+    notes: tuple[str, ...] = ()
+    """What a reader of the figures should know."""

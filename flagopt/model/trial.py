@@ -1,0 +1,124 @@
+"""A trial, its binary and its samples."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from flagopt.model.goal import Values
+
+Flags = tuple[str, ...]
+Conditions = Mapping[str, str | float]
+
+
+class Status(StrEnum):
+    OK = "ok"
+    COMPILE_ERROR = "compile-error"
+    COMPILER_CRASH = "compiler-crash"
+    COMPILE_TIMEOUT = "compile-timeout"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    WRONG_OUTPUT = "wrong-output"
+
+
+class Origin(StrEnum):
+    BASELINE = "baseline"
+    SEARCH = "search"
+    MINIMISED = "minimised"
+    IMPORTED = "imported"
+    EXTERNAL = "external"
+
+
+class Phase(StrEnum):
+    WARM_UP = "warm-up"
+    SCREEN = "screen"
+    SEARCH = "search"
+    CONFIRM = "confirm"
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a candidate is of no use."""
+
+    status: Status
+    diagnostic: str
+
+
+@dataclass(frozen=True)
+class Binary:
+    hash: str
+    """Of what gets loaded, so that equal code has an equal hash wherever it was built."""
+    size: int
+    file_size: int
+    object_size: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    binary: str
+    run: str
+    machine: str
+    metric: str
+    value: float
+    phase: Phase
+    conditions: Conditions = field(default_factory=dict)
+    discarded: str | None = None
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A noisy figure: its mean, standard error, degrees of freedom and 95% interval."""
+
+    value: float
+    error: float
+    freedom: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What evaluating one flag set gave."""
+
+    status: Status
+    diagnostic: str = ""
+    binary: Binary | None = None
+    values: Values = field(default_factory=dict)
+    checked: bool = False
+    """Whether the binary was run on the target, and its output compared."""
+    samples: tuple[Sample, ...] = ()
+
+
+@dataclass(frozen=True)
+class Trial:
+    number: int
+    origin: Origin
+    flags: Flags
+    uid: str
+    status: Status
+    diagnostic: str = ""
+    binary: str | None = None
+    values: Values = field(default_factory=dict)
+    checked: bool = False
+    estimates: Mapping[str, Estimate] = field(default_factory=dict)
+    """For noisy metrics that were confirmed on fresh samples. `values` then holds their means."""
+
+    @classmethod
+    def of(cls, number: int, origin: Origin, flags: Flags, outcome: Outcome) -> "Trial":
+        binary = outcome.binary.hash if outcome.binary else None
+        uid = trial_uid(number, flags)
+        return cls(
+            number, origin, flags, uid, outcome.status, outcome.diagnostic, binary, outcome.values, outcome.checked
+        )
+
+    @property
+    def ok(self) -> bool:
+        return self.status is Status.OK
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        return {name: (estimate.low, estimate.high) for name, estimate in self.estimates.items()}
+
+
+def trial_uid(number: int, flags: Flags) -> str:
+    return hashlib.sha256(ascii((number, flags)).encode()).hexdigest()[:16]

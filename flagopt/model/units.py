@@ -1,0 +1,60 @@
+"""Quantities as people type and read them."""
+
+import math
+import re
+
+from flagopt.model.errors import InputError
+
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_BYTES = {"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+_COUNTS = {"k": 1e3, "m": 1e6, "g": 1e9}
+_SUFFIXES: dict[str, dict[str, float]] = {
+    "seconds": _SECONDS,
+    "bytes": _BYTES,
+    "joules": {"j": 1, "mj": 1e-3, "uj": 1e-6},
+    "cycles": _COUNTS,
+    "instructions": _COUNTS,
+}
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+
+
+def parse_quantity(text: str, unit: str) -> float:
+    """Read '32KiB', '1.5ms' or '30M' as a number of `unit`."""
+    suffixes = _SUFFIXES.get(unit, {unit.lower(): 1})
+    match = re.fullmatch(rf"\s*(-?{_NUMBER})\s*(\S*)\s*", text.lower())
+    if not match or (match[2] and match[2] not in suffixes) or not math.isfinite(float(match[1])):
+        raise InputError(
+            f"cannot read '{text}' as a number of {unit or 'units'}",
+            f"Write a number, alone or followed by one of: {', '.join(suffixes)}.",
+        )
+    return float(match[1]) * suffixes.get(match[2], 1)
+
+
+def parse_duration(value: str | float) -> float:
+    """Read 90, '90s', '10m' or '1h30m' as seconds."""
+    text = str(value).lower().replace(" ", "")
+    parts = re.findall(rf"({_NUMBER})([a-zµ]*)", text)
+    if "".join(number + suffix for number, suffix in parts) == text:
+        seconds = sum(float(number) * _SECONDS.get(suffix or "s", math.nan) for number, suffix in parts)
+        if 0 < seconds < math.inf:
+            return seconds
+    raise InputError(f"cannot read '{value}' as a duration", "Write one above zero, such as 90s, 10m or 1h30m.")
+
+
+def format_quantity(value: float, unit: str) -> str:
+    if unit == "bytes":
+        return f"{value:,.0f} B"
+    if unit in ("cycles", "instructions"):
+        return f"{value:,.0f}"
+    if unit in ("seconds", "joules"):
+        scale, prefix = next((pair for pair in ((1, ""), (1e-3, "m")) if abs(value) >= pair[0]), (1e-6, "µ"))
+        return f"{value / scale:.4g} {prefix}{'s' if unit == 'seconds' else 'J'}"
+    return f"{value:.6g} {unit}".rstrip()
+
+
+def format_duration(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours}h{minutes:02}m"
+    return f"{minutes}m{seconds:02}s" if minutes else f"{seconds}s"

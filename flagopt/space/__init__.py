@@ -1,0 +1,1 @@
+"""Options, their constraints, and the way between a candidate and its flags."""

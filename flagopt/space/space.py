@@ -1,0 +1,136 @@
+"""A search space, and the ways between flags, candidates and genomes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from flagopt.model.trial import Flags
+from flagopt.space.option import LEVEL, Option, Safety, join_params, number_in, stem
+
+Genome = bytes
+"""A candidate as strategies see it: for each option in order, an index into its `settings`."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A command line, sorted into what the space knows and what it does not."""
+
+    flags: Flags
+    settings: Mapping[str, str]
+    """The flag that each option is set to. An option that is absent is left to the level."""
+    extra: Flags
+
+
+@dataclass(frozen=True)
+class Space:
+    name: str
+    options: tuple[Option, ...]
+    conflicts: tuple[Flags, ...] = ()
+    """Flags that must not all be given together."""
+    needs: Mapping[str, Flags] = field(default_factory=dict)
+    """For a flag, the others without which it must not be given."""
+    features: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For a flag, what the CPU must have."""
+    caveats: Mapping[str, Safety] = field(default_factory=dict)
+    """The class of each flag that is not safe."""
+    dropped: Mapping[str, str] = field(default_factory=dict)
+    """Options and flags of the model that this compiler or CPU cannot use, each with the reason."""
+
+    @cached_property
+    def _position(self) -> dict[str, int]:
+        stems = {stem(flag): index for index, option in enumerate(self.options) for flag in option.flags}
+        return stems | {option.name: index for index, option in enumerate(self.options)}
+
+    @cached_property
+    def _genes(self) -> dict[str, tuple[int, int]]:
+        return {
+            flag: (index, gene)
+            for index, option in enumerate(self.options)
+            for gene, flag in enumerate(option.settings)
+            if flag
+        }
+
+    @cached_property
+    def _settings(self) -> list[tuple[str | None, ...]]:
+        return [option.settings for option in self.options]
+
+    def option_of(self, flag: str) -> Option | None:
+        """The option that `flag` sets or overrides, whether or not the space has that value."""
+        index = self._position.get(stem(flag))
+        return None if index is None else self.options[index]
+
+    def parse(self, argv: Iterable[str]) -> Candidate:
+        """Order is kept, since it matters to GCC. Of two settings of one option, the last wins."""
+        flags = join_params(tuple(argv))
+        settings: dict[str, str] = {}
+        extra = []
+        for flag in flags:
+            option = self.option_of(flag)
+            if option and option.admits(flag):
+                settings[option.name] = flag
+                continue
+            extra.append(flag)
+            if option:
+                settings.pop(option.name, None)
+        return Candidate(flags, settings, tuple(extra))
+
+    def flags(self, genome: Genome) -> Flags:
+        return tuple(filter(None, (each[gene] for each, gene in zip(self._settings, genome, strict=True))))
+
+    def genome(self, argv: Iterable[str]) -> Genome:
+        """The nearest point of the space: numbers go to the nearest step, and unknown flags are left out."""
+        genes = bytearray(len(self.options))
+        for name, flag in self.parse(argv).settings.items():
+            index = self._position[name]
+            if flag not in self._genes:
+                wanted = number_in(flag) or 0
+                flag = min(self.options[index].flags, key=lambda step: abs((number_in(step) or 0) - wanted))
+            genes[index] = self._genes[flag][1]
+        return bytes(genes)
+
+    def violations(self, argv: Iterable[str]) -> list[str]:
+        """Why the space would never propose `argv`."""
+        candidate = self.parse(argv)
+        given = set(candidate.settings.values())
+        found = [f"{flag} is not in the space" for flag in candidate.extra]
+        found += [f"{' conflicts with '.join(flags)}" for flags in self.conflicts if given.issuperset(flags)]
+        found += [f"{flag} needs {' '.join(self.needs[flag])}" for flag in self._unmet(given)]
+        return found
+
+    def repair(self, genome: Genome) -> Genome:
+        """Leave options to the level until no constraint is broken."""
+        genes = bytearray(genome)
+        given = set(self.flags(genome))
+        while True:
+            broken = [flags for flags in self.conflicts if given.issuperset(flags)]
+            broken += [(flag,) for flag in self._unmet(given)]
+            optional = (f for flags in broken for f in flags if not self.options[self._genes[f][0]].required)
+            if (flag := next(optional, None)) is None:
+                return bytes(genes)
+            given.remove(flag)
+            genes[self._genes[flag][0]] = 0
+
+    def _unmet(self, given: set[str]) -> list[str]:
+        return [flag for flag, needed in self.needs.items() if flag in given and not given.issuperset(needed)]
+
+    def without(self, reasons: Mapping[str, str | None]) -> "Space":
+        """Remove flags. Those with a reason are remembered in `dropped`, by option if none of it is left."""
+        options = []
+        dropped = dict(self.dropped)
+        for option in self.options:
+            kept = tuple(flag for flag in option.flags if flag not in reasons)
+            lost = {flag: why for flag in option.flags if (why := reasons.get(flag))}
+            if kept:
+                options.append(replace(option, flags=kept))
+                dropped |= lost
+            elif lost:
+                dropped[option.name] = next(iter(lost.values()))
+        return replace(self, options=tuple(options), dropped=dropped)
+
+    def with_option(self, option: Option) -> "Space":
+        """Add an option, or put it in the place of the one with its name. The level stays first."""
+        options = {each.name: each for each in self.options} | {option.name: option}
+        return replace(self, options=tuple(sorted(options.values(), key=lambda each: each.name != LEVEL)))
+
+    def safety_of(self, option: Option, flag: str) -> Safety:
+        return self.caveats.get(flag, option.safety)

@@ -1,0 +1,1 @@
+"""The database of studies. SQLAlchemy's objects never leave this package."""

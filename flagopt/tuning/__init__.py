@@ -1,0 +1,1 @@
+"""The search loop and everything that it schedules."""

@@ -1,0 +1,71 @@
+"""Comparing what a candidate produced with what the reference build did."""
+
+import math
+import re
+import signal
+
+from flagopt.host.process import signal_name
+from flagopt.model.run import MAX_OUTPUT_BYTES, STDOUT, Execution
+from flagopt.model.trial import Failure, Status
+
+_NUMBER = re.compile(rb"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
+
+
+def abnormal_end(execution: Execution) -> Failure | None:
+    """A failure that needs no reference to recognise."""
+    if execution.timed_out:
+        return Failure(Status.TIMEOUT, f"stopped after {execution.seconds:.1f} s")
+    if execution.code == -signal.SIGXFSZ:
+        return Failure(Status.CRASH, f"wrote more than {MAX_OUTPUT_BYTES >> 20} MiB to one file or stream")
+    if execution.code < 0:
+        return Failure(Status.CRASH, f"ended by {signal_name(-execution.code)}{last_words(execution)}")
+    return None
+
+
+def judge(execution: Execution, reference: Execution, tolerance: float | None = None) -> Failure | None:
+    if failure := abnormal_end(execution):
+        return failure
+    if execution.code != reference.code:
+        return Failure(
+            Status.WRONG_OUTPUT, f"exit status {execution.code}, not {reference.code}{last_words(execution)}"
+        )
+    pairs = [(STDOUT, execution.stdout, reference.stdout)]
+    pairs += [(name, execution.files.get(name), expected) for name, expected in reference.files.items()]  # type: ignore[misc]
+    for name, actual, expected in pairs:
+        if actual is None:
+            return Failure(Status.WRONG_OUTPUT, f"{name} was not written")
+        if actual != expected and (tolerance is None or not _close(actual, expected, tolerance)):
+            return Failure(Status.WRONG_OUTPUT, f"{name} differs {_first_difference(actual, expected)}")
+    return None
+
+
+def last_words(execution: Execution) -> str:
+    tail = execution.stderr[-400:].decode(errors="replace").strip()
+    return f": {tail}" if tail else ""
+
+
+def _close(actual: bytes, expected: bytes, tolerance: float) -> bool:
+    """Whether the two differ only in numbers, each within `tolerance`, relative or absolute."""
+    ours, theirs = _NUMBER.split(actual), _NUMBER.split(expected)
+    return (
+        len(ours) == len(theirs)
+        # Columns are padded to fit their numbers, so spacing may move with them.
+        and all(a.split() == b.split() for a, b in zip(ours[::2], theirs[::2], strict=True))
+        and all(
+            math.isclose(float(a), float(b), rel_tol=tolerance, abs_tol=tolerance)
+            for a, b in zip(ours[1::2], theirs[1::2], strict=True)
+        )
+    )
+
+
+def _first_difference(actual: bytes, expected: bytes) -> str:
+    low, high = 0, min(len(actual), len(expected))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if actual[low:middle] == expected[low:middle] else (low, middle - 1)
+    start = max(actual.rfind(b"\n", 0, low) + 1, low - 40)
+    ours, theirs = (data[start : low + 40].split(b"\n")[0].decode(errors="replace") for data in (actual, expected))
+    if not (ours + theirs).expandtabs().isprintable() or "\ufffd" in ours + theirs or ours == theirs:
+        return f"at byte {low} ({len(actual)} bytes, against {len(expected)})"
+    line = actual.count(b"\n", 0, low) + 1
+    return f"at line {line}: {ours!r}, not {theirs!r}"
