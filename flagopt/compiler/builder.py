@@ -7,15 +7,17 @@ from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 
+from flagopt.compiler.dependencies import project_files
 from flagopt.compiler.elf import describe
 from flagopt.compiler.toolchain import Toolchain, compiler_environment
 from flagopt.host import process
-from flagopt.host.files import disk_full, require_room, scratch_folder
+from flagopt.host.files import disk_full
 from flagopt.model.goal import Values
 from flagopt.model.trial import Binary, Failure, Flags, Status
 from flagopt.workload.workload import Recipe
 
 COMPILER_MEMORY = 4 * process.GIB
+_PADDING = Path(__file__).with_name("padding.s")
 _CRASH = re.compile(r"internal compiler error|signal terminated program|out of memory|virtual memory exhausted")
 _NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded|File size limit exceeded")
 
@@ -26,6 +28,8 @@ class Built:
     binary: Binary
     cpu_seconds: float
     seconds: float
+    layouts: tuple[bytes, ...] = ()
+    """The same code at other addresses, one image for each padding."""
 
     @property
     def values(self) -> Values:
@@ -48,15 +52,16 @@ class BuildJob:
     recipe: Recipe
     flags: Flags
     timeout: float
+    paddings: tuple[int, ...] = ()
+    """Also link the program behind each of these numbers of idle bytes."""
 
     def __call__(self) -> Built | Failure:
-        with scratch_folder() as folder:
+        with self.toolchain.site.scratch() as folder:
             try:
                 return self._build(folder)
             except _StepFailed as stop:
                 if _NO_ROOM.search(stop.failure.diagnostic):
                     raise disk_full(folder.parent) from None
-                require_room(folder)
                 return stop.failure
 
     def command(self) -> str:
@@ -66,26 +71,38 @@ class BuildJob:
         return f"cd {shlex.quote(str(recipe.folder))} && {shlex.join([*argv, *recipe.sources, *recipe.ldflags])}"
 
     def _build(self, folder: Path) -> Built:
-        recipe, steps = self.recipe, list[process.Finished]()
+        recipe, site, steps = self.recipe, self.toolchain.site, list[process.Finished]()
+        project = site.mirror(recipe.folder, lambda: project_files(recipe))
 
-        def step(driver: str, *arguments: str | Path) -> None:
-            limits = process.Limits(self.timeout - sum(done.seconds for done in steps), COMPILER_MEMORY)
+        def step(seconds: float, driver: str, *arguments: str | Path) -> process.Finished:
             argv = [driver, *recipe.cflags, *self.flags, *arguments]
-            steps.append(process.run(argv, limits, cwd=recipe.folder, env=compiler_environment(folder)))
+            limits = process.Limits(seconds, COMPILER_MEMORY)
+            return site.run(argv, limits, cwd=project, env=compiler_environment(folder))
+
+        def required(driver: str, *arguments: str | Path) -> None:
+            steps.append(step(self.timeout - sum(done.seconds for done in steps), driver, *arguments))
             if steps[-1].code:
                 raise _StepFailed(_diagnose(steps[-1], self.timeout, folder))
 
         objects = [folder / f"{index}.o" for index in range(len(recipe.sources))]
         for source, output in zip(recipe.sources, objects, strict=True):
-            step(self.toolchain.cc, f"-frandom-seed={output.name}", "-c", source, "-o", output)
+            required(self.toolchain.cc, f"-frandom-seed={output.name}", "-c", source, "-o", output)
         program = folder / "program"
-        step(self.toolchain.linker, *objects, *recipe.ldflags, "-o", program)
+        link: list[str | Path] = [*objects, *recipe.ldflags, "-o", program]
+        required(self.toolchain.linker, *link)
+        image = site.read(program)
         try:
-            image = program.read_bytes()
-            binary = describe(image, sum(output.stat().st_size for output in objects))
-        except (FileNotFoundError, ELFError):
+            binary = describe(image, sum(map(site.size, objects)))
+        except ELFError:
             raise _StepFailed(Failure(Status.COMPILE_ERROR, "the compiler wrote no ELF program")) from None
-        return Built(image, binary, sum(s.cpu_seconds for s in steps), sum(s.seconds for s in steps))
+
+        def padded(size: int) -> bytes:
+            site.write(folder / "padding.s", _PADDING.read_bytes().replace(b"SIZE", b"%d" % size))
+            linked = step(self.timeout, self.toolchain.linker, folder / "padding.s", "-Wl,-u,flagopt_padding", *link)
+            return image if linked.code else site.read(program)  # Flash may have no room to spare.
+
+        layouts = tuple(padded(size) if size else image for size in self.paddings)
+        return Built(image, binary, sum(s.cpu_seconds for s in steps), sum(s.seconds for s in steps), layouts)
 
 
 def _diagnose(finished: process.Finished, timeout: float, folder: Path) -> Failure:

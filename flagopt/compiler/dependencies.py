@@ -4,17 +4,36 @@ import re
 from pathlib import Path
 
 from flagopt.compiler.toolchain import Toolchain, compiler_environment
-from flagopt.host import process
 from flagopt.workload.workload import Recipe
+
+_INCLUDABLE = {".h", ".hh", ".hpp", ".hxx", ".h++", ".inc", ".inl", ".ipp", ".tcc", ".def", ".c"}
 
 
 def build_inputs(toolchain: Toolchain, recipe: Recipe) -> dict[str, Path]:
     """Sources, the headers that they include, and files named in ldflags, by their names in the project."""
     argv = [toolchain.cc, *recipe.cflags, "-MM", "-MT", "_", *recipe.sources]
-    rules = process.run(argv, cwd=recipe.folder, env=compiler_environment()).output
+    project = toolchain.site.mirror(recipe.folder, lambda: project_files(recipe))
+    rules = toolchain.site.run(argv, cwd=project, env=compiler_environment()).output
     words = re.findall(r"(?:\\[ #]|[^\s\\])+", rules)
     headers = [re.sub(r"\\(.)", r"\1", word).replace("$$", "$") for word in words]
+    return _existing(recipe, [*recipe.sources, *headers, *_linked(recipe)])
+
+
+def project_files(recipe: Recipe) -> list[Path]:
+    """What a build elsewhere may need. Only a compiler could say exactly, and this machine may have none."""
+    named = [re.sub(r"^-(I|iquote|isystem|include)", "", flag) for flag in recipe.cflags]
+    relative = [recipe.folder / name for name in named if name and not Path(name).is_absolute()]
+    folders = {recipe.folder, *((recipe.folder / source).parent for source in recipe.sources), *relative}
+    headers = [path for folder in folders for path in folder.rglob("*") if path.suffix.lower() in _INCLUDABLE]
+    listed = _existing(recipe, [*recipe.sources, *named, *_linked(recipe)]).values()
+    return sorted({*listed, *filter(Path.is_file, headers)})
+
+
+def _linked(recipe: Recipe) -> list[str]:
     folders = [flag[2:] for flag in recipe.ldflags if flag.startswith("-L")]
     libraries = [f"{folder}/lib{flag[2:]}.a" for flag in recipe.ldflags if flag[:2] == "-l" for folder in folders]
-    names = dict.fromkeys([*recipe.sources, *headers, *recipe.ldflags, *libraries])
+    return [*recipe.ldflags, *libraries]
+
+
+def _existing(recipe: Recipe, names: list[str]) -> dict[str, Path]:
     return {name: recipe.folder / name for name in names if len(name) < 256 and (recipe.folder / name).is_file()}

@@ -2,14 +2,14 @@
 
 import os
 import re
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from flagopt.host import process
-from flagopt.host.files import cached, file_digest, file_identity, require_room, scratch_folder
+from flagopt.host.files import cached, file_digest, file_identity, scratch_folder
 from flagopt.host.packages import TRIPLES, compiler_packages, host_architecture, install_command
+from flagopt.host.site import HOST, Site
 from flagopt.model.errors import InputError
 from flagopt.model.platform import architecture
 from flagopt.model.trial import Flags
@@ -22,7 +22,7 @@ _LISTED_LEVELS = ("-O2", "-O1", "-O3", "-Os")
 def compiler_environment(temporary: Path | None = None) -> dict[str, str]:
     """Messages in English, so that they can be read, and a fixed `__DATE__`, so that equal code is equal."""
     fixed = {"LC_ALL": "C", "SOURCE_DATE_EPOCH": os.environ.get("SOURCE_DATE_EPOCH", "0"), "GCC_COLORS": ""}
-    return {**os.environ, **fixed, **({"TMPDIR": str(temporary)} if temporary else {})}
+    return {**fixed, **({"TMPDIR": str(temporary)} if temporary else {})}
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Toolchain:
     version: str
     triple: str
     banner: str
+    site: Site = HOST
 
     @property
     def arch(self) -> str:
@@ -41,10 +42,10 @@ class Toolchain:
 
     @property
     def identity(self) -> object:
-        return file_identity(self.cc), self.linker, self.banner, self.triple
+        return self.site.identity(self.cc), self.linker, self.banner, self.triple
 
     def ask(self, *arguments: str) -> str:
-        return process.run([self.cc, *arguments], env=compiler_environment()).output
+        return self.site.run([self.cc, *arguments], env=compiler_environment()).output
 
     def listing(self) -> Listing:
         return Listing(
@@ -55,12 +56,12 @@ class Toolchain:
         )
 
     def objection(self, flags: Flags, link: bool) -> str | None:
-        with scratch_folder() as folder:
-            argv = [self.linker, *flags, *([] if link else ["-c"]), str(_PROBE), "-o", "probe"]
-            finished = process.run(argv, cwd=folder, env=compiler_environment(folder))
+        with self.site.scratch() as folder:
+            self.site.write(folder / _PROBE.name, _PROBE.read_bytes())
+            argv = [self.linker, *flags, *([] if link else ["-c"]), _PROBE.name, "-o", "probe"]
+            finished = self.site.run(argv, cwd=folder, env=compiler_environment(folder))
             if finished.code == 0 and not finished.stderr:
                 return None
-            require_room(folder)
         return re.sub(r"(?m)^\S*: (error: |warning: )?", "", finished.complaint) or "it fails without a message"
 
     def libraries(self) -> Path | None:
@@ -76,9 +77,8 @@ class Toolchain:
         def compile_it() -> bytes:
             with scratch_folder() as folder:
                 argv = [self.cc, "-std=gnu99", *flags, str(source), "-o", "tool"]
-                finished = process.run(argv, cwd=folder, env=compiler_environment(folder))
+                finished = HOST.run(argv, cwd=folder, env=compiler_environment(folder))
                 if finished.code:
-                    require_room(folder)
                     raise InputError(
                         f"{self.cc} cannot build flagopt's {source.name}:\n{finished.complaint[-600:]}",
                         f"Is its C library there? Try: {install_command(compiler_packages(self.arch))}",
@@ -90,23 +90,29 @@ class Toolchain:
         return tool
 
 
-def find_toolchain(arch: str | None, cc: str | None = None, cxx: bool = False) -> Toolchain:
+def find_toolchain(arch: str | None, cc: str | None = None, cxx: bool = False, site: Site = HOST) -> Toolchain:
     """The compiler named `cc`, or else the usual one for `arch`. With no `arch`, any will do."""
     wanted = arch or host_architecture()
-    names = [cc] if cc else _usual_names(wanted)
-    path = next(filter(None, (shutil.which(Path(name).expanduser() if "/" in name else name) for name in names)), None)
+    names = [cc] if cc else _usual_names(wanted) if site is HOST else ["gcc", "cc"]
+    path = next(filter(None, map(site.which, names)), None)
     if path is None:
-        install = install_command(compiler_packages(wanted))
+        install = _install(site, wanted, "gcc")
         if cc:
-            raise InputError(f"cannot find the compiler '{cc}'", f"Give --cc a name on PATH or a path, or: {install}")
-        raise InputError(f"no compiler for {wanted} was found (looked for {names[0]})", f"Install one: {install}")
-    toolchain = _identify(str(Path(path).absolute()), cxx)
+            raise InputError(
+                f"cannot find the compiler '{cc}' on {site.name}", f"Give --cc a name on PATH or a path, or: {install}"
+            )
+        raise InputError(f"there is no compiler for {wanted} ({names[0]}) on {site.name}", f"Install one: {install}")
+    toolchain = _identify(path, cxx, site)
     if arch and toolchain.arch != arch:
         raise InputError(
             f"the compiler '{cc or path}' builds for {toolchain.arch}, but the target runs {arch}",
             f"Leave out --cc, or choose a --target that runs {toolchain.arch} code.",
         )
     return toolchain
+
+
+def _install(site: Site, arch: str, driver: str) -> str:
+    return install_command(compiler_packages(arch, driver)) if site is HOST else f"sudo apt-get install {driver}"
 
 
 def _usual_names(arch: str) -> list[str]:
@@ -116,22 +122,22 @@ def _usual_names(arch: str) -> list[str]:
     return [f"{triple}-gcc", f"{triple.replace('-linux', '-none-linux')}-gcc"]
 
 
-def _identify(cc: str, cxx: bool) -> Toolchain:
-    answer = process.run([cc, "-v"], process.Limits(seconds=20), env=compiler_environment()).complaint
+def _identify(cc: str, cxx: bool, site: Site) -> Toolchain:
+    answer = site.run([cc, "-v"], process.Limits(seconds=20), env=compiler_environment()).complaint
     banner = re.search(r"^gcc version (\d[\d.]*).*", answer, re.MULTILINE)
     triple = re.search(r"^Target: (\S+)", answer, re.MULTILINE)
     if not banner or not triple:
         raise InputError(f"'{cc}' is not GCC", "Give --cc a GCC driver, such as gcc or arm-linux-gnueabihf-gcc.")
-    linker = _cxx_driver(cc, architecture(triple[1])) if cxx else cc
-    return Toolchain(cc, linker, "gcc", banner[1], triple[1], banner[0].strip())
+    linker = _cxx_driver(cc, architecture(triple[1]), site) if cxx else cc
+    return Toolchain(cc, linker, "gcc", banner[1], triple[1], banner[0].strip(), site)
 
 
-def _cxx_driver(cc: str, arch: str) -> str:
+def _cxx_driver(cc: str, arch: str, site: Site) -> str:
     path = Path(cc)
-    twin = path.with_name(re.sub(r"(g?)cc(?!.*cc)", lambda match: f"{match[1] or 'c'}++", path.name))
-    if not twin.exists():
+    twin = str(path.with_name(re.sub(r"(g?)cc(?!.*cc)", lambda match: f"{match[1] or 'c'}++", path.name)))
+    if not site.which(twin):
         raise InputError(
-            f"the sources include C++, but there is no {twin}",
-            f"Install it: {install_command(compiler_packages(arch, 'g++'))}",
+            f"the sources include C++, but there is no {twin} on {site.name}",
+            f"Install it: {_install(site, arch, 'g++')}",
         )
-    return str(twin)
+    return twin

@@ -24,6 +24,10 @@ class InputError(FlagoptError):
     exit_status = 2
 
 
+class TargetDown(FlagoptError):
+    """A target failed in a way that may pass, such as a dropped link. The work is tried again."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str], where: str = "") -> InputError:
     """The error for a name that is not among `known`, with the likeliest correction."""
     names = sorted(set(known))

@@ -39,6 +39,7 @@ INSTRUCTIONS = Metric("instructions", "instructions")
 CYCLES = Metric("cycles", "cycles")
 MEMORY = Metric("memory", "bytes")
 ENERGY = Metric("energy", "joules")
+SCREENED_CYCLES = "modelled-cycles"
 STANDARD_METRICS = {m.name: m for m in (TIME, INSTRUCTIONS, CYCLES, MEMORY, ENERGY, *BUILD_METRICS)}
 
 
@@ -74,6 +75,9 @@ class Goal:
     def needs_run(self) -> bool:
         return any(metric.needs_run for metric in self.metrics)
 
+    def noisy_metrics(self, noisy_runs: bool) -> list[str]:
+        return [m.name for m in self.metrics if m.name == "compile-time" or (m.needs_run and noisy_runs)]
+
     def covers(self, values: Values) -> bool:
         return all(metric.name in values for metric in self.metrics)
 
@@ -87,6 +91,10 @@ class Goal:
         return self.covers(values) and all(excess <= 0 for excess in self.excesses(values))
 
 
+def metric_name(written: str) -> str:
+    return written.strip().lower().replace("_", "-")
+
+
 def parse_goal(
     objectives: Sequence[str],
     constraints: Sequence[str],
@@ -97,7 +105,7 @@ def parse_goal(
     by_name = {metric.name: metric for metric in offered}
 
     def find(kind: str, written: str) -> Metric:
-        name = written.strip().lower().replace("_", "-")
+        name = metric_name(written)
         if name in by_name:
             return by_name[name]
         if name in STANDARD_METRICS:

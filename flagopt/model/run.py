@@ -12,6 +12,17 @@ STDOUT, STDERR = "stdout", "stderr"
 
 
 @dataclass(frozen=True)
+class Reading:
+    """Where a program reports a metric of its own."""
+
+    metric: str
+    pattern: str
+    """A regular expression whose first group is the number."""
+    source: str = STDOUT
+    scale: float = 1.0
+
+
+@dataclass(frozen=True)
 class Run:
     name: str
     args: tuple[str, ...] = ()
@@ -24,6 +35,10 @@ class Run:
     timeout: float | None = None
     tolerance: float | None = None
     exit_status: int | None = None
+    repeat: str | None = None
+    """An environment variable that tells the program how often to repeat its work."""
+    pin: bool = True
+    readings: tuple[Reading, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,3 +56,7 @@ class Execution:
     conditions: Conditions = field(default_factory=dict)
     remarks: tuple[str, ...] = ()
     """Reasons to doubt the values of any run of this program."""
+    throttled: str | None = None
+    """Why the machine was slowed down during this run, if it was."""
+    crashed: bool = False
+    """For a target that can tell a crash only by other means than a signal."""

@@ -28,6 +28,9 @@ class Settings:
     cpu: str | None = None
     baselines: tuple[Flags, ...] = ()
     allow: tuple[str, ...] = ()
+    build_on: str = "host"
+    screen: str | None = None
+    meter: str | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,22 @@ class Context:
 
 
 @dataclass(frozen=True)
+class Calibration:
+    """How a study takes a sample. It is fixed at the start, so that all its samples compare."""
+
+    noisy: bool = False
+    runs: int = 1
+    """Runs in one sample."""
+    repeat: int | None = None
+    """The value of the run's repeat variable."""
+    warm_up: bool = False
+    pace: float | None = None
+    """The time of the yardstick binary, to which drift and a pool's boards are corrected."""
+    noise: float = 0.0
+    """The relative standard deviation of a sample."""
+
+
+@dataclass(frozen=True)
 class Study:
     name: str
     settings: Settings
@@ -79,6 +98,6 @@ class Study:
     budget: Budget = Budget()
     state: State = State.RUNNING
     seconds: float = 0.0
-    noisy: bool = False
+    calibration: Calibration = Calibration()
     notes: tuple[str, ...] = ()
     """What a reader of the figures should know."""

@@ -87,6 +87,8 @@ class Outcome:
     checked: bool = False
     """Whether the binary was run on the target, and its output compared."""
     samples: tuple[Sample, ...] = ()
+    guesses: Values = field(default_factory=dict)
+    """Predictions for a candidate that was screened out. They guide the search, and are never shown."""
 
 
 @dataclass(frozen=True)
@@ -100,16 +102,15 @@ class Trial:
     binary: str | None = None
     values: Values = field(default_factory=dict)
     checked: bool = False
+    guesses: Values = field(default_factory=dict)
     estimates: Mapping[str, Estimate] = field(default_factory=dict)
     """For noisy metrics that were confirmed on fresh samples. `values` then holds their means."""
 
     @classmethod
     def of(cls, number: int, origin: Origin, flags: Flags, outcome: Outcome) -> "Trial":
         binary = outcome.binary.hash if outcome.binary else None
-        uid = trial_uid(number, flags)
-        return cls(
-            number, origin, flags, uid, outcome.status, outcome.diagnostic, binary, outcome.values, outcome.checked
-        )
+        found = outcome.status, outcome.diagnostic, binary, outcome.values, outcome.checked, outcome.guesses
+        return cls(number, origin, flags, trial_uid(number, flags), *found)
 
     @property
     def ok(self) -> bool:

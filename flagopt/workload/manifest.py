@@ -1,7 +1,8 @@
 """The format of `flagopt.toml`."""
 
+import re
 import shlex
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -31,6 +32,21 @@ def _path(text: str) -> str:
     return text.replace("\\", "/")
 
 
+def _pattern(text: str) -> str:
+    try:
+        groups = re.compile(text.encode()).groups
+    except re.error as error:
+        raise ValueError(f"it is not a regular expression: {error}") from None
+    if not groups:
+        raise ValueError(r"it needs brackets around the number, as in 'score: (\S+)'")
+    return text
+
+
+def _direction(text: Any) -> Any:
+    match = re.fullmatch(r"(min|max)(imi[sz]e|imum)?", str(text).lower())
+    return match[1] if match else text
+
+
 Word = Annotated[str, AfterValidator(_word)]
 Words = Annotated[tuple[Word, ...], BeforeValidator(lambda v: shlex.split(v) if isinstance(v, str) else v)]
 FilePath = Annotated[str, AfterValidator(_path)]
@@ -55,6 +71,15 @@ class RunTable(Table):
     timeout: Duration | None = None
     tolerance: float | None = Field(default=None, ge=0)
     exit_status: int | None = Field(default=None, ge=0, le=255)
+    repeat: Variable | None = None
+    pin: bool = True
+
+
+class MetricTable(Table):
+    pattern: Annotated[str, AfterValidator(_pattern)] | None = None
+    source: FilePath = "stdout"
+    goal: Annotated[Literal["min", "max"], BeforeValidator(_direction)] = "min"
+    unit: str = ""
 
 
 class Manifest(Table):
@@ -64,3 +89,4 @@ class Manifest(Table):
     default_run: str | None = None
     build: BuildTable
     run: dict[str, RunTable] = Field(default_factory=dict)
+    metric: dict[Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")], MetricTable] = Field(default_factory=dict)

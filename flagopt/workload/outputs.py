@@ -19,6 +19,8 @@ def abnormal_end(execution: Execution) -> Failure | None:
         return Failure(Status.CRASH, f"wrote more than {MAX_OUTPUT_BYTES >> 20} MiB to one file or stream")
     if execution.code < 0:
         return Failure(Status.CRASH, f"ended by {signal_name(-execution.code)}{last_words(execution)}")
+    if execution.crashed:
+        return Failure(Status.CRASH, f"exit status {execution.code}{last_words(execution)}")
     return None
 
 
@@ -29,8 +31,8 @@ def judge(execution: Execution, reference: Execution, tolerance: float | None = 
         return Failure(
             Status.WRONG_OUTPUT, f"exit status {execution.code}, not {reference.code}{last_words(execution)}"
         )
-    pairs = [(STDOUT, execution.stdout, reference.stdout)]
-    pairs += [(name, execution.files.get(name), expected) for name, expected in reference.files.items()]  # type: ignore[misc]
+    pairs: list[tuple[str, bytes | None, bytes]] = [(STDOUT, execution.stdout, reference.stdout)]
+    pairs += [(name, execution.files.get(name), data or b"") for name, data in reference.files.items()]
     for name, actual, expected in pairs:
         if actual is None:
             return Failure(Status.WRONG_OUTPUT, f"{name} was not written")

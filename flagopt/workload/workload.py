@@ -7,9 +7,10 @@ from pathlib import Path, PurePosixPath
 
 from flagopt.host.files import data_folder
 from flagopt.model.errors import InputError, unknown
-from flagopt.model.run import Run
+from flagopt.model.run import STDERR, STDOUT, Run
 from flagopt.model.trial import Flags
 from flagopt.workload.manifest import FILE_NAME, Manifest, RunTable
+from flagopt.workload.readings import declared_readings
 
 _CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".cp", ".C", ".CPP")
 _SOURCE_SUFFIXES = (".c", ".i", ".s", ".S", *_CXX_SUFFIXES)
@@ -53,7 +54,9 @@ class Workload:
         stdin = _name_in_run(table.stdin) if table.stdin else None
         if stdin and stdin not in inputs:
             raise InputError(f"stdin '{table.stdin}' in {self.path} is not one file", "Name a single file.")
-        for output in table.outputs:
+        readings = declared_readings(self.manifest, self.path)
+        outputs = [*table.outputs, *(each.source for each in readings if each.source not in (STDOUT, STDERR))]
+        for output in outputs:
             if _name_in_run(output) != os.path.normpath(output):
                 raise InputError(
                     f"the output '{output}' in {self.path} lies outside the run's folder",
@@ -63,12 +66,15 @@ class Workload:
             name=name,
             args=table.args,
             inputs=inputs,
-            outputs=tuple(dict.fromkeys(map(_name_in_run, table.outputs))),
+            outputs=tuple(dict.fromkeys(map(_name_in_run, outputs))),
             stdin=stdin,
             env=table.env,
             timeout=table.timeout,
             tolerance=table.tolerance,
             exit_status=table.exit_status,
+            repeat=table.repeat,
+            pin=table.pin,
+            readings=readings,
         )
 
     def _inputs(self, patterns: list[str]) -> dict[str, Path]:

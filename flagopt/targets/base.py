@@ -1,0 +1,101 @@
+"""What every target is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from flagopt.host.site import Site
+from flagopt.model.goal import Metric
+from flagopt.model.platform import Platform
+from flagopt.model.run import Execution, Run
+
+
+@dataclass(frozen=True)
+class TargetRequest:
+    name: str
+    """As it was given to `--target`."""
+    cpu: str | None = None
+    builds: bool = False
+    """Whether compiling is to happen on the target too."""
+
+
+@dataclass(frozen=True)
+class RunJob:
+    image: bytes
+    run: Run
+    timeout: float
+    """For each run."""
+    runs: int = 1
+    energy: bool = False
+
+
+class Tools(Protocol):
+    """What a target may ask of the compilers. Sources are the target's own, never the workload's."""
+
+    @property
+    def arch(self) -> str: ...
+
+    def libraries(self) -> Path | None:
+        """The folder that holds the `lib` which the study's binaries load."""
+
+    def build_for_target(self, source: Path, flags: Sequence[str]) -> Path: ...
+
+    def build_for_host(self, source: Path, flags: Sequence[str]) -> Path: ...
+
+
+class Target(ABC):
+    """One machine, real or emulated, that runs binaries. It never sees a flag.
+
+    `prepare` is called once, then `execute` any number of times inside `reserved`, then `close`.
+    What a program does, crashing included, is an `Execution`. An exception means that the target failed,
+    and after a `TargetDown` the work is tried again.
+    """
+
+    name: str
+    platform: Platform
+    """An empty `arch` leaves the choice to `--cc`. This and `metrics` are final after `prepare`."""
+    metrics: tuple[Metric, ...]
+    refusals: Mapping[str, str] = {}
+    """For a standard metric that is not in `metrics`: why, and what to do about it."""
+    open_ended = False
+    """Whether it may report metrics besides `metrics`, which only a run can show."""
+    exact = False
+    """Whether figures are free of noise, whatever else the machine does. Runs may then overlap."""
+    is_host = False
+    """Whether it times on the cores that also compile."""
+    site: Site | None = None
+    """How to compile on it, if that can be done."""
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        """What must stay the same for figures to compare, over time and across a pool."""
+        return {"target": self.name}
+
+    def prepare(self, tools: Tools) -> None:  # noqa: B027 (optional)
+        """Get ready to run what `tools` builds."""
+
+    def reserved(self) -> AbstractContextManager[object]:
+        """Keep other timed work off this machine."""
+        return nullcontext()
+
+    def host_work(self) -> AbstractContextManager[object]:
+        """Entered around compiling and proposing, which a target that is the host keeps apart from timing."""
+        return nullcontext()
+
+    @abstractmethod
+    def execute(self, job: RunJob) -> list[Execution]:
+        """Run the program `job.runs` times, each in a fresh folder, stopping early if one is killed."""
+
+    def cannot_load(self, execution: Execution) -> str | None:
+        """If `execution` shows that this machine cannot start such binaries at all: the fix."""
+        return None
+
+    def advice(self) -> list[str]:
+        """How the user could make this machine's timings steadier."""
+        return []
+
+    def close(self) -> None:  # noqa: B027 (optional)
+        """Leave no process or file behind."""

@@ -1,0 +1,88 @@
+"""The target `command:COMMAND`: the user's own way to run a binary."""
+
+import json
+import math
+import os
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from flagopt.host import process
+from flagopt.host.commands import portable_command
+from flagopt.host.files import require_room, scratch_folder
+from flagopt.model.errors import InputError, TargetDown
+from flagopt.model.goal import CYCLES, ENERGY, INSTRUCTIONS, MEMORY, STANDARD_METRICS, TIME, metric_name
+from flagopt.model.platform import Platform
+from flagopt.model.run import MAX_OUTPUT_BYTES, Execution
+from flagopt.targets import folder as run_folder
+from flagopt.targets.base import RunJob, Target, TargetRequest, Tools
+from flagopt.targets.cpus import named_platform
+
+_MEASURED_HERE = {name for name, metric in STANDARD_METRICS.items() if not metric.needs_run}
+
+
+class CommandTarget(Target):
+    metrics = (TIME, INSTRUCTIONS, CYCLES, MEMORY, ENERGY)
+    open_ended = True
+
+    def __init__(self, request: TargetRequest) -> None:
+        self._argv = portable_command(request.name.partition(":")[2], "the target's command")
+        self._cpu = request.cpu
+        self.name = f"command:{shlex.join(self._argv)}"
+        self.platform = Platform("")
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        return {"target": "command", "CPU": self.platform.cpu}
+
+    def prepare(self, tools: Tools) -> None:
+        self.platform = named_platform(tools.arch, self._cpu) if self._cpu else Platform(tools.arch)
+
+    def execute(self, job: RunJob) -> list[Execution]:
+        executions = [self._execute_once(job)]
+        while len(executions) < job.runs and executions[-1].code >= 0 and not executions[-1].crashed:
+            executions.append(self._execute_once(job))
+        return executions
+
+    def _execute_once(self, job: RunJob) -> Execution:
+        run = job.run
+        with scratch_folder() as folder:
+            work = run_folder.lay_out(folder, job.image, run)
+            finished = process.run(
+                [*self._argv, folder / run_folder.PROGRAM, *run.args],
+                process.Limits(job.timeout, file_size=MAX_OUTPUT_BYTES),
+                cwd=work,
+                env={**os.environ, **run.env},
+                stdin=work / run.stdin if run.stdin else None,
+            )
+            require_room(folder)
+            files = run_folder.collect(work, run)
+        if finished.code == os.EX_TEMPFAIL:
+            raise TargetDown(f"{self.name}: {finished.complaint[-300:] or 'it asks to be tried later'}")
+        if finished.code:
+            return Execution(finished.code, finished.timed_out, finished.seconds, b"", finished.stderr, crashed=True)
+        before, report = self._split(finished.stdout)
+        stdout, status = report.pop("stdout", None), report.pop("exit-status", 0)
+        values = {name: value for name, value in report.items() if _is_number(value) and name not in _MEASURED_HERE}
+        printed = before if stdout is None else str(stdout).encode(errors="replace")
+        code = int(status) if _is_number(status) else 0
+        return Execution(code, False, finished.seconds, printed, finished.stderr, files, values)
+
+    def _split(self, stdout: bytes) -> tuple[bytes, dict[str, Any]]:
+        """The JSON object at the end, and what comes before it, which is taken as the program's output."""
+        start = len(stdout)
+        for _ in range(50):
+            if (start := stdout.rfind(b"{", 0, start)) < 0:
+                break
+            try:
+                return stdout[:start], {metric_name(key): value for key, value in json.loads(stdout[start:]).items()}
+            except ValueError:
+                continue
+        raise InputError(
+            f"the output of {self.name} does not end with a JSON object: {stdout[-200:].decode(errors='replace')!r}",
+            'Have it print its metrics last, as in {"time": 0.25}, or exit non-zero if the program failed.',
+        )
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)

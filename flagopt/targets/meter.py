@@ -1,0 +1,28 @@
+"""Energy from a meter outside the target, read by a command on the host."""
+
+import math
+import shlex
+
+from flagopt.host import process
+from flagopt.host.commands import portable_command
+from flagopt.model.errors import InputError, TargetDown
+
+
+class Meter:
+    def __init__(self, command: str) -> None:
+        self._argv = portable_command(command, "the --meter command")
+        self.command = shlex.join(self._argv)
+        try:
+            self.joules()
+        except TargetDown as down:
+            raise InputError(down.problem, "It must print one number: the joules used so far.") from None
+
+    def joules(self) -> float:
+        finished = process.run(self._argv)
+        try:
+            reading = math.nan if finished.code else float(finished.output)
+        except ValueError:
+            reading = math.nan
+        if not math.isfinite(reading):
+            raise TargetDown(f"the meter gave no reading: {(finished.complaint or finished.output.strip())[-200:]!r}")
+        return reading

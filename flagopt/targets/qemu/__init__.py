@@ -1,0 +1,1 @@
+"""ARM code under QEMU, with time from the cycle model."""

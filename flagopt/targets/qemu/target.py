@@ -1,0 +1,123 @@
+"""The targets `qemu-arm` and `qemu-aarch64`."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from flagopt.host import process
+from flagopt.host.files import digest, require_room, scratch_folder
+from flagopt.measure.cycles.model import Block, CycleModel
+from flagopt.measure.cycles.pipeline import pipelines
+from flagopt.model.errors import FlagoptError
+from flagopt.model.goal import INSTRUCTIONS, MODELLED_TIME
+from flagopt.model.run import MAX_OUTPUT_BYTES, Execution
+from flagopt.targets import folder as run_folder
+from flagopt.targets.base import RunJob, Target, Tools
+from flagopt.targets.cpus import named_platform
+from flagopt.targets.qemu.emulator import BUILD_ONE, find_emulator, plugin_argument
+
+DEFAULT_CPU = "cortex-a53"
+_ADDRESS_SPACE = 12 * process.GIB  # QEMU reserves 4 GiB for a 32-bit guest before it uses any.
+_CYCLES_PER_SYSCALL = 1000  # A rough figure, used only to decide whether to warn.
+_STARTS_MORE = {"arm": {2, 120, 190, 435}, "aarch64": {220, 435}}
+_SLEEPS = {"arm": {29, 142, 162, 168, 265, 335, 336, 407, 413, 414}, "aarch64": {72, 73, 101, 115}}
+
+
+class QemuTarget(Target):
+    exact = True
+
+    def __init__(self, arch: str, cpu: str | None = None) -> None:
+        self.name = f"qemu-{arch}"
+        self.platform = named_platform(arch, cpu or DEFAULT_CPU)
+        self.emulator = find_emulator(arch)
+        self._pipeline = pipelines().get(self.platform.cpu)
+        self._model = CycleModel(arch, self._pipeline) if self._pipeline else None
+        self._plugin: Path | None = None
+        self._options: list[str] = []
+        on_a_board = "An emulator has no such figure. Measure it on a board, with --target ssh://user@board."
+        refusals = dict.fromkeys(("memory", "energy", "cycles"), on_a_board)
+        if not self.emulator.has_plugins:
+            reason = f"{self.emulator.path} was built without plugins, so it cannot count cycles.\n{BUILD_ONE}"
+            refusals |= dict.fromkeys(("time", "instructions"), reason)
+        elif not self._pipeline:
+            refusals["time"] = f"There is no cycle model of {self.platform.cpu}, only of {', '.join(pipelines())}."
+        self.refusals = refusals
+        self.metrics = tuple(metric for metric in (MODELLED_TIME, INSTRUCTIONS) if metric.name not in refusals)
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        return {
+            "target": self.name,
+            "cpu": self.platform.cpu,
+            "QEMU version": ".".join(self.emulator.version.split(".")[:2]),
+            "cycle model": digest(repr(self._pipeline).encode())[:8],
+        }
+
+    def prepare(self, tools: Tools) -> None:
+        libraries = tools.libraries()
+        # qemu-arm has no 32-bit Cortex-A53. The space, not the emulator, keeps code within the CPU.
+        cpu = "cortex-a53" if self.platform.arch == "aarch64" and self.platform.cpu == DEFAULT_CPU else "max"
+        cpu += ",sve=off" if (self.platform.arch, cpu) == ("aarch64", "max") else ""
+        self._options = ["-cpu", cpu, "-seed", "1", *(["-L", str(libraries)] if libraries else [])]
+        if self.metrics:
+            self._plugin = self.emulator.plugin(tools)
+
+    def execute(self, job: RunJob) -> list[Execution]:
+        return [self._execute_once(job) for _ in range(job.runs)]
+
+    def _execute_once(self, job: RunJob) -> Execution:
+        execution = self._emulate(job, self._plugin)
+        if execution.code < 0 and not execution.timed_out and self._plugin:
+            plain = self._emulate(job, None)
+            if plain.code >= 0 and (execution := self._emulate(job, self._plugin)).code < 0:
+                raise FlagoptError(
+                    f"QEMU {self.emulator.version} crashes with flagopt's plugin on a program that runs without it",
+                    "Set FLAGOPT_QEMU to a folder with another QEMU, and report this to flagopt.",
+                )
+        return execution
+
+    def _emulate(self, job: RunJob, plugin: Path | None) -> Execution:
+        run = job.run
+        with scratch_folder() as folder:
+            work, report = run_folder.lay_out(folder, job.image, run), folder / "counts"
+            counting = ["-plugin", plugin_argument(plugin, report)] if plugin else []
+            # The count depends on the environment and on the length of paths, so neither is inherited.
+            finished = process.run(
+                [self.emulator.path, *self._options, *counting, f"../{run_folder.PROGRAM}", *run.args],
+                process.Limits(job.timeout, _ADDRESS_SPACE, MAX_OUTPUT_BYTES),
+                cwd=work,
+                env=run.env,
+                stdin=work / run.stdin if run.stdin else None,
+            )
+            require_room(folder)
+            files = run_folder.collect(work, run)
+            lines = report.read_text().splitlines() if report.exists() else []
+        execution = Execution(
+            finished.code, finished.timed_out, finished.seconds, finished.stdout, finished.stderr, files
+        )
+        return self._with_counts(execution, lines) if lines[-1:] == ["end"] else execution
+
+    def _with_counts(self, execution: Execution, lines: list[str]) -> Execution:
+        blocks = []
+        syscalls: Counter[int] = Counter()
+        for kind, *fields in map(str.split, lines):
+            if kind == "b":
+                blocks.append(Block(int(fields[0]), int(fields[1]), int(fields[2]), bytes.fromhex(fields[3])))
+            elif kind == "s":
+                syscalls[int(fields[0])] = int(fields[1])
+        values = {"instructions": sum(block.executions * block.length for block in blocks)}
+        if self._model:
+            values["time"] = self._model.cycles(blocks)
+        habits = {
+            "starts threads or processes": syscalls.keys() & _STARTS_MORE[self.platform.arch],
+            "sleeps or waits": syscalls.keys() & _SLEEPS[self.platform.arch],
+            "spends much of its time in system calls": syscalls.total() > 500
+            and syscalls.total() * _CYCLES_PER_SYSCALL > 0.1 * values["instructions"],
+        }
+        remarks = tuple(
+            f"The program {habit}, but the cycle model counts only one process's own instructions, as one thread."
+            for habit, seen in habits.items()
+            if seen
+        )
+        return replace(execution, values=values, remarks=remarks)

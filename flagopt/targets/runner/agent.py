@@ -1,0 +1,118 @@
+"""A running runner: placing files beside it, and running commands through it."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from flagopt.host.files import digest
+from flagopt.model.errors import FlagoptError, TargetDown
+from flagopt.targets.runner.link import SILENCE, Link
+
+SOURCE = Path(__file__).with_name("runner.c")
+_CHUNK = 2**18
+
+
+@dataclass(frozen=True)
+class Ran:
+    """A number that the machine could not give is -1."""
+
+    code: int
+    timed_out: int
+    nanoseconds: int
+    cpu_microseconds: int
+    peak_bytes: int
+    cycles: int
+    instructions: int
+    microjoules_before: int
+    microjoules_after: int
+    mean_microwatts: int
+    free_bytes: int
+    outputs: list[bytes | None]
+    """Standard output, standard error, then each file that was asked for."""
+
+
+class Agent:
+    def __init__(self, name: str, link: Link) -> None:
+        self.name = name
+        self.link = link
+        _, (_, core, folder) = link.receive()
+        self.core = int(core)
+        """The core to pin to: the last, since the first takes most interrupts."""
+        self.folder = Path(os.fsdecode(folder))
+        self._placed: dict[Path, str] = {}
+        self._program = b""
+        self._outputs: dict[tuple[str, ...], list[tuple[bytes, bytes]]] = {}
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.link.ask("lock")
+        try:
+            yield
+        except FlagoptError:
+            self.link.close(goodbye=True)  # Answers may still be on their way, so this link is spent.
+            raise
+        with suppress(TargetDown):  # What was measured stands.
+            self.link.ask("unlock")
+
+    def put(self, path: str | Path, data: bytes, start: int = 0) -> None:
+        """One chunk is sent ahead of the last one's answer, so that the link stays full."""
+        offsets = range(start, len(data) or 1, _CHUNK)
+        for index, offset in enumerate(offsets):
+            self.link.send("put", str(path), offset, data[offset : offset + _CHUNK])
+            if index:
+                self.link.receive(4 * SILENCE)
+        if offsets:
+            self.link.receive(4 * SILENCE)
+
+    def place_program(self, image: bytes) -> None:
+        if image != self._program:
+            self.put("program", image)
+            self._program = image
+
+    def place_data(self, source: Path) -> str:
+        """Send a dataset, unless it is there. An upload that a dropped link cut goes on where it stopped."""
+        if source not in self._placed:
+            data = source.read_bytes()
+            path = f"data/{digest(data)}"
+            if (present := self.size(path)) < len(data):
+                self.put(path, data, max(present, 0))
+            self._placed[source] = path
+        return self._placed[source]
+
+    def size(self, path: str | Path) -> int:
+        return int(self.link.ask("size", str(path))[0])
+
+    def read(self, paths: Iterable[str | Path]) -> list[bytes]:
+        return self.link.ask("read", *map(str, paths))
+
+    def run(self, argv: Iterable[str | Path], seconds: float, settings: Sequence[str], files: tuple[str, ...] = ()) -> list[Ran]:
+        """An output that is the same as last time does not cross the link again."""
+        last = self._outputs.setdefault(files, [(b"", b"")] * (2 + len(files)))
+        self.link.send(
+            "run",
+            f"timeout-ms={max(1, round(seconds * 1000))}",
+            *(f"arg={word}" for word in argv),
+            *(f"output={name}" for name in files),
+            *(b"known=" + known for known, _ in last),
+            *settings,
+        )
+        results = []
+        while (reply := self.link.receive(seconds + SILENCE))[0] == "ran":
+            numbers, *fields = reply[1]
+            for index, (mark, data) in enumerate(zip(fields[::2], fields[1::2], strict=True)):
+                if mark != last[index][0]:
+                    last[index] = mark, data
+            outputs = [data if mark else None for mark, data in last]
+            results.append(Ran(*map(int, numbers.split()), outputs=outputs))  # type: ignore[misc]
+        if results[-1].free_bytes < 2**16:
+            raise FlagoptError(
+                f"{self.name} has no room left in {self.folder.parent}",
+                "Free some space there or set TMPDIR, then run the command again. No finished trial is lost.",
+            )
+        return results
+
+    def shell(self, script: str, *arguments: str) -> str:
+        ran = self.run(["sh", "-c", script, "sh", *arguments], SILENCE, ["cwd=.", "keep-env=1"])[0]
+        return os.fsdecode(ran.outputs[0] or b"")

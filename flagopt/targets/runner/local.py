@@ -1,0 +1,55 @@
+"""The target `local`."""
+
+import fcntl
+import secrets
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from flagopt.host import process
+from flagopt.host.packages import host_architecture
+from flagopt.targets.base import TargetRequest, Tools
+from flagopt.targets.runner.agent import SOURCE
+from flagopt.targets.runner.link import Link
+from flagopt.targets.runner.machine import Machine
+
+# The runner's two locks.
+_TURNSTILE, _TIMING = Path("/proc/version"), Path("/proc/cpuinfo")
+
+
+class LocalTarget(Machine):
+    is_host = True
+
+    def __init__(self, request: TargetRequest) -> None:
+        super().__init__("local", host_architecture(), _TIMING.read_text(), request.cpu)
+        self._runner: Path
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        return {"target": self.name, **super().facts}
+
+    def prepare(self, tools: Tools) -> None:
+        self._runner = tools.build_for_host(SOURCE, ["-O1"])
+        self._survey()
+
+    def _connect(self) -> Link:
+        folder = Path(tempfile.gettempdir(), f"flagopt-runner-{secrets.token_hex(8)}")
+        return Link(self.name, [str(self._runner), str(folder), "0"])
+
+    @contextmanager
+    def host_work(self) -> Iterator[None]:
+        with _TIMING.open() as timing:
+            with _TURNSTILE.open() as turnstile:
+                _wait_for(turnstile, fcntl.LOCK_EX)
+                _wait_for(timing, fcntl.LOCK_SH)
+            yield
+
+
+def _wait_for(file: IO[str], kind: int) -> None:
+    while True:
+        try:
+            return fcntl.flock(file, kind | fcntl.LOCK_NB)
+        except BlockingIOError:
+            process.pause(0.01)

@@ -1,0 +1,114 @@
+"""What `local` and `ssh://` share: a Linux machine with a runner on it."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+
+from flagopt.model.errors import InputError
+from flagopt.model.goal import CYCLES, ENERGY, INSTRUCTIONS, MEMORY, TIME
+from flagopt.model.platform import Platform
+from flagopt.model.run import MAX_OUTPUT_BYTES, Execution
+from flagopt.targets.base import RunJob, Target
+from flagopt.targets.cpus import arm_cpu_name, cpu_fields, described_platform, named_platform
+from flagopt.targets.runner.agent import Agent, Ran
+from flagopt.targets.runner.link import Link
+from flagopt.targets.runner.sensors import Sensors, State
+
+
+class Machine(Target):
+    def __init__(self, name: str, arch: str, cpuinfo: str, cpu: str | None) -> None:
+        self.name = name
+        fields = cpu_fields(cpuinfo)
+        self.cpu_name = arm_cpu_name(fields) or fields.get("model name") or f"{arch} {fields.get('CPU part', '')}"
+        self._cores = len(re.findall(r"(?m)^processor\s*:", cpuinfo))
+        self.platform = self._platform(arch, fields, cpu)
+        self.metrics = (TIME, MEMORY)
+        self._agent: Agent | None = None
+        self._sensors: Sensors
+
+    def _platform(self, arch: str, fields: dict[str, str], cpu: str | None) -> Platform:
+        if arch not in ("arm", "aarch64"):
+            if cpu:
+                raise InputError(f"--cpu names an ARM core, but {self.name} is {arch}", "Leave it out.")
+            return Platform(arch, "native" if self.is_host and arch == "x86_64" else "")
+        own = described_platform(arch, fields)
+        chosen = named_platform(arch, cpu) if cpu else own
+        if lacking := chosen.features - own.features:
+            raise InputError(
+                f"{self.name} cannot run code for {cpu}: it lacks {', '.join(sorted(lacking))}", "Leave out --cpu."
+            )
+        return chosen
+
+    @abstractmethod
+    def _connect(self) -> Link:
+        """A link whose far end has just started the runner."""
+
+    @property
+    def agent(self) -> Agent:
+        if self._agent is None or not self._agent.link.alive:
+            self._agent = Agent(self.name, self._connect())
+        return self._agent
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        features = " ".join(sorted(self.platform.features))
+        return {"architecture": self.platform.arch, "CPU": self.cpu_name, "CPU features": features}
+
+    def _survey(self) -> None:
+        """Find out what this machine can measure."""
+        self._sensors = Sensors(self.agent)
+        ran = self.agent.run(["sh", "-c", ":"], 10, ["cwd=.", "keep-env=1"])[0]
+        offered = {
+            CYCLES: ran.cycles > 0,
+            INSTRUCTIONS: ran.instructions > 0,
+            ENERGY: bool(self._sensors.energy_setting),
+        }
+        self.metrics = (TIME, MEMORY, *(metric for metric, there in offered.items() if there))
+        no_counters = (
+            "Its kernel offers this user no hardware counters. Try 'sudo sysctl kernel.perf_event_paranoid=2' "
+            "there, or count under --target qemu-arm."
+        )
+        self.refusals = {"cycles": no_counters, "instructions": no_counters, "energy": self._sensors.energy_refusal}
+
+    def reserved(self) -> AbstractContextManager[object]:
+        return self.agent.locked()
+
+    def execute(self, job: RunJob) -> list[Execution]:
+        assert self._agent, "not reserved"  # To reconnect here would be to time without the lock.
+        agent, run = self._agent, job.run
+        settings = ["cwd=run", "fresh=1", f"runs={job.runs}", f"file-size={MAX_OUTPUT_BYTES}"]
+        settings += [f"env={name}={value}" for name, value in run.env.items()]
+        for name, source in run.inputs.items():
+            settings += [f"input=run/{name}", f"from={agent.place_data(source)}"]
+        energy = self._sensors.energy_setting if job.energy else None
+        settings += filter(None, [run.stdin and f"stdin=run/{run.stdin}", run.pin and f"core={agent.core}", energy])
+        agent.place_program(job.image)
+        files = tuple(f"run/{name}" for name in run.outputs)
+        results = agent.run(["../program", *run.args], job.timeout, settings, files)
+        state = self._sensors.state(agent)
+        return [self._execution(ran, run.outputs, state, bool(energy)) for ran in results]
+
+    def _execution(self, ran: Ran, outputs: tuple[str, ...], state: State, energy: bool) -> Execution:
+        seconds = ran.nanoseconds / 1e9
+        values = {"time": seconds, "memory": ran.peak_bytes, "cycles": ran.cycles, "instructions": ran.instructions}
+        values = {name: value for name, value in values.items() if value >= 0}
+        stdout, stderr, *files = ran.outputs
+        return Execution(
+            ran.code,
+            bool(ran.timed_out),
+            seconds,
+            stdout or b"",
+            stderr or b"",
+            dict(zip(outputs, files, strict=True)),
+            values | ({"energy": self._sensors.joules(ran)} if energy else {}),
+            {"cpu": self.cpu_name, "cores": self._cores, **state.conditions},
+            throttled=state.throttled,
+        )
+
+    def advice(self) -> list[str]:
+        return self._sensors.advice()
+
+    def close(self) -> None:
+        if self._agent:
+            self._agent.link.close(goodbye=True)
