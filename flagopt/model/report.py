@@ -1,10 +1,10 @@
 """A study's result, as tables and exports show it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from flagopt.model.study import Study
-from flagopt.model.trial import Trial
+from flagopt.model.trial import Status, Trial
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,11 @@ class Report:
     baselines: tuple[Trial, ...]
     points: tuple[Trial, ...]
     gains: Mapping[str, Gain]
+    """For each objective, the best point against the best baseline."""
+    level_gains: Mapping[str, Gain] = field(default_factory=dict)
+    """The same, against the best plain `-O` level."""
+    statuses: Mapping[Status, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     def caveats(self, trial: Trial) -> list[str]:
         """The safety classes that a point relies on."""

@@ -67,6 +67,7 @@ class Context:
     cpu: str
     space: str
     options: int
+    time_unit: str = "seconds"
     caveats: Mapping[str, str] = field(default_factory=dict)
     """The safety class of each flag that is not plainly safe."""
 

@@ -1,1 +1,1 @@
-"""The database of studies. SQLAlchemy's objects never leave this package."""
+"""Studies in a database. SQLAlchemy's objects never leave this package."""

@@ -50,7 +50,7 @@ class Agent:
         self.link.ask("lock")
         try:
             yield
-        except FlagoptError:
+        except BaseException:
             self.link.close(goodbye=True)  # Answers may still be on their way, so this link is spent.
             raise
         with suppress(TargetDown):  # What was measured stands.

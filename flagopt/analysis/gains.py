@@ -1,0 +1,65 @@
+"""Setting points against baselines, and picking one."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from flagopt.analysis.front import beats
+from flagopt.model.errors import FlagoptError, InputError, unknown
+from flagopt.model.goal import Goal, Metric
+from flagopt.model.report import Gain
+from flagopt.model.trial import Trial
+
+PICKS = ("fastest", "smallest", "balanced")
+_MEANT_BY = {"fastest": ("time", "cycles", "instructions"), "smallest": ("size", "file-size", "object-size")}
+
+
+def best(trials: Iterable[Trial], metric: Metric) -> Trial | None:
+    measured = [trial for trial in trials if trial.ok and metric.name in trial.values]
+    return min(measured, key=lambda trial: metric.loss(trial.values[metric.name]), default=None)
+
+
+def best_baseline(baselines: Sequence[Trial], metric: Metric, goal: Goal) -> Trial | None:
+    """One that breaks a constraint is no rival, unless they all do."""
+    return best((trial for trial in baselines if goal.admits(trial.values)), metric) or best(baselines, metric)
+
+
+def levels(baselines: Sequence[Trial]) -> list[Trial]:
+    return [trial for trial in baselines if len(trial.flags) == 1 and trial.flags[0].startswith("-O")]
+
+
+def gain(trial: Trial, baseline: Trial, metric: Metric, noisy: bool, comparisons: int) -> Gain:
+    """On a `noisy` metric, a figure that was not confirmed is never significant."""
+    ours, theirs = trial.values[metric.name], baseline.values[metric.name]
+    ratio = None if min(ours, theirs) <= 0 else ours / theirs if metric.maximize else theirs / ours
+    trusted = not noisy or (metric.name in trial.estimates and metric.name in baseline.estimates)
+    return Gain(baseline, ratio, trusted and beats(trial, baseline, metric, comparisons))
+
+
+def pick(front: Sequence[Trial], goal: Goal, choice: str) -> Trial:
+    """`choice` is one of `PICKS`, an objective's name, or the start of a point's UID."""
+    choice = choice.lower()
+    by_name = {metric.name: metric for metric in goal.objectives}
+    by_uid = [trial for trial in front if len(choice) >= 4 and trial.uid.startswith(choice)]
+    if choice not in (*PICKS, *by_name) and len(by_uid) != 1:
+        raise unknown("pick", choice, [*PICKS, *by_name, *(trial.uid for trial in front)])
+    if not front:
+        raise FlagoptError("the study has no point that meets its constraints", "Resume it, or loosen them.")
+    if choice == "balanced":
+        return _balanced(front, goal)
+    if choice not in (*PICKS, *by_name):
+        return by_uid[0]
+    metric = next((by_name[name] for name in _MEANT_BY.get(choice, (choice,)) if name in by_name), None)
+    if metric is None:
+        raise InputError(
+            f"there is no {choice} point: the study's objectives are {', '.join(by_name)}",
+            "Pick 'balanced', or an objective by its name.",
+        )
+    return best(front, metric) or front[0]
+
+
+def _balanced(front: Sequence[Trial], goal: Goal) -> Trial:
+    """The point nearest to the best of everything, with each objective scaled to the front's own range."""
+    losses = [goal.losses(trial.values) for trial in front]
+    ranges = [(min(column), (max(column) - min(column)) or 1) for column in zip(*losses, strict=True)]
+    distances = [math.hypot(*((x - low) / span for x, (low, span) in zip(row, ranges, strict=True))) for row in losses]
+    return front[distances.index(min(distances))]

@@ -1,0 +1,29 @@
+"""The CSV export: one row for each point."""
+
+import csv
+import io
+import shlex
+
+from flagopt.model.report import Report
+
+
+def render(report: Report) -> str:
+    objectives = report.study.goal.objectives
+    metrics = dict.fromkeys([*(m.name for m in objectives), *(name for t in report.points for name in t.values)])
+    noisy = dict.fromkeys(name for trial in report.points for name in trial.estimates)
+    bounds = [f"{name}-{end}" for name in noisy for end in ("low", "high")]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["uid", "number", "origin", "status", *metrics, *bounds, "time-unit", "caveats", "flags"])
+    for trial in report.points:
+        values = [trial.values.get(name, "") for name in metrics]
+        values += [end for name in noisy for end in trial.intervals.get(name, ("", ""))]
+        unit = report.study.context.time_unit if "time" in trial.values else ""
+        described = unit, " ".join(report.caveats(trial)), _as_text(shlex.join(trial.flags))
+        writer.writerow([trial.uid, trial.number, trial.origin, trial.status, *values, *described])
+    return text.getvalue()
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet reads `-O2 ...` as a formula. A space in front prevents that, and a shell ignores it."""
+    return f" {cell}" if cell.startswith(("=", "+", "-", "@")) else cell

@@ -1,0 +1,59 @@
+"""The JSON export. Fields may be added to format 1, but never changed."""
+
+import json
+from typing import Any
+
+from flagopt.model.report import Report
+from flagopt.model.trial import Trial
+
+FORMAT = 1
+
+
+def document(report: Report) -> dict[str, Any]:
+    study, context = report.study, report.study.context
+    return {
+        "format": FORMAT,
+        "study": study.name,
+        "workload": context.workload,
+        "run": context.run,
+        "compiler": {"name": context.compiler, "version": context.compiler_version},
+        "target": context.target,
+        "cpu": context.cpu,
+        "space": context.space,
+        "state": study.state,
+        "objectives": [
+            {"name": metric.name, "unit": metric.unit}
+            | ({"modelled": True} if metric.modelled else {})
+            | ({"goal": "max"} if metric.maximize else {})
+            for metric in study.goal.objectives
+        ],
+        "constraints": list(map(str, study.goal.limits)),
+        "notes": list(report.notes),
+        "gains": {
+            name: {"baseline": " ".join(gain.baseline.flags), "ratio": gain.ratio, "significant": gain.significant}
+            for name, gain in report.gains.items()
+        },
+        "baselines": [_point(report, trial) for trial in report.baselines],
+        "points": [_point(report, trial) for trial in report.points],
+    }
+
+
+def _point(report: Report, trial: Trial) -> dict[str, Any]:
+    optional = {
+        "intervals": {name: list(interval) for name, interval in trial.intervals.items()},
+        "diagnostic": trial.diagnostic,
+        "caveats": report.caveats(trial),
+    }
+    return {
+        "uid": trial.uid,
+        "number": trial.number,
+        "flags": list(trial.flags),
+        "status": trial.status,
+        "values": dict(trial.values),
+        "checked": trial.checked,
+        **{name: value for name, value in optional.items() if value},
+    }
+
+
+def render(report: Report) -> str:
+    return json.dumps(document(report), indent=2, allow_nan=False) + "\n"

@@ -1,0 +1,158 @@
+"""One study's trials, binaries and samples."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from flagopt.model.goal import Values
+from flagopt.model.study import Study
+from flagopt.model.trial import Estimate, Flags, Origin, Outcome, Phase, Sample, Status, Trial, trial_uid
+from flagopt.store.database import Database
+from flagopt.store.rows import estimates_from, result_columns, study_columns, trial_from
+from flagopt.store.schema import binaries, samples, studies, trials
+
+
+@dataclass(frozen=True)
+class Finished:
+    trial: Trial
+    outcome: Outcome
+    genome: bytes | None
+    order: int
+    displaced: Sequence[int] | None
+    """If the trial joins the front: the numbers of those that leave it."""
+
+
+class Lesson(NamedTuple):
+    """As much of a trial as the search needs. Reading these is what resuming costs."""
+
+    number: int
+    genome: bytes | None
+    status: str | None
+    """`None` while the trial is pending."""
+    binary: str | None
+    values: Values
+    guesses: Values
+    order: int | None
+    improved: bool
+
+
+class StudyRecords:
+    def __init__(self, database: Database, identity: int, study: Study) -> None:
+        self._database = database
+        self._id = identity
+        self._ours = trials.c.study_id == identity
+        self.study = study
+
+    def save(self, **changes: Any) -> None:
+        study = replace(self.study, **changes)
+        columns = {name: value for name, value in study_columns(study).items() if name in changes}
+        with self._database.writing() as connection:
+            self._touch(connection, **columns)
+        self.study = study
+
+    def begin(self, number: int, flags: Flags, genome: bytes) -> None:
+        """A trial is stored when it is asked for, so that an interrupted one is taken up again as it was."""
+        with self._database.writing() as connection:
+            connection.execute(trials.insert(), self._asked(number, Origin.SEARCH, flags, genome))
+
+    def finish(self, finished: Finished, seconds: float) -> None:
+        with self._database.writing() as connection:
+            self.write_finished(connection, finished)
+            self._touch(connection, seconds=seconds)
+        self.study = replace(self.study, seconds=seconds)
+
+    def write_finished(self, connection: sa.Connection, finished: Finished) -> None:
+        trial, binary, joined = finished.trial, finished.outcome.binary, finished.displaced is not None
+        result = result_columns(trial) | {"finished": finished.order, "improved": joined, "on_front": joined}
+        if not connection.execute(trials.update().where(self._ours, trials.c.number == trial.number), result).rowcount:
+            asked = self._asked(trial.number, trial.origin, trial.flags, finished.genome)
+            connection.execute(trials.insert(), asked | result)
+        if finished.displaced:
+            leaving = trials.update().where(self._ours, trials.c.number.in_(finished.displaced))
+            connection.execute(leaving.values(on_front=False))
+        if binary:
+            stored = sa.select(binaries.c.hash).where(binaries.c.study_id == self._id, binaries.c.hash == binary.hash)
+            if not connection.scalar(stored):
+                connection.execute(binaries.insert(), {"study_id": self._id, **asdict(binary)})
+        self._write_samples(connection, finished.outcome.samples)
+
+    def confirm(self, estimates: Mapping[int, Mapping[str, Estimate]], taken: Sequence[Sample] = ()) -> None:
+        """Replace the confirmed figures, by trial number."""
+        with self._database.writing() as connection:
+            connection.execute(trials.update().where(self._ours, trials.c.confirmed).values(confirmed=False, estimates={}))
+            for number, figures in estimates.items():
+                columns = {"confirmed": True, "estimates": {name: asdict(each) for name, each in figures.items()}}
+                connection.execute(trials.update().where(self._ours, trials.c.number == number), columns)
+            self._write_samples(connection, taken)
+
+    def withdraw(self, trial: Trial, front: Iterable[int]) -> None:
+        """Record that a binary which once passed has failed since, and the front that is left."""
+        with self._database.writing() as connection:
+            failed = trials.update().where(self._ours, trials.c.binary == trial.binary)
+            connection.execute(failed.values(status=trial.status, diagnostic=result_columns(trial)["diagnostic"]))
+            connection.execute(trials.update().where(self._ours).values(on_front=trials.c.number.in_(list(front))))
+
+    def space(self) -> str:
+        with self._database.reading() as connection:
+            return str(connection.scalar(sa.select(studies.c.space).where(studies.c.id == self._id)))
+
+    def lessons(self) -> Iterator[Lesson]:
+        c = trials.c
+        query = sa.select(c.number, c.genome, c.status, c.binary, c.figures, c.guesses, c.finished, c.improved)
+        with self._database.reading() as connection:
+            yield from map(Lesson._make, connection.execute(query.where(self._ours).order_by(c.number)))
+
+    def baselines(self) -> list[Trial]:
+        return list(self._trials(trials.c.origin == Origin.BASELINE))
+
+    def candidates(self) -> Iterator[Trial]:
+        return self._trials(trials.c.origin != Origin.BASELINE)
+
+    def front(self) -> list[Trial]:
+        """By the search's own figures."""
+        return list(self._trials(trials.c.on_front == sa.true()))
+
+    def numbered(self, numbers: Iterable[int]) -> list[Trial]:
+        return list(self._trials(trials.c.number.in_(list(numbers))))
+
+    def confirmed(self) -> dict[int, dict[str, Estimate]]:
+        query = sa.select(trials.c.number, trials.c.estimates).where(self._ours, trials.c.confirmed == sa.true())
+        with self._database.reading() as connection:
+            return {row.number: estimates_from(row) for row in connection.execute(query)}
+
+    def measured(self, binary: str) -> Trial | None:
+        """The first trial that ran this binary on the target."""
+        return next(iter(list(self._trials(trials.c.binary == binary, trials.c.checked, most=1))), None)
+
+    def statuses(self) -> dict[Status, int]:
+        """How many candidates ended in each way."""
+        query = sa.select(trials.c.status, sa.func.count()).group_by(trials.c.status)
+        with self._database.reading() as connection:
+            rows = connection.execute(query.where(self._ours, trials.c.origin == Origin.SEARCH))
+            return {Status(status): count for status, count in rows if status}
+
+    def samples(self) -> list[Sample]:
+        columns = [column for column in samples.c if column.name not in ("id", "study_id")]
+        query = sa.select(*columns).where(samples.c.study_id == self._id).order_by(samples.c.id)
+        with self._database.reading() as connection:
+            return [Sample(**{**row._asdict(), "phase": Phase(row.phase)}) for row in connection.execute(query)]
+
+    def _trials(self, *conditions: sa.ColumnElement[bool], most: int | None = None) -> Iterator[Trial]:
+        query = sa.select(trials).where(self._ours, trials.c.status.is_not(None), *conditions)
+        with self._database.reading() as connection:
+            # `+ 0` keeps SQLite from walking the whole study in order, when an index would find a few rows.
+            yield from map(trial_from, connection.execute(query.order_by(trials.c.number + 0).limit(most)))
+
+    def _asked(self, number: int, origin: Origin, flags: Flags, genome: bytes | None) -> dict[str, Any]:
+        uid = trial_uid(number, flags)
+        return {"study_id": self._id, "number": number, "uid": uid, "origin": origin, "flags": flags, "genome": genome}
+
+    def _write_samples(self, connection: sa.Connection, taken: Sequence[Sample]) -> None:
+        if taken:
+            connection.execute(samples.insert(), [{"study_id": self._id, **vars(sample)} for sample in taken])
+
+    def _touch(self, connection: sa.Connection, **columns: Any) -> None:
+        connection.execute(studies.update().where(studies.c.id == self._id), {"updated": time.time(), **columns})

@@ -1,0 +1,68 @@
+"""Between rows and the model's values."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import Row
+
+from flagopt.model.goal import Goal, Limit, Metric
+from flagopt.model.study import Budget, Calibration, Context, Settings, State, Study
+from flagopt.model.trial import Estimate, Origin, Status, Trial
+
+
+def study_columns(study: Study) -> dict[str, Any]:
+    return asdict(study)
+
+
+def study_from(row: Row[Any]) -> Study:
+    limits = (Limit(**{**limit, "metric": Metric(**limit["metric"])}) for limit in row.goal["limits"])
+    return Study(
+        name=row.name,
+        settings=Settings(**_frozen(row.settings)),
+        goal=Goal(tuple(Metric(**metric) for metric in row.goal["objectives"]), tuple(limits)),
+        context=Context(**_frozen(row.context)),
+        fingerprint=row.fingerprint,
+        budget=Budget(**row.budget),
+        state=State(row.state),
+        seconds=row.seconds,
+        calibration=Calibration(**_frozen(row.calibration)),
+        notes=tuple(row.notes),
+    )
+
+
+def result_columns(trial: Trial) -> dict[str, Any]:
+    return {
+        "status": trial.status,
+        "diagnostic": trial.diagnostic.replace("\0", " "),  # PostgreSQL refuses NUL.
+        "binary": trial.binary,
+        "checked": trial.checked,
+        "figures": dict(trial.values),
+        "guesses": dict(trial.guesses),
+    }
+
+
+def trial_from(row: Row[Any]) -> Trial:
+    return Trial(
+        number=row.number,
+        origin=Origin(row.origin),
+        flags=tuple(row.flags),
+        uid=row.uid,
+        status=Status(row.status),
+        diagnostic=row.diagnostic,
+        binary=row.binary,
+        values=row.figures,
+        checked=row.checked,
+        guesses=row.guesses,
+    )
+
+
+def estimates_from(row: Row[Any]) -> dict[str, Estimate]:
+    return {name: Estimate(**fields) for name, fields in row.estimates.items()}
+
+
+def _frozen(value: Any) -> Any:
+    """JSON has no tuples."""
+    if isinstance(value, Mapping):
+        return {key: _frozen(each) for key, each in value.items()}
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -1,0 +1,1 @@
+"""Ways to choose the next candidate, behind one ask/tell protocol."""

@@ -1,0 +1,72 @@
+"""What every strategy is."""
+
+import itertools
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from flagopt.space.space import Genome, Space
+from flagopt.strategies.history import Genes, History, Observation
+
+_TRIES = 30
+
+
+class Strategy(ABC):
+    """Proposes candidates, and is told how they did.
+
+    `tell` gets the baselines first, then each trial as it finishes, failures too; on resuming it gets them
+    all again. `ask` may be called many times between two `tell`s. A subclass writes `propose`, as a function
+    of `history` and `rng` alone: that is what lets an interrupted study go on as if it had not been.
+    """
+
+    def __init__(self, space: Space, seed: int) -> None:
+        self.space = space
+        self.seed = seed
+        self.history = History()
+        self.sizes = np.array([len(option.settings) for option in space.options])
+        """How many values each gene has."""
+        self._taken: set[Genome] = set()
+
+    @abstractmethod
+    def propose(self, rng: np.random.Generator) -> Genes:
+        """The next candidate. If it breaks a constraint it is repaired, and if it is not new this is called again."""
+
+    def ask(self, number: int) -> Genome | None:
+        """A candidate that has not been tried, or `None` if the space has no more."""
+        rng = np.random.default_rng([self.seed % 2**64, number])
+        proposals = itertools.chain(
+            (self.propose(rng) for _ in range(3)),
+            (self.uniform(rng) for _ in range(_TRIES)),
+            # Only a space that is nearly used up gets this far, so it is small enough to list.
+            itertools.islice(itertools.product(*map(range, self.sizes)), 2**18),
+        )
+        for genes in proposals:
+            genome = self.space.repair(np.asarray(genes, np.uint8).tobytes())
+            if self.is_new(genome):
+                self.take(genome)
+                return genome
+        return None
+
+    def tell(self, observation: Observation) -> None:
+        self.history.add(observation)
+
+    def take(self, genome: Genome) -> None:
+        """Never propose `genome`: it has been asked for before."""
+        self._taken.add(genome)
+
+    def is_new(self, genome: Genome) -> bool:
+        return genome not in self._taken
+
+    def uniform(self, rng: np.random.Generator) -> Genes:
+        return rng.integers(self.sizes).astype(np.uint8)
+
+
+class RandomSearch(Strategy):
+    """Uniform over the space, but for settings that have only ever been seen to fail."""
+
+    def propose(self, rng: np.random.Generator) -> Genes:
+        genes = self.uniform(rng)
+        for index, gene in self.history.culprits():
+            if genes[index] == gene:
+                genes[index] = (gene + rng.integers(1, self.sizes[index])) % self.sizes[index]
+        return genes

@@ -1,0 +1,87 @@
+"""The finished trials, as strategies see them."""
+
+import bisect
+from typing import NamedTuple
+
+import moocore
+import numpy as np
+from numpy.typing import NDArray
+
+from flagopt.space.space import Genome
+
+Genes = NDArray[np.uint8]
+Floats = NDArray[np.float64]
+
+
+class Observation(NamedTuple):
+    number: int
+    genome: Genome
+    losses: tuple[float, ...] | None
+    """One for each objective; less is better. `None` if the trial failed."""
+    excess: float = 0.0
+    """How far the trial lies outside the constraints."""
+    binary: str | None = None
+    baseline: bool = False
+
+
+class Table(NamedTuple):
+    """Observations as arrays. A failure has the worst losses seen, and an infinite excess."""
+
+    genes: Genes
+    losses: Floats
+    excess: Floats
+
+
+class History:
+    def __init__(self) -> None:
+        self.observations: list[Observation] = []
+        """In the order of asking, whatever the order of telling."""
+        self.candidates = 0
+
+    def add(self, observation: Observation) -> None:
+        bisect.insort(self.observations, observation)
+        self.candidates += not observation.baseline
+
+    def table(self, most: int, upto: int | None = None) -> Table | None:
+        """At most `most` of the first `upto` observations: half are the best, and half the latest."""
+        seen = self.observations[:upto]
+        passed = [each.losses for each in seen if each.losses is not None]
+        if not passed:
+            return None
+        worst = tuple(np.max(passed, axis=0))
+        losses = np.array([each.losses or worst for each in seen], float)
+        excess = np.array([np.inf if each.losses is None else each.excess for each in seen])
+        rows = np.arange(len(seen))
+        if len(seen) > most:
+            best = ranking(losses, excess)[: most // 2]
+            rows = np.union1d(best, np.setdiff1d(rows, best)[len(best) - most :])
+        return Table(as_genes([seen[row].genome for row in rows]), losses[rows], excess[rows])
+
+    def culprits(self) -> list[tuple[int, int]]:
+        """Settings, as (option, gene), that have been in too many failures and no success for that to be chance."""
+        recent = self.observations[-1000:]
+        failed = [each.genome for each in recent if each.losses is None]
+        passed = [each.genome for each in recent if each.losses is not None]
+        if len(failed) < 3 or not passed:
+            return []
+        failures, successes = as_genes(failed), as_genes(passed)
+        # About one setting in a thousand fails so often in a row by chance.
+        enough = max(3, np.log(1e-3 / failures.shape[1]) / np.log(len(failed) / len(recent)))
+        return [
+            (int(index), gene)
+            for gene in range(int(failures.max()) + 1)
+            for index in np.flatnonzero(((failures == gene).sum(0) >= min(enough, 12)) & ~(successes == gene).any(0))
+        ]
+
+
+def as_genes(genomes: list[Genome]) -> Genes:
+    return np.frombuffer(b"".join(genomes), np.uint8).reshape(len(genomes), -1)
+
+
+def ranking(losses: Floats, excess: Floats) -> NDArray[np.intp]:
+    """Row numbers from best to worst: within the constraints first, then by Pareto rank, repeats last."""
+    _, first, group = np.unique(np.column_stack([losses, excess]), axis=0, return_index=True, return_inverse=True)
+    distinct = losses[first]
+    rank = moocore.pareto_rank(distinct) if losses.shape[1] > 1 else distinct[:, 0]
+    repeated = first[group] != np.arange(len(losses))
+    return np.lexsort((rank[group], repeated, excess))

@@ -1,0 +1,73 @@
+"""NSGA-II from DEAP's operators, one child at a time so that no core waits for a generation."""
+
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from deap import base, tools
+
+from flagopt.strategies.base import Strategy
+from flagopt.strategies.history import Floats, Genes
+
+_POPULATION = 16
+_REMEMBERED = 96
+
+
+class _Fitness(base.Fitness):  # type: ignore[misc]
+    """Deb's rule: of two trials, the one that is nearer the constraints wins, whatever its losses."""
+
+    def __init__(self, losses: Floats, excess: float) -> None:
+        self.weights = (-1.0,) * len(losses)
+        self.excess = excess
+        super().__init__(tuple(losses))
+
+    def dominates(self, other: "_Fitness", obj: slice = slice(None)) -> bool:
+        return self.excess < other.excess if self.excess != other.excess else bool(super().dominates(other, obj))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Fitness) and (self.excess, self.wvalues) == (other.excess, other.wvalues)
+
+    def __hash__(self) -> int:
+        return hash(self.wvalues)
+
+
+class _Individual(list[int]):
+    def __init__(self, genes: Genes, losses: Floats, excess: float) -> None:
+        super().__init__(genes.tolist())
+        self.fitness = _Fitness(losses, excess)
+
+
+class Nsga2(Strategy):
+    def propose(self, rng: np.random.Generator) -> Genes:
+        table = self.history.table(_REMEMBERED)
+        if table is None:
+            return self.uniform(rng)
+        # Trials with equal figures are nearly always one binary, and would crowd out all variety.
+        distinct = {(*losses, excess): _Individual(genes, losses, excess) for genes, losses, excess in zip(*table, strict=True)}
+        with _global_random(rng):
+            population = tools.selNSGA2(list(distinct.values()), _POPULATION)
+            mother, father = (list(_tournament(population)) for _ in range(2))
+            child, _ = tools.cxUniform(mother, father, 0.5)
+            changes = 64 if self.history.candidates < _POPULATION else random.choice((4, 12, 32))
+            chance = min(0.5, changes / len(child))
+            tools.mutUniformInt(child, 0, (self.sizes - 1).tolist(), chance)
+        return np.array(child, np.uint8)
+
+
+def _tournament(population: list[_Individual]) -> _Individual:
+    first, second = random.choices(population, k=2)
+    if first.fitness.dominates(second.fitness) or second.fitness.dominates(first.fitness):
+        return first if first.fitness.dominates(second.fitness) else second
+    return max(first, second, key=lambda each: float(each.fitness.crowding_dist))
+
+
+@contextmanager
+def _global_random(rng: np.random.Generator) -> Iterator[None]:
+    """DEAP draws on the `random` module, whose state belongs to whoever called flagopt."""
+    state = random.getstate()
+    random.seed(int(rng.integers(2**63)))
+    try:
+        yield
+    finally:
+        random.setstate(state)

@@ -1,0 +1,64 @@
+"""Optuna's TPE. It is slow over hundreds of options, so each proposal changes a few of a good trial's."""
+
+import numpy as np
+import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution
+
+from flagopt.strategies.base import Strategy
+from flagopt.strategies.history import Genes, Table, ranking
+
+_REMEMBERED = 80
+_TELLING_OPTIONS = 12
+_RANDOM_OPTIONS = 20
+_PARENTS = 5
+_FIRST_CANDIDATES = 10
+
+
+class Tpe(Strategy):
+    def propose(self, rng: np.random.Generator) -> Genes:
+        table = self.history.table(_REMEMBERED)
+        if table is None:
+            return self.uniform(rng)
+        order = ranking(table.losses, table.excess)
+        passed = order[np.isfinite(table.excess[order])]
+        genes: Genes = table.genes[rng.choice(passed[:_PARENTS])].copy()
+        # TPE prefers what it has seen, so a few options are always drawn afresh.
+        fresh = rng.permutation(len(genes))[: min(_RANDOM_OPTIONS, 1 + len(genes) // 4)]
+        genes[fresh] = self.uniform(rng)[fresh]
+        if self.history.candidates >= _FIRST_CANDIDATES:
+            chosen = np.setdiff1d(self._telling(rng, table, order), fresh[1::2])
+            for name, gene in self._suggest(rng, table, chosen.tolist()).items():
+                genes[int(name)] = gene
+        return genes
+
+    def _telling(self, rng: np.random.Generator, table: Table, order: np.ndarray) -> np.ndarray:
+        """The options whose settings best sort good trials from bad."""
+        place = np.argsort(order) - (len(order) - 1) / 2
+        explained = np.zeros(table.genes.shape[1])
+        for gene in range(int(table.genes.max()) + 1):
+            has = table.genes == gene
+            explained += (place @ has) ** 2 / np.maximum(has.sum(0), 1)
+        return np.argsort(-explained * rng.uniform(0.3, 1, len(explained)))[:_TELLING_OPTIONS]
+
+    def _suggest(self, rng: np.random.Generator, table: Table, options: list[int]) -> dict[str, int]:
+        choices: dict[str, BaseDistribution] = {
+            str(option): CategoricalDistribution(range(self.sizes[option])) for option in options
+        }
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        try:
+            sampler = optuna.samplers.TPESampler(seed=int(rng.integers(2**32)), n_startup_trials=1)
+            study = optuna.create_study(directions=["minimize"] * table.losses.shape[1], sampler=sampler)
+        finally:
+            optuna.logging.set_verbosity(verbosity)
+        # A sampler ignores failed trials, so a failure is a complete trial that breaks a constraint.
+        study.add_trials(
+            optuna.trial.create_trial(
+                params={str(option): int(genes[option]) for option in options},
+                distributions=choices,
+                values=losses.tolist(),
+                constraints={"excess": min(float(excess), 1e9)},
+            )
+            for genes, losses, excess in zip(*table, strict=True)
+        )
+        return study.ask(choices).params
