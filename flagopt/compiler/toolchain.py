@@ -99,7 +99,8 @@ def find_toolchain(arch: str | None, cc: str | None = None, cxx: bool = False, s
         install = _install(site, wanted, "gcc")
         if cc:
             raise InputError(
-                f"cannot find the compiler '{cc}' on {site.name}", f"Give --cc a name on PATH or a path, or: {install}"
+                f"cannot find the compiler '{cc}' on {site.name}",
+                f"Give --cc a name on PATH or a path, or: {install}",
             )
         raise InputError(f"there is no compiler for {wanted} ({names[0]}) on {site.name}", f"Install one: {install}")
     toolchain = _identify(path, cxx, site)

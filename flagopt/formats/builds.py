@@ -9,14 +9,17 @@ from flagopt.model.units import format_quantity
 
 
 def _compile_flags(trial: Trial) -> Flags:
-    return tuple(flag for flag in trial.flags if not flag.startswith("-Wl,") and flag not in ("-no-pie", "-s", "-static"))
+    return tuple(
+        flag for flag in trial.flags if not flag.startswith("-Wl,") and flag not in ("-no-pie", "-s", "-static")
+    )
 
 
 def _header(report: Report, trial: Trial, usage: str) -> str:
     study, context = report.study, report.study.context
     figures = (f"{m.label} {format_quantity(trial.values[m.name], m.unit)}" for m in study.goal.objectives)
     lines = [
-        f"flagopt study {study.name}, point {trial.uid}: {context.compiler} {context.compiler_version} on {context.target}",
+        f"flagopt study {study.name}, point {trial.uid}",
+        f"{context.compiler} {context.compiler_version} on {context.target}",
         "; ".join(figures),
         *(f"Relies on --allow {caveat}." for caveat in report.caveats(trial)),
         usage,

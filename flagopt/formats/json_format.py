@@ -30,7 +30,11 @@ def document(report: Report) -> dict[str, Any]:
         "constraints": list(map(str, study.goal.limits)),
         "notes": list(report.notes),
         "gains": {
-            name: {"baseline": " ".join(gain.baseline.flags), "ratio": gain.ratio, "significant": gain.significant}
+            name: {
+                "baseline": " ".join(gain.baseline.flags),
+                "ratio": gain.ratio,
+                "significant": gain.significant,
+            }
             for name, gain in report.gains.items()
         },
         "baselines": [_point(report, trial) for trial in report.baselines],

@@ -12,7 +12,11 @@ MANY_POINTS: dict[str, Callable[[Report], str]] = {
     "csv": csv_format.render,
     "flags": builds.flags,
 }
-ONE_POINT: dict[str, Callable[[Report, Trial], str]] = {"make": builds.make, "cmake": builds.cmake, "meson": builds.meson}
+ONE_POINT: dict[str, Callable[[Report, Trial], str]] = {
+    "make": builds.make,
+    "cmake": builds.cmake,
+    "meson": builds.meson,
+}
 _SUFFIXES = {".csv": "csv", ".flags": "flags", ".mk": "make", ".cmake": "cmake", ".ini": "meson"}
 
 

@@ -12,7 +12,9 @@ def portable_command(text: str, what: str) -> list[str]:
     try:
         program, *arguments = shlex.split(text)
     except ValueError:
-        raise InputError(f"cannot read {what}: '{text}'", "Give a program and its arguments, with quotes closed.") from None
+        raise InputError(
+            f"cannot read {what}: '{text}'", "Give a program and its arguments, with quotes closed."
+        ) from None
     if not shutil.which(program):
         raise InputError(f"{what}, '{program}', is not a program that can be run", "Check its path, and chmod +x it.")
 

@@ -92,7 +92,7 @@ def kill_group(group: int) -> None:
 
 def run(
     argv: Sequence[str | Path],
-    limits: Limits = Limits(),  # noqa: B008 (frozen)
+    limits: Limits = Limits(),
     *,
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
@@ -103,8 +103,8 @@ def run(
     expired = threading.Event()
     # Output goes to memory-backed files: the file-size limit bounds them, and a full disk cannot cut them.
     with (
-        open(os.memfd_create("stdout"), "w+b") as stdout,
-        open(os.memfd_create("stderr"), "w+b") as stderr,
+        os.fdopen(os.memfd_create("stdout"), "w+b") as stdout,
+        os.fdopen(os.memfd_create("stderr"), "w+b") as stderr,
         (stdin or Path(os.devnull)).open("rb") as source,
     ):
         start = time.monotonic()

@@ -29,7 +29,12 @@ class Site(Protocol):
         """The site's twin of the host's `folder`, from which `files` are found by the same relative names."""
 
     def run(
-        self, argv: Sequence[str | Path], limits: process.Limits = _USUAL, *, cwd: Path | None = None, env: Mapping[str, str]
+        self,
+        argv: Sequence[str | Path],
+        limits: process.Limits = _USUAL,
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str],
     ) -> process.Finished:
         """`env` adds to the site's environment. A full disk raises an error: it is not the command's fault."""
 
@@ -58,7 +63,12 @@ class Host:
         return folder
 
     def run(
-        self, argv: Sequence[str | Path], limits: process.Limits = _USUAL, *, cwd: Path | None = None, env: Mapping[str, str]
+        self,
+        argv: Sequence[str | Path],
+        limits: process.Limits = _USUAL,
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str],
     ) -> process.Finished:
         finished = process.run(argv, limits, cwd=cwd, env={**os.environ, **env})
         if finished.code and "TMPDIR" in env:

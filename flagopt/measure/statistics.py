@@ -56,7 +56,9 @@ def estimates(readings: Iterable[Reading]) -> dict[str, Estimate]:
         error = statistics.stdev(figures) * math.sqrt(members / max(1, members - 1) / len(figures))
         mean, reach = statistics.fmean(figures), _student((1 + CONFIDENCE) / 2, freedom) * error
         value = back(mean)
-        found[subject] = Estimate(value, error * value if ratios else error, freedom, back(mean - reach), back(mean + reach))
+        found[subject] = Estimate(
+            value, error * value if ratios else error, freedom, back(mean - reach), back(mean + reach)
+        )
     return found
 
 

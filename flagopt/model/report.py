@@ -28,6 +28,8 @@ class Report:
     """The same, against the best plain `-O` level."""
     statuses: Mapping[Status, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    comparisons: int = 1
+    """How many noisy points had a chance to win, which a test of significance must allow for."""
 
     def caveats(self, trial: Trial) -> list[str]:
         """The safety classes that a point relies on."""

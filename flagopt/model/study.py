@@ -41,6 +41,9 @@ class Budget:
     seconds: float | None = None
     patience: int | None = None
 
+    def __bool__(self) -> bool:
+        return self != Budget()
+
     def __post_init__(self) -> None:
         if self.trials is not None and not 0 <= self.trials <= MAX_TRIALS:
             raise InputError(f"--trials is {self.trials}", f"Give a number from 0 to {MAX_TRIALS:,}.")
@@ -84,8 +87,8 @@ class Calibration:
     warm_up: bool = False
     pace: float | None = None
     """The time of the yardstick binary, to which drift and a pool's boards are corrected."""
-    noise: float = 0.0
-    """The relative standard deviation of a sample."""
+    noise: Mapping[str, float] = field(default_factory=dict)
+    """For each metric, the relative standard deviation of a sample."""
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ class Origin(StrEnum):
 
 class Phase(StrEnum):
     WARM_UP = "warm-up"
+    REFERENCE = "reference"
     SCREEN = "screen"
     SEARCH = "search"
     CONFIRM = "confirm"

@@ -70,10 +70,10 @@ def keep_runnable(space: Space, platform: Platform) -> Space:
             elif option.name == "-mcpu":
                 reasons[flag] = None
     space = space.without(reasons)
-    if flag := platform.cpu_flag:
-        rivals = [(rival, flag) for option in space.options if option.name == "-march" for rival in option.flags]
-        space = space.with_option(Option(stem(flag), (flag,), group="target"))
-        dropped = {name: why for name, why in space.dropped.items() if name != stem(flag)}
+    if own := platform.cpu_flag:
+        rivals = [(rival, own) for option in space.options if option.name == "-march" for rival in option.flags]
+        space = space.with_option(Option(stem(own), (own,), group="target"))
+        dropped = {name: why for name, why in space.dropped.items() if name != stem(own)}
         space = replace(space, conflicts=(*space.conflicts, *rivals), dropped=dropped)
     return space
 

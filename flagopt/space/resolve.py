@@ -67,7 +67,7 @@ def fitted_space(definition: Definition, compiler: Compiler, platform: Platform)
         changed = [option for option in space.options if option not in before.options]
         space = keep_accepted(space, compiler, changed, platform.cpu_flag)
         if refused := next((flag for flag in join_params(file.pin) if not space.option_of(flag)), None):
-            raise InputError(f"cannot pin '{refused}' in {path}", f"{next(reversed(space.dropped.values()))}")
+            raise InputError(f"cannot pin '{refused}' in {path}", list(space.dropped.values())[-1])
     return space
 
 
@@ -123,9 +123,7 @@ def searched_space(space: Space, allow: Sequence[str], fixed: Flags) -> Space:
                 unwanted.append(flag)
     space = space.without(dict.fromkeys(unwanted))
     if not space.options or space.options[0].name != LEVEL:
-        raise InputError(
-            f"the space '{space.name}' has no -O level left", 'Keep at least one, as in levels = ["-O2"].'
-        )
+        raise InputError(f"the space '{space.name}' has no -O level left", 'Keep at least one, as in levels = ["-O2"].')
     needs = {flag: tuple(f for f in needed if f not in fixed) for flag, needed in space.needs.items()}
     return replace(space, caveats=caveats, needs=needs)
 

@@ -26,6 +26,8 @@ class Database:
         url = _url(text)
         self.path = Path(url.database or "") if url.drivername == "sqlite" else None
         self.name = text if self.path else url.render_as_string(hide_password=True)
+        self.location = str(self.path) if self.path else text
+        """Opens this database again, from any folder."""
         try:
             self.engine = sa.create_engine(url, connect_args={"timeout": 60} if self.path else {})
         except ImportError:
@@ -122,7 +124,9 @@ class Database:
                     "If its disk is full, free some space. Then run the command again: no finished trial is lost.",
                 ) from None
             kind = FlagoptError if self._ready else InputError
-            raise kind(f"cannot use the database {self.name}: {said}", "Check it, then run the command again.") from None
+            raise kind(
+                f"cannot use the database {self.name}: {said}", "Check it, then run the command again."
+            ) from None
 
 
 def _url(text: str) -> sa.URL:

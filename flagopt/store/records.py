@@ -82,9 +82,14 @@ class StudyRecords:
     def confirm(self, estimates: Mapping[int, Mapping[str, Estimate]], taken: Sequence[Sample] = ()) -> None:
         """Replace the confirmed figures, by trial number."""
         with self._database.writing() as connection:
-            connection.execute(trials.update().where(self._ours, trials.c.confirmed).values(confirmed=False, estimates={}))
+            connection.execute(
+                trials.update().where(self._ours, trials.c.confirmed).values(confirmed=False, estimates={})
+            )
             for number, figures in estimates.items():
-                columns = {"confirmed": True, "estimates": {name: asdict(each) for name, each in figures.items()}}
+                columns = {
+                    "confirmed": True,
+                    "estimates": {name: asdict(each) for name, each in figures.items()},
+                }
                 connection.execute(trials.update().where(self._ours, trials.c.number == number), columns)
             self._write_samples(connection, taken)
 
@@ -148,7 +153,14 @@ class StudyRecords:
 
     def _asked(self, number: int, origin: Origin, flags: Flags, genome: bytes | None) -> dict[str, Any]:
         uid = trial_uid(number, flags)
-        return {"study_id": self._id, "number": number, "uid": uid, "origin": origin, "flags": flags, "genome": genome}
+        return {
+            "study_id": self._id,
+            "number": number,
+            "uid": uid,
+            "origin": origin,
+            "flags": flags,
+            "genome": genome,
+        }
 
     def _write_samples(self, connection: sa.Connection, taken: Sequence[Sample]) -> None:
         if taken:

@@ -4,18 +4,20 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import Row
+import sqlalchemy as sa
 
 from flagopt.model.goal import Goal, Limit, Metric
 from flagopt.model.study import Budget, Calibration, Context, Settings, State, Study
 from flagopt.model.trial import Estimate, Origin, Status, Trial
+
+Row = sa.Row[*tuple[Any, ...]]
 
 
 def study_columns(study: Study) -> dict[str, Any]:
     return asdict(study)
 
 
-def study_from(row: Row[Any]) -> Study:
+def study_from(row: Row) -> Study:
     limits = (Limit(**{**limit, "metric": Metric(**limit["metric"])}) for limit in row.goal["limits"])
     return Study(
         name=row.name,
@@ -42,7 +44,7 @@ def result_columns(trial: Trial) -> dict[str, Any]:
     }
 
 
-def trial_from(row: Row[Any]) -> Trial:
+def trial_from(row: Row) -> Trial:
     return Trial(
         number=row.number,
         origin=Origin(row.origin),
@@ -57,7 +59,7 @@ def trial_from(row: Row[Any]) -> Trial:
     )
 
 
-def estimates_from(row: Row[Any]) -> dict[str, Estimate]:
+def estimates_from(row: Row) -> dict[str, Estimate]:
     return {name: Estimate(**fields) for name, fields in row.estimates.items()}
 
 

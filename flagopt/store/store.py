@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -15,7 +14,7 @@ from flagopt.model.trial import Origin, Status
 from flagopt.store.database import Database
 from flagopt.store.locks import is_locked, study_lock
 from flagopt.store.records import Finished, StudyRecords
-from flagopt.store.rows import study_columns, study_from
+from flagopt.store.rows import Row, study_columns, study_from
 from flagopt.store.schema import studies, trials
 
 _ALL_BUT_THE_SPACE = [column for column in studies.c if column.name != "space"]
@@ -55,7 +54,10 @@ class Store:
             ours = trials.c.study_id == studies.c.id, trials.c.origin == Origin.SEARCH
             return sa.select(sa.func.count()).where(*ours, *conditions).scalar_subquery()
 
-        counts = count(trials.c.status.is_not(None)).label("done"), count(trials.c.status != Status.OK).label("failed")
+        counts = (
+            count(trials.c.status.is_not(None)).label("done"),
+            count(trials.c.status != Status.OK).label("failed"),
+        )
         with self.database.reading() as connection:
             rows = connection.execute(sa.select(*_ALL_BUT_THE_SPACE, *counts).order_by(studies.c.updated)).all()
         return [Summary(self._study(row), row.done, row.failed, row.updated) for row in rows]
@@ -86,7 +88,7 @@ class Store:
             row = connection.execute(query).first()
         return StudyRecords(self.database, row.id, self._study(row)) if row else None
 
-    def _study(self, row: sa.Row[Any]) -> Study:
+    def _study(self, row: Row) -> Study:
         study = study_from(row)
         killed = study.state is State.RUNNING and not is_locked(self.database, study.name)
         return replace(study, state=State.INTERRUPTED) if killed else study

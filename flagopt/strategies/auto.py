@@ -40,7 +40,7 @@ class Auto(Strategy):
             margin = rng.choice(_MARGINS) * min(1, 10 * float(scores.std()))
             gains = expected_improvement(points(table.genes), scores, relevance, points(children), margin)
         ranked = children[np.argsort(-gains, kind="stable")]
-        return next((child for child in ranked if self.is_new(self.space.repair(child.tobytes()))), ranked[0])
+        return np.asarray(next((c for c in ranked if self.is_new(self.space.repair(c.tobytes()))), ranked[0]))
 
     def _from_prior(self, rng: np.random.Generator, baseline: Genes) -> Genes:
         """Most changes do nothing to a given program, so a first candidate makes many."""
@@ -82,7 +82,7 @@ class Auto(Strategy):
         favour = 1 / np.arange(1, len(parents) + 1)
         mothers, fathers = parents[rng.choice(len(parents), (2, _CHILDREN), p=favour / favour.sum())]
         crossed = rng.random(mothers.shape) < rng.choice([0, 0.5], (_CHILDREN, 1))
-        children = np.where(crossed, fathers, mothers)
+        children: Genes = np.where(crossed, fathers, mothers)
 
         matters = np.zeros(len(self.sizes))
         np.maximum.at(matters, self._encoding.column_option, relevance)

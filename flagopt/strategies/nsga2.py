@@ -44,7 +44,9 @@ class Nsga2(Strategy):
         if table is None:
             return self.uniform(rng)
         # Trials with equal figures are nearly always one binary, and would crowd out all variety.
-        distinct = {(*losses, excess): _Individual(genes, losses, excess) for genes, losses, excess in zip(*table, strict=True)}
+        distinct = {
+            (*losses, excess): _Individual(genes, losses, excess) for genes, losses, excess in zip(*table, strict=True)
+        }
         with _global_random(rng):
             population = tools.selNSGA2(list(distinct.values()), _POPULATION)
             mother, father = (list(_tournament(population)) for _ in range(2))

@@ -18,8 +18,7 @@ _KEEPS_PART = re.compile(r"movk|bf[imcx]|[fsu]?ml[as]|bsl|bi[tf]$|[su]r?sra|s[lr
 def _registers(text: str) -> tuple[str, ...]:
     """Every width of a register is that one register."""
     return tuple(
-        "sp" if not bank else f"x{number}" if bank in "wx" else f"v{number}"
-        for bank, number in _REGISTER.findall(text)
+        "sp" if not bank else f"x{number}" if bank in "wx" else f"v{number}" for bank, number in _REGISTER.findall(text)
     )
 
 

@@ -36,7 +36,7 @@ _VECTOR_EXCHANGE = {"vswp", "vtrn", "vzip", "vuzp"}
 def _spellings() -> dict[str, tuple[str, bool, bool]]:
     """Each mnemonic as (operation, sets the flags, is conditional)."""
     operations = sorted({*_BRANCHES, *_COMPARES, *_MAY_SET_FLAGS, *_READ_CARRY, *_KEEP_PART, *_OTHERS})
-    table = {}
+    table: dict[str, tuple[str, bool, bool]] = {}
     for condition in (*_CONDITIONS, ""):
         table |= {name + condition: (name, False, bool(condition)) for name in operations}
         table |= {f"{name}s{condition}": (name, True, bool(condition)) for name in _MAY_SET_FLAGS}

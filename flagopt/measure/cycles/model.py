@@ -67,7 +67,7 @@ class CycleModel:
 
 def _thumb_sizes(code: bytes, length: int) -> list[int] | None:
     """The sizes of `length` Thumb instructions, if `code` can be that."""
-    sizes = []
+    sizes: list[int] = []
     offset = 0
     while len(sizes) < length and offset + 1 < len(code):
         sizes.append(4 if code[offset + 1] >= 0xE8 else 2)

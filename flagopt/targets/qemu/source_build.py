@@ -51,7 +51,9 @@ def build_qemu(notify: Notify) -> Path:
         out.mkdir()
         configure = source / "configure"
         # Before QEMU 8.1 there is no such option, and the git submodules have one of their own.
-        offline = "--disable-download" if "--disable-download" in configure.read_text() else "--with-git-submodules=ignore"
+        offline = (
+            "--disable-download" if "--disable-download" in configure.read_text() else "--with-git-submodules=ignore"
+        )
         step("configuring QEMU", [configure, *_CONFIGURE, offline, f"--python={folder}/tools/bin/python"], out)
         step("compiling QEMU, which takes a few minutes", ["ninja", f"-j{process.cores()}", *_PROGRAMS], out)
         built_folder().mkdir(exist_ok=True)

@@ -18,6 +18,8 @@ _CHUNK = 2**18
 class Ran:
     """A number that the machine could not give is -1."""
 
+    outputs: list[bytes | None]
+    """Standard output, standard error, then each file that was asked for."""
     code: int
     timed_out: int
     nanoseconds: int
@@ -29,8 +31,6 @@ class Ran:
     microjoules_after: int
     mean_microwatts: int
     free_bytes: int
-    outputs: list[bytes | None]
-    """Standard output, standard error, then each file that was asked for."""
 
 
 class Agent:
@@ -87,7 +87,9 @@ class Agent:
     def read(self, paths: Iterable[str | Path]) -> list[bytes]:
         return self.link.ask("read", *map(str, paths))
 
-    def run(self, argv: Iterable[str | Path], seconds: float, settings: Sequence[str], files: tuple[str, ...] = ()) -> list[Ran]:
+    def run(
+        self, argv: Iterable[str | Path], seconds: float, settings: Sequence[str], files: tuple[str, ...] = ()
+    ) -> list[Ran]:
         """An output that is the same as last time does not cross the link again."""
         last = self._outputs.setdefault(files, [(b"", b"")] * (2 + len(files)))
         self.link.send(
@@ -105,7 +107,7 @@ class Agent:
                 if mark != last[index][0]:
                     last[index] = mark, data
             outputs = [data if mark else None for mark, data in last]
-            results.append(Ran(*map(int, numbers.split()), outputs=outputs))  # type: ignore[misc]
+            results.append(Ran(outputs, *map(int, numbers.split())))
         if results[-1].free_bytes < 2**16:
             raise FlagoptError(
                 f"{self.name} has no room left in {self.folder.parent}",

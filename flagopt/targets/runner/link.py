@@ -18,7 +18,7 @@ Field = str | bytes | int
 class Link:
     def __init__(self, name: str, argv: Sequence[str]) -> None:
         self._name = name
-        self._stderr = open(os.memfd_create("stderr"), "w+b")  # noqa: SIM115 (closed with the link)
+        self._stderr = os.fdopen(os.memfd_create("stderr"), "w+b")
         pipe = subprocess.PIPE
         # It ends when its stdin does, so it cannot outlive flagopt; its own session keeps Ctrl-C from it.
         self._child = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=self._stderr, start_new_session=True)

@@ -36,7 +36,8 @@ class Machine(Target):
         chosen = named_platform(arch, cpu) if cpu else own
         if lacking := chosen.features - own.features:
             raise InputError(
-                f"{self.name} cannot run code for {cpu}: it lacks {', '.join(sorted(lacking))}", "Leave out --cpu."
+                f"{self.name} cannot run code for {cpu}: it lacks {', '.join(sorted(lacking))}",
+                "Leave out --cpu.",
             )
         return chosen
 
@@ -69,7 +70,11 @@ class Machine(Target):
             "Its kernel offers this user no hardware counters. Try 'sudo sysctl kernel.perf_event_paranoid=2' "
             "there, or count under --target qemu-arm."
         )
-        self.refusals = {"cycles": no_counters, "instructions": no_counters, "energy": self._sensors.energy_refusal}
+        self.refusals = {
+            "cycles": no_counters,
+            "instructions": no_counters,
+            "energy": self._sensors.energy_refusal,
+        }
 
     def reserved(self) -> AbstractContextManager[object]:
         return self.agent.locked()
@@ -82,7 +87,9 @@ class Machine(Target):
         for name, source in run.inputs.items():
             settings += [f"input=run/{name}", f"from={agent.place_data(source)}"]
         energy = self._sensors.energy_setting if job.energy else None
-        settings += filter(None, [run.stdin and f"stdin=run/{run.stdin}", run.pin and f"core={agent.core}", energy])
+        settings += [energy] if energy else []
+        settings += [f"stdin=run/{run.stdin}"] if run.stdin else []
+        settings += [f"core={agent.core}"] if run.pin else []
         agent.place_program(job.image)
         files = tuple(f"run/{name}" for name in run.outputs)
         results = agent.run(["../program", *run.args], job.timeout, settings, files)
@@ -91,7 +98,12 @@ class Machine(Target):
 
     def _execution(self, ran: Ran, outputs: tuple[str, ...], state: State, energy: bool) -> Execution:
         seconds = ran.nanoseconds / 1e9
-        values = {"time": seconds, "memory": ran.peak_bytes, "cycles": ran.cycles, "instructions": ran.instructions}
+        values = {
+            "time": seconds,
+            "memory": ran.peak_bytes,
+            "cycles": ran.cycles,
+            "instructions": ran.instructions,
+        }
         values = {name: value for name, value in values.items() if value >= 0}
         stdout, stderr, *files = ran.outputs
         return Execution(

@@ -77,15 +77,17 @@ class Sensors:
         def numbers(paths: list[str]) -> list[int]:
             return [int(now[path]) for path in paths if now[path].lstrip("-").isdecimal()]
 
-        conditions: dict[str, str | float] = {"governor": now[path] for path in self._governor}
-        conditions |= {"frequency": 1000 * kilohertz for kilohertz in numbers(self._frequency)}
+        conditions: dict[str, str | float] = {"governor": now[self._governor[0]] if self._governor else "unknown"}
+        if kilohertz := numbers(self._frequency):
+            conditions["frequency"] = 1000 * kilohertz[0]
         if heat := numbers(self._zones):
             conditions["temperature"] = max(heat) / 1000
         flags = next((int(now[path], 16) for path in self._flags if now[path]), None)
         if self._has_firmware:  # Sysfs gives the clock that was asked for; the firmware, the one in use.
             answers = dict(line.partition("=")[::2] for line in agent.shell(_ASK_FIRMWARE).split())
             flags = int(answers["throttled"], 16) if "throttled" in answers else flags
-            conditions |= {"frequency": int(hertz) for key, hertz in answers.items() if key.startswith("frequency")}
+            if hertz := next((value for key, value in answers.items() if key.startswith("frequency")), None):
+                conditions["frequency"] = int(hertz)
         reasons = self._firmware_reasons(flags)
         if flags is not None:
             conditions["throttle-flags"] = hex(flags)

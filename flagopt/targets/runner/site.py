@@ -47,7 +47,12 @@ class BoardSite:
         return twin(folder)
 
     def run(
-        self, argv: Sequence[str | Path], limits: process.Limits = _USUAL, *, cwd: Path | None = None, env: Mapping[str, str]
+        self,
+        argv: Sequence[str | Path],
+        limits: process.Limits = _USUAL,
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str],
     ) -> process.Finished:
         settings = [f"cwd={cwd or '.'}", "keep-env=1", f"file-size={limits.file_size}"]
         settings += [f"env={name}={value}" for name, value in env.items()]

@@ -40,7 +40,12 @@ class SshTarget(Machine):
         found = self._at_first(lambda: self._logged_in().describe())
         arch = architecture(found.machine)
         try:
-            super().__init__(self.name, "arm" if (arch, found.bits) == ("aarch64", 32) else arch, found.cpuinfo, request.cpu)
+            super().__init__(
+                self.name,
+                "arm" if (arch, found.bits) == ("aarch64", 32) else arch,
+                found.cpuinfo,
+                request.cpu,
+            )
             self._libc = found.libc
             if request.builds:
                 self.site = BoardSite(self.name, lambda: self.agent)
@@ -66,7 +71,7 @@ class SshTarget(Machine):
         if missing := re.search(r"error while loading shared libraries: (\S+?):", said):
             return f"Install {missing[1]} on the board, {static}"
         if execution.code in (127, 255) and re.search(r"cannot start \.\./program|Could not open '/lib", said):
-            return f"The board's C library ({self._libc}) is not the one that the compiler links to. {_OWN_COMPILER}, {static}"
+            return f"The board's C library ({self._libc}) is not the compiler's. {_OWN_COMPILER}, {static}"
         return None
 
     def close(self) -> None:

@@ -1,0 +1,3 @@
+from flagopt.cli import main
+
+main()

@@ -1,0 +1,131 @@
+"""Starting, resuming and measuring. Each argument means what the command line's option of that name does."""
+
+import os
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from flagopt.api.result import Location, Result
+from flagopt.model.errors import InputError
+from flagopt.model.events import Notify, ignore
+from flagopt.model.study import Budget, Settings
+from flagopt.model.trial import Flags
+from flagopt.model.units import parse_duration
+from flagopt.store.store import open_store
+from flagopt.tuning.measuring import measure_flags
+from flagopt.tuning.studies import run_study
+
+Texts = str | Iterable[str]
+FlagSets = str | Iterable[str | Sequence[str]]
+Name = str | os.PathLike[str]
+
+
+def tune(
+    workload: Name,
+    objectives: Texts = ("time", "size"),
+    *,
+    target: Texts = (),
+    cc: Name | None = None,
+    space: Name | None = None,
+    strategy: str = "auto",
+    trials: int | None = None,
+    time_budget: str | float | None = None,
+    patience: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    run: str | None = None,
+    study: str | None = None,
+    cpu: str | None = None,
+    baselines: FlagSets = (),
+    constraints: Texts = (),
+    allow: Texts = (),
+    build_on: str = "host",
+    screen: str | None = None,
+    meter: str | None = None,
+    db: Location = None,
+    notify: Notify = ignore,
+) -> Result:
+    """Search for `workload`'s best flags. Called again, it continues the same study."""
+    settings = Settings(
+        workload=os.fspath(workload),
+        objectives=_names(objectives),
+        constraints=_names(constraints),
+        targets=_each(target),
+        cc=_text(cc),
+        space=_text(space),
+        strategy=strategy,
+        seed=seed,
+        run=run,
+        cpu=cpu,
+        baselines=_flag_sets(baselines),
+        allow=_names(allow),
+        build_on=build_on.lower(),
+        screen=screen,
+        meter=meter,
+    )
+    budget = Budget(trials, None if time_budget is None else parse_duration(time_budget), patience)
+    with open_store(db) as store:
+        return Result(run_study(store, study, settings, budget, jobs, notify), store.database.location)
+
+
+def resume(
+    study: str | None = None,
+    *,
+    trials: int | None = None,
+    time_budget: str | float | None = None,
+    patience: int | None = None,
+    jobs: int | None = None,
+    target: Texts = (),
+    db: Location = None,
+    notify: Notify = ignore,
+) -> Result:
+    """Go on with a study. `trials` is its new total, and `time_budget` is time from now."""
+    with open_store(db) as store:
+        stored = store.get(study).study
+        budget = Budget(trials, None if time_budget is None else stored.seconds + parse_duration(time_budget), patience)
+        settings = replace(stored.settings, targets=_each(target) or stored.settings.targets)
+        return Result(run_study(store, stored.name, settings, budget, jobs, notify), store.database.location)
+
+
+def measure(
+    workload: Name,
+    flags: FlagSets,
+    objectives: Texts = ("time", "size"),
+    *,
+    target: Texts = (),
+    cc: Name | None = None,
+    run: str | None = None,
+    cpu: str | None = None,
+    jobs: int | None = None,
+    build_on: str = "host",
+    meter: str | None = None,
+    notify: Notify = ignore,
+) -> Result:
+    """Build, check and measure each of `flags` beside the baselines. Nothing is stored."""
+    settings = Settings(os.fspath(workload), _names(objectives), targets=_each(target), cc=_text(cc), run=run, cpu=cpu)
+    settings = replace(settings, build_on=build_on.lower(), meter=meter)
+    return Result(measure_flags(settings, _flag_sets(flags), jobs, notify))
+
+
+def _each(texts: Texts) -> tuple[str, ...]:
+    return (texts,) if isinstance(texts, str) else tuple(texts)
+
+
+def _names(texts: Texts) -> tuple[str, ...]:
+    return tuple(name.strip() for text in _each(texts) for name in text.split(",") if name.strip())
+
+
+def _text(name: Name | None) -> str | None:
+    return None if name is None else os.fspath(name)
+
+
+def _flag_sets(sets: FlagSets) -> tuple[Flags, ...]:
+    def words(flags: str | Sequence[str]) -> Flags:
+        try:
+            return tuple(shlex.split(flags) if isinstance(flags, str) else flags)
+        except ValueError as error:
+            raise InputError(
+                f"cannot read the flags {flags!r}: {error}", "Write them as you would in a shell."
+            ) from None
+
+    return tuple(map(words, [sets] if isinstance(sets, str) else sets))

@@ -1,0 +1,133 @@
+"""A study's result on the terminal."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+
+from rich.console import Console
+
+from flagopt.analysis.gains import gain
+from flagopt.cli.plot import plot
+from flagopt.cli.progress import heading
+from flagopt.cli.terminal import console, table
+from flagopt.cli.text import command, printable
+from flagopt.model.goal import Metric
+from flagopt.model.report import Gain, Report
+from flagopt.model.study import DEFAULT_TRIALS, State
+from flagopt.model.trial import Origin, Status, Trial
+from flagopt.model.units import format_duration, format_quantity
+
+_SHORT_FLAGS = 60
+
+
+def show_study(report: Report, db: str | None) -> None:
+    out, study = console(), report.study
+    done = sum(report.statuses.values())
+    failures = ", ".join(f"{count} {status}" for status, count in report.statuses.items() if status is not Status.OK)
+    summary = f"{done} trials in {format_duration(study.seconds)}" + (f" ({failures})" if failures else "")
+    out.print(printable(f"\nStudy {study.name}, {study.state}: {summary}"), style="bold")
+    out.print("\n".join(heading(study.context, study.goal)))
+    if report.points:
+        _show_table(out, report, "Pareto front", report.points)
+    else:
+        out.print("\nNo trial meets the constraints yet.")
+    on_front = {trial.number for trial in report.points}
+    _show_table(out, report, "Other baselines", [trial for trial in report.baselines if trial.number not in on_front])
+    if len(study.goal.objectives) > 1 and report.points:
+        out.print("\n" + plot(report, min(out.width, 72)))
+    _show_verdicts(out, report)
+    names = [metric.name for metric in study.goal.objectives]
+    pick = "fastest" if "time" in names else "smallest" if "size" in names else names[0]
+    take = command("export", study.name, "--format", "flags", "--pick", pick, db=db)
+    more = [] if study.state is State.INTERRUPTED else ["--trials", str(max(2 * done, DEFAULT_TRIALS))]
+    steps = [take] if report.points else []
+    steps += [] if study.state is State.RUNNING else [command("resume", study.name, *more, db=db)]
+    if steps:
+        out.print(printable("\nNext:\n  " + "\n  ".join(steps)))
+
+
+def show_measurements(report: Report) -> None:
+    out = console()
+    _show_table(out, report, "Measured", report.points)
+    _show_table(out, report, "Baselines", report.baselines)
+    for trial in (*report.points, *report.baselines):
+        if not trial.ok:
+            out.print(printable(f"\n{shlex.join(trial.flags)}: {trial.status}\n{trial.diagnostic}"))
+    _show_verdicts(out, report)
+
+
+def _show_table(out: Console, report: Report, title: str, trials: Sequence[Trial]) -> None:
+    if not trials:
+        return
+    goal = report.study.goal
+    headers = [each for m in goal.metrics for each in _headers(m, m in goal.objectives)]
+    rows = table("uid", *headers, "flags", right=range(1, 1 + len(headers)))
+    for trial in trials:
+        cells = []
+        for metric in goal.metrics:
+            cells.append(_figure(trial, metric))
+            if metric in goal.objectives:
+                cells += [_ratio(report, trial, metric, gains) for gains in (report.level_gains, report.gains)]
+        rows.add_row(trial.uid[:8], *cells, printable(_flags(report, trial)))
+    out.print(f"\n{title}", style="bold")
+    out.print(rows, soft_wrap=False)
+
+
+def _headers(metric: Metric, with_gains: bool) -> list[str]:
+    label = f"{metric.name}\n(modelled\n{metric.unit})" if metric.modelled else metric.name
+    return [label, "vs\n-O", "vs\nbase"] if with_gains else [label]
+
+
+def _figure(trial: Trial, metric: Metric) -> str:
+    if not trial.ok or metric.name not in trial.values:
+        return trial.status if metric.name not in trial.values or metric.needs_run else "-"
+    text = format_quantity(trial.values[metric.name], metric.unit)
+    if (estimate := trial.estimates.get(metric.name)) and estimate.value:
+        return f"{text} ±{(estimate.high - estimate.low) / 2 / abs(estimate.value):.1%}"
+    return text
+
+
+def _ratio(report: Report, trial: Trial, metric: Metric, gains: Mapping[str, Gain]) -> str:
+    if not (trial.ok and metric.name in gains and metric.name in trial.values):
+        return ""
+    noisy = metric.name in report.study.goal.noisy_metrics(report.study.calibration.noisy)
+    own = gain(trial, gains[metric.name].baseline, metric, noisy, report.comparisons)
+    if own.ratio is None:
+        return ""
+    return f"{'~' if own.ratio > 1 and not own.significant else ''}{own.ratio:.2f}×"
+
+
+def _flags(report: Report, trial: Trial) -> str:
+    text = shlex.join(trial.flags)
+    if trial.origin is Origin.SEARCH and len(text) > _SHORT_FLAGS:
+        text = f"{trial.flags[0]} +{len(trial.flags) - 1}"
+    return " ".join([text, *(f"[{caveat}]" for caveat in report.caveats(trial))])
+
+
+def _show_verdicts(out: Console, report: Report) -> None:
+    out.print()
+    for metric in report.study.goal.objectives:
+        if metric.name in report.gains:
+            rivals = {
+                "best -O level": report.level_gains.get(metric.name),
+                "best baseline": report.gains[metric.name],
+            }
+            verdicts = [
+                _verdict(each, f"the {kind} ({shlex.join(each.baseline.flags)})")
+                for kind, each in rivals.items()
+                if each
+            ]
+            out.print(printable(f"{metric.label}: " + ";\n  ".join(verdicts)))
+    if any(trial.estimates for trial in report.points):
+        out.print("± is a 95% interval from fresh, interleaved samples. ~ marks a gain that is within the noise.")
+    for note in report.notes:
+        out.print(printable(f"note: {note}"))
+
+
+def _verdict(found: Gain, rival: str) -> str:
+    if not found.significant:
+        return f"no measurable gain over {rival}"
+    return (
+        f"{found.ratio:.{2 if found.ratio >= 1.01 else 4}f}× better than {rival}"
+        if found.ratio
+        else f"better than {rival}"
+    )

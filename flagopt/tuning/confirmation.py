@@ -1,0 +1,147 @@
+"""Measuring finalists again: interleaved, on fresh samples, and at several places in memory."""
+
+import random
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from flagopt.analysis.front import Front
+from flagopt.compiler.builder import Built
+from flagopt.measure.statistics import Reading, estimates
+from flagopt.model.goal import Goal
+from flagopt.model.trial import Estimate, Failure, Phase, Sample, Trial
+from flagopt.targets.base import Target
+from flagopt.tuning.evaluator import Evaluator
+
+# Multiples of 16 bytes, which alignment leaves alone, that visit each quarter of a cache line twice.
+PADDINGS = tuple(464 * step for step in range(8))
+MOST_FINALISTS = 12
+_LEAST_FINALISTS = 4
+_PRECISION = 0.006
+"""The relative standard error at which a gain of 5% is nearly always found."""
+_MOST_PASSES = 12
+_LEAST_SECONDS = 60.0
+
+
+@dataclass
+class Confirmed:
+    estimates: dict[int, dict[str, Estimate]] = field(default_factory=dict)
+    """By trial number."""
+    failures: dict[int, Failure] = field(default_factory=dict)
+    samples: list[Sample] = field(default_factory=list)
+
+
+def finalists(front: Sequence[Trial], candidates: Iterable[Trial], goal: Goal) -> list[Trial]:
+    """The front, thinned if it is long. If it is short, the runners-up too: noise chose among them."""
+    if len(front) > MOST_FINALISTS:
+        ends = [min(front, key=lambda trial: metric.loss(trial.values[metric.name])) for metric in goal.objectives]
+        spread = [front[round(i * (len(front) - 1) / (MOST_FINALISTS - 1))] for i in range(MOST_FINALISTS)]
+        return list({trial.number: trial for trial in (*ends, *spread)}.values())
+    chosen = list(front)
+    if len(chosen) < _LEAST_FINALISTS:
+        taken = {trial.binary for trial in chosen}
+        rest = [trial for trial in candidates if trial.ok and trial.checked]
+        while len(chosen) < _LEAST_FINALISTS and (
+            layer := Front(goal, (t for t in rest if t.binary not in taken)).trials
+        ):
+            chosen += layer[: _LEAST_FINALISTS - len(chosen)]
+            taken |= {trial.binary for trial in layer}
+    return chosen
+
+
+def confirm(evaluator: Evaluator, trials: Sequence[Trial], search_seconds: float = 0.0) -> Confirmed:
+    confirmed = Confirmed({trial.number: {} for trial in trials})
+    goal = evaluator.rig.goal
+    if any(metric.name == "compile-time" for metric in goal.metrics):
+        _confirm_compile_time(evaluator, trials, confirmed)
+    if evaluator.sampler.calibration.noisy:
+        _Rounds(evaluator, trials, confirmed).run(max(_LEAST_SECONDS, search_seconds / 4))
+    for number in confirmed.failures:
+        del confirmed.estimates[number]
+    return confirmed
+
+
+def _confirm_compile_time(evaluator: Evaluator, trials: Sequence[Trial], confirmed: Confirmed) -> None:
+    readings = []
+    for turn in range(len(PADDINGS)):
+        for trial, built in zip(
+            trials, evaluator.rig.each(lambda t: evaluator.rig.build(t.flags), trials), strict=True
+        ):
+            if isinstance(built, Failure):
+                confirmed.failures[trial.number] = built
+                continue
+            readings.append(Reading(str(trial.number), turn, turn, built.cpu_seconds))
+            sample = Sample(built.binary.hash, "", "host", "compile-time", built.cpu_seconds, Phase.CONFIRM)
+            confirmed.samples.append(sample)
+    for number, estimate in estimates(r for r in readings if int(r.subject) not in confirmed.failures).items():
+        confirmed.estimates[int(number)]["compile-time"] = estimate
+
+
+class _Rounds:
+    """In a round, each binary gives one sample, on one board, in a fresh order. A pass has a round for each padding."""
+
+    def __init__(self, evaluator: Evaluator, trials: Sequence[Trial], confirmed: Confirmed) -> None:
+        self._rig, self._sampler = evaluator.rig, evaluator.sampler
+        self._trials, self._confirmed = trials, confirmed
+        self._metrics = [metric for metric in self._rig.goal.metrics if metric.needs_run]
+        self._readings: dict[str, list[Reading]] = {metric.name: [] for metric in self._metrics}
+        self._failed: dict[str, Failure] = {}
+        distinct = {trial.binary or "": trial.flags for trial in reversed(trials)}
+        builds = self._rig.each(lambda flags: self._rig.build(flags, PADDINGS), distinct.values())
+        self._builds: dict[str, Built] = {}
+        for binary, built in zip(distinct, builds, strict=True):
+            if isinstance(built, Failure):
+                self._failed[binary] = built
+            else:
+                self._builds[binary] = built
+
+    def run(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        playing = list(self._builds)
+        for number in range(_MOST_PASSES):
+            turns = range(number * len(PADDINGS), (number + 1) * len(PADDINGS))
+            self._rig.each(lambda turn: self._rig.pool.work(partial(self._round, turn, playing)), turns)  # noqa: B023
+            figures = self._figures()
+            playing = [binary for binary in self._contenders(figures) if binary in playing]
+            # When to stop depends on the noise alone. To stop once a gain showed would find false ones.
+            errors = [e.error / abs(e.value or 1) for binary in playing for e in figures[binary].values()]
+            if len(playing) < 2 or sum(errors) <= _PRECISION * len(errors) or time.monotonic() > deadline:
+                break
+        for trial in self._trials:
+            if failure := self._failed.get(trial.binary or ""):
+                self._confirmed.failures[trial.number] = failure
+            else:
+                self._confirmed.estimates[trial.number] |= figures[trial.binary or ""]
+
+    def _round(self, turn: int, binaries: list[str], target: Target) -> None:
+        """A round that is cut short is done again whole, since its samples must share one machine's mood."""
+        layout, log = turn % len(PADDINGS), self._confirmed.samples
+        taken = {}
+        # A sample of several runs is their median, which the cold first one does not move.
+        warm_up = self._sampler.calibration.warm_up and self._sampler.calibration.runs < 3
+        for binary in random.Random(turn).sample(binaries, len(binaries)):
+            for phase in (Phase.WARM_UP, Phase.CONFIRM) if warm_up else (Phase.CONFIRM,):
+                values = self._sampler.take(target, self._builds[binary].layouts[layout], binary, phase, log)
+                if isinstance(values, Failure):
+                    self._failed[binary] = values
+                elif phase is Phase.CONFIRM:
+                    taken[binary] = values
+        for name, readings in self._readings.items():
+            readings += [Reading(binary, turn, layout, values[name]) for binary, values in taken.items()]
+
+    def _figures(self) -> dict[str, dict[str, Estimate]]:
+        figures: dict[str, dict[str, Estimate]] = {}
+        for name, readings in self._readings.items():
+            for binary, estimate in estimates(r for r in readings if r.subject not in self._failed).items():
+                figures.setdefault(binary, {})[name] = estimate
+        return figures
+
+    def _contenders(self, figures: dict[str, dict[str, Estimate]]) -> list[str]:
+        """Binaries whose interval comes near another's that matters: only for these can more samples change anything."""
+
+        def near(binary: str, other: str) -> bool:
+            pairs = [(figures[binary][m.name], figures[other][m.name]) for m in self._metrics]
+            return any(abs(a.value - b.value) <= 1.5 * (a.high - a.low + b.high - b.low) for a, b in pairs)
+
+        return [binary for binary in figures if any(near(binary, other) for other in figures if other != binary)]

@@ -1,0 +1,111 @@
+"""From flags to an outcome, paying for nothing twice: seen this binary? worth a run? enough samples?"""
+
+import math
+import statistics
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import replace
+
+from flagopt.analysis.front import Front
+from flagopt.compiler.builder import Built
+from flagopt.model.goal import Values
+from flagopt.model.trial import Failure, Flags, Outcome, Phase, Sample, Status, Trial
+from flagopt.targets.base import Target
+from flagopt.tuning.rig import Rig
+from flagopt.tuning.sampler import Sampler
+from flagopt.tuning.screening import Screen
+
+MOST_SAMPLES = 4
+"""For one candidate during the search. The front gets many more when it is confirmed."""
+_LEAST_NOISE = 0.003
+
+
+class Evaluator:
+    def __init__(self, rig: Rig, sampler: Sampler) -> None:
+        self.rig = rig
+        self.sampler = sampler
+        self.front = Front(rig.goal)
+        """Whoever records the trials keeps this up to date."""
+        self.recall: Callable[[str], Trial | None] = lambda binary: None
+        """Finds a stored trial that ran a given binary."""
+        self.screen: Screen | None = None
+        self._measurements: dict[str, Future[Outcome]] = {}
+        self._lock = threading.Lock()
+
+    def submit(self, flags: Flags, insist: bool = False) -> Future[Outcome]:
+        return self.rig.threads.submit(lambda: self.evaluate(self.rig.build(flags), insist))
+
+    def evaluate(self, built: Built | Failure, insist: bool = False) -> Outcome:
+        """Unless told to `insist`, a binary that cannot reach the front is not run on the target."""
+        if isinstance(built, Failure):
+            return Outcome(built.status, built.diagnostic)
+        unrun = Outcome(Status.OK, binary=built.binary, values=built.values)
+        if not (insist or self.rig.goal.needs_run or self.front.admits(built.values)):
+            return unrun
+        binary = built.binary.hash
+        if self.screen and binary not in self._measurements and not self.recall(binary):
+            unrun = self.screen.look_at(built, unrun)
+            if not insist and self.screen.rules_out(unrun, self.front):
+                return unrun
+        measured = self._measured(built)
+        values = {**measured.values, **unrun.values}
+        return replace(measured, binary=built.binary, values=values, samples=unrun.samples + measured.samples)
+
+    def _measured(self, built: Built) -> Outcome:
+        """Equal binaries share one measurement, even while it is still being taken."""
+        binary, ours = built.binary.hash, Future[Outcome]()
+        with self._lock:
+            shared = self._measurements.setdefault(binary, ours)
+        if shared is not ours:
+            return shared.result()
+        try:
+            if earlier := self.recall(binary):
+                outcome = Outcome(earlier.status, earlier.diagnostic, values=earlier.values, checked=True)
+            else:
+                outcome = self._measure(built)
+        except BaseException as error:
+            ours.set_exception(error)
+            raise
+        ours.set_result(replace(outcome, samples=()))
+        return outcome
+
+    def _measure(self, built: Built) -> Outcome:
+        sampler, image, binary = self.sampler, built.image, built.binary.hash
+        # Both outlive a dropped link, so that the next attempt goes on from where this one stopped.
+        log: list[Sample] = []
+        taken: list[Values] = []
+
+        def sample(target: Target) -> Failure | None:
+            warm = not sampler.calibration.warm_up
+            while not taken or self._deserves_more(built, taken):
+                slowness = sampler.slowness(target, log)
+                if not warm and isinstance(first := sampler.take(target, image, binary, Phase.WARM_UP, log), Failure):
+                    return first
+                warm = True
+                if isinstance(values := sampler.take(target, image, binary, Phase.SEARCH, log), Failure):
+                    return values
+                taken.append({**values, "time": values["time"] / slowness} if slowness != 1 else values)
+            return None
+
+        if failure := self.rig.pool.work(sample):
+            return Outcome(failure.status, failure.diagnostic, checked=True, samples=tuple(log))
+        return Outcome(Status.OK, values=_typical(taken), checked=True, samples=tuple(log))
+
+    def _deserves_more(self, built: Built, taken: list[Values]) -> bool:
+        """Whether, with the luck that its noise allows, the binary could be on the front."""
+        calibration = self.sampler.calibration
+        if not calibration.noisy or len(taken) >= MOST_SAMPLES:
+            return False
+        hopeful = {**_typical(taken), **built.values}
+        for metric in self.rig.goal.metrics:
+            if metric.needs_run:
+                doubt = max(calibration.noise.get(metric.name, 0), _LEAST_NOISE) / math.sqrt(len(taken))
+                hopeful[metric.name] -= metric.loss(1.5 * doubt * abs(hopeful[metric.name]))
+        return self.front.admits(hopeful)
+
+
+def _typical(taken: list[Values]) -> Values:
+    if len(taken) == 1:
+        return taken[0]
+    return {name: statistics.median(each[name] for each in taken) for name in taken[0] if all(name in t for t in taken)}

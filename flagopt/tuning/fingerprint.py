@@ -1,0 +1,94 @@
+"""Everything that must stay the same for a study's old and new trials to compare."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from flagopt.compiler.dependencies import build_inputs
+from flagopt.host.files import digest, file_digest, file_identity
+from flagopt.host.site import HOST
+from flagopt.model.errors import InputError
+from flagopt.model.run import Run
+from flagopt.space.definition import Definition
+from flagopt.tuning.rig import Rig
+
+_CONTENTS = "contents:"
+
+
+class Fingerprint:
+    def __init__(self, rig: Rig, definition: Definition) -> None:
+        recipe = rig.workload.recipe
+        sources = rig.with_compiler(lambda toolchain: build_inputs(toolchain, recipe))
+        self._files = {f"the source {name}": path for name, path in sources.items()}
+        self._files |= {f"the dataset {name}": path for name, path in rig.run.inputs.items()}
+        self._seen = {path: _identity(path) for path in self._files.values()}
+        settings, toolchain = rig.settings, rig.toolchain
+        run = replace(rig.run, inputs={}, timeout=None)
+        driver = file_digest(Path(toolchain.cc)) if toolchain.site is HOST else ""
+        self.entries = {
+            "objectives": ",".join(metric.name for metric in rig.goal.objectives),
+            "constraints": " ".join(sorted(map(str, rig.goal.limits))),
+            "strategy": settings.strategy.lower(),
+            "seed": str(settings.seed),
+            "baselines": "; ".join(map(shlex.join, settings.baselines)),
+            "allow": ",".join(sorted(name.lower() for name in settings.allow)),
+            "screen": settings.screen or "",
+            "meter": "yes" if settings.meter else "",
+            "space": definition.name,
+            "the space file": _CONTENTS + "".join(definition.user_digests()),
+            "run": run.name,
+            "the manifest's run": _CONTENTS + digest(ascii(_given(run)).encode()),
+            "compiler": f"{toolchain.banner} for {toolchain.triple}",
+            "the compiler's program": _CONTENTS + driver,
+            "cflags": shlex.join(recipe.cflags),
+            "ldflags": shlex.join(recipe.ldflags),
+            "sources": shlex.join(recipe.sources),
+            **rig.target.facts,
+            **{name: _CONTENTS + file_digest(path) for name, path in self._files.items()},
+        }
+
+    def require_same(self, study: str, recorded: Mapping[str, str]) -> None:
+        changes = []
+        for key in {**recorded, **self.entries}:
+            before, now = recorded.get(key, ""), self.entries.get(key, "")
+            if before == now:
+                continue
+            if _CONTENTS in before + now:
+                changes.append(f"{key} {'has changed' if before and now else 'is new' if now else 'is gone'}")
+            else:
+                changes.append(f"{key}: was {before or 'not set'}, is now {now or 'not set'}")
+        if changes:
+            more = [f"and {len(changes) - 12} more"] if len(changes) > 12 else []
+            raise InputError(
+                "\n  ".join(
+                    [
+                        f"the study '{study}' cannot go on, as it was begun with something else:",
+                        *changes[:12],
+                        *more,
+                    ]
+                ),
+                "Put that back, start another study with --study NAME, "
+                f"or drop this one: flagopt delete {shlex.quote(study)}",
+            )
+
+    def require_untouched(self) -> None:
+        """A trial that was built while a file was being edited must not be recorded."""
+        for name, path in self._files.items():
+            if (identity := _identity(path)) != self._seen[path]:
+                if identity is None or _CONTENTS + file_digest(path) != self.entries[name]:
+                    raise InputError(
+                        f"{name} changed while the study was running",
+                        "Put it back and resume, or start another study with --study NAME.",
+                    )
+                self._seen[path] = identity
+
+
+def _identity(path: Path) -> object:
+    return file_identity(path) if path.exists() else None
+
+
+def _given(run: Run) -> list[tuple[str, object]]:
+    """Only what differs from the defaults, so that a later flagopt with more settings still knows the study."""
+    defaults = vars(Run(""))
+    return sorted((name, value) for name, value in vars(run).items() if value != defaults[name])

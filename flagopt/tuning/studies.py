@@ -1,0 +1,158 @@
+"""A study from start to finish: begin or continue it, search, confirm, report."""
+
+import time
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+
+from flagopt.analysis.front import Front
+from flagopt.model.errors import FlagoptError, InputError
+from flagopt.model.events import Notice, Notify, Stage, Started
+from flagopt.model.report import Report
+from flagopt.model.study import DEFAULT_TRIALS, Budget, Settings, State, Study
+from flagopt.model.trial import Trial
+from flagopt.space.definition import DEFAULT_SPACE, Definition, load_definition
+from flagopt.space.option import LEVEL
+from flagopt.space.resolve import dump_space, fitted_space, load_space, searched_space
+from flagopt.space.space import Space
+from flagopt.store.records import Finished, StudyRecords
+from flagopt.store.store import Store
+from flagopt.strategies.registry import strategy_class
+from flagopt.tuning.baselines import Start, restart_study, start_study
+from flagopt.tuning.confirmation import confirm, finalists
+from flagopt.tuning.evaluator import Evaluator
+from flagopt.tuning.fingerprint import Fingerprint
+from flagopt.tuning.reports import stored_report
+from flagopt.tuning.rig import Rig, open_rig
+from flagopt.tuning.search import Search
+from flagopt.workload.workload import load_workload
+
+_MAX_NAME = 200
+
+
+def run_study(
+    store: Store, name: str | None, settings: Settings, budget: Budget, jobs: int | None, notify: Notify
+) -> Report:
+    """An empty `budget` means the study's own, or the default for a new one."""
+    workload = load_workload(settings.workload)
+    name = _checked_name(workload.name if name is None else name)
+    definition = load_definition(settings.space or DEFAULT_SPACE)
+    make_strategy = strategy_class(settings.strategy)
+    store.database.require_writable()
+    with ExitStack() as stack:
+        # Bad input must leave nothing behind, so a database that is not there yet gets no lock file either.
+        if locked := store.database.exists():
+            stack.enter_context(store.lock(name))
+        records = store.find(name)
+        rig = stack.enter_context(open_rig(replace(settings, space=definition.locator), workload, jobs, notify))
+        fingerprint = Fingerprint(rig, definition)
+        if records:
+            fingerprint.require_same(name, records.study.fingerprint)
+            space = load_space(records.space())
+            notify(Started(name, rig.context(space), rig.goal))
+            evaluator = restart_study(rig, records.study.calibration)
+        else:
+            space = _space(rig, definition)
+            notify(Started(name, rig.context(space), rig.goal))
+            _tell_what_was_dropped(space, definition, notify)
+            start = start_study(rig)
+            fingerprint.require_untouched()
+            if not locked:
+                store.database.create()
+                stack.enter_context(store.lock(name))
+            if store.find(name):
+                raise InputError(
+                    f"another flagopt process has just begun the study '{name}'",
+                    "Run this again to continue it.",
+                )
+            evaluator, calibration = start.evaluator, start.evaluator.sampler.calibration
+            study = Study(name, rig.settings, rig.goal, rig.context(space), fingerprint.entries, Budget(DEFAULT_TRIALS))
+            study = replace(study, calibration=calibration, notes=start.notes, budget=budget or study.budget)
+            records = store.create(study, dump_space(space), _baseline_records(start, space))
+        records.save(
+            state=State.RUNNING,
+            budget=budget or records.study.budget,
+            settings=rig.settings,
+            context=rig.context(space),
+        )
+        try:
+            _search_and_confirm(
+                records,
+                evaluator,
+                Search(records, evaluator, make_strategy(space, settings.seed), fingerprint),
+            )
+        except BaseException:
+            with suppress(FlagoptError):
+                records.save(state=State.INTERRUPTED)
+            raise
+        records.save(state=State.FINISHED)
+        return stored_report(records)
+
+
+def _checked_name(name: str) -> str:
+    if not name.strip() or not name.isprintable() or len(name) > _MAX_NAME or name.startswith("-"):
+        raise InputError(
+            f"{name[:40]!r} cannot name a study",
+            f"Give --study up to {_MAX_NAME} printable characters that do not start with a dash.",
+        )
+    return name
+
+
+def _space(rig: Rig, definition: Definition) -> Space:
+    rig.notify(Stage("reading the compiler's options"))
+    fitted = rig.with_compiler(lambda toolchain: fitted_space(definition, toolchain, rig.target.platform))
+    recipe = rig.workload.recipe
+    return searched_space(fitted, rig.settings.allow, (*recipe.cflags, *recipe.ldflags))
+
+
+def _tell_what_was_dropped(space: Space, definition: Definition, notify: Notify) -> None:
+    if dropped := list(space.dropped):
+        some = ", ".join(dropped[:4]) + (", ..." if len(dropped) > 4 else "")
+        notify(
+            Notice(
+                f"Dropped {len(dropped)} options and flags of {space.name} that this compiler or CPU cannot use "
+                f"({some}). For all, with reasons: flagopt space show {definition.locator} --cc COMPILER"
+            )
+        )
+
+
+def _baseline_records(start: Start, space: Space) -> list[Finished]:
+    front = Front(start.evaluator.rig.goal)
+
+    def genome(trial: Trial) -> bytes | None:
+        """The nearest point of the space, if the baseline's level is in it."""
+        return space.genome(trial.flags) if LEVEL in space.parse(trial.flags).settings else None
+
+    return [
+        Finished(trial, outcome, genome(trial), trial.number, front.add(trial)) for trial, outcome in start.baselines
+    ]
+
+
+def _search_and_confirm(records: StudyRecords, evaluator: Evaluator, search: Search) -> None:
+    rig, goal = evaluator.rig, evaluator.rig.goal
+    if search.progress.allows_more(0):
+        records.confirm({})
+        rig.notify(Stage("searching"))
+        search.run()
+    if evaluator.screen:
+        others = (note for note in records.study.notes if not note.startswith("Screening:"))
+        records.save(notes=(*others, evaluator.screen.summary))
+    began = time.monotonic()
+    while goal.noisy_metrics(evaluator.sampler.calibration.noisy) and not records.confirmed():
+        rig.notify(Stage("confirming the front and the baselines on fresh samples"))
+        chosen = (*records.baselines(), *finalists(evaluator.front.trials, records.candidates(), goal))
+        trials = {trial.number: trial for trial in chosen if trial.ok}
+        if not trials:
+            raise FlagoptError(
+                "no build gives the right output every time", "Look for a race or a clock in the program."
+            )
+        confirmed = confirm(evaluator, list(trials.values()), records.study.seconds)
+        for number, failure in confirmed.failures.items():
+            failed = replace(trials[number], status=failure.status, diagnostic=failure.diagnostic)
+            rig.notify(Notice(f"Trial {number} passed before but not now, so it is withdrawn: {failure.diagnostic}"))
+            rest = (t for t in (*records.baselines(), *records.candidates()) if t.binary != failed.binary)
+            evaluator.front = Front(goal, rest)
+            records.withdraw(failed, (trial.number for trial in evaluator.front.trials))
+        # After a withdrawal, those that it had hidden get their turn.
+        records.confirm({} if confirmed.failures else confirmed.estimates, confirmed.samples)
+        records.save(seconds=records.study.seconds + time.monotonic() - began)
+        began = time.monotonic()
