@@ -11,8 +11,6 @@ INTERRUPTED = 130
 
 
 def main() -> NoReturn:
-    from flagopt.cli.app import app
-
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
             signal.signal(number, signal.default_int_handler)
@@ -20,20 +18,29 @@ def main() -> NoReturn:
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     # These threads would only compete with the compilers, and starting them takes time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.exit(run_command(sys.argv[1:]))
+
+
+def run_command(words: list[str]) -> int:
+    """Returns the exit status."""
+    from flagopt.cli.app import app
+
     try:
-        app(prog_name="flagopt")
+        app(words, prog_name="flagopt")
+    except SystemExit as end:
+        return int(end.code or 0)
     except FlagoptError as error:
-        _fail(str(error), error.exit_status)
+        return _fail(str(error), error.exit_status)
     except OSError as error:
         place = f" {error.filename}" if error.filename else " a file"
-        _fail(f"cannot use{place}: {error.strerror or error}\nSee to that, then run the command again.", 1)
+        return _fail(f"cannot use{place}: {error.strerror or error}\nSee to that, then run the command again.", 1)
     except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
-    sys.exit(0)
+        return INTERRUPTED
+    return 0
 
 
-def _fail(message: str, status: int) -> NoReturn:
+def _fail(message: str, status: int) -> int:
     from flagopt.cli.text import printable
 
     print(f"error: {printable(message)}", file=sys.stderr)
-    sys.exit(status)
+    return status

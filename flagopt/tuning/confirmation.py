@@ -138,7 +138,7 @@ class _Rounds:
         return figures
 
     def _contenders(self, figures: dict[str, dict[str, Estimate]]) -> list[str]:
-        """Binaries whose interval comes near another's that matters: only for these can more samples change anything."""
+        """Binaries whose interval comes near another's: only for these can more samples change anything."""
 
         def near(binary: str, other: str) -> bool:
             pairs = [(figures[binary][m.name], figures[other][m.name]) for m in self._metrics]

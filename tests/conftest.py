@@ -1,0 +1,32 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest_plugins = ["tests.support.fixtures", "tests.support.boards", "tests.support.postgres"]
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=40, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """One cache for all workers. A QEMU that `doctor --fix` built stays in use."""
+    from flagopt.targets.qemu.emulator import built_folder
+
+    base = tmp_path_factory.getbasetemp()
+    with pytest.MonkeyPatch.context() as patch:
+        if (built_folder() / "qemu-arm").exists() and not os.environ.get("FLAGOPT_QEMU"):
+            patch.setenv("FLAGOPT_QEMU", str(built_folder()))
+        patch.setenv("FLAGOPT_CACHE", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"))
+        patch.setenv("FLAGOPT_RETRY_FOR", "60s")
+        for name in ("FLAGOPT_DB", "FLAGOPT_TARGET", "FLAGOPT_SSH_COMMAND", "FLAGOPT_SYSFS"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,78 @@
+"""What holds for every strategy. A new one joins by being in the registry."""
+
+import random
+
+import pytest
+
+from flagopt.space.option import LEVEL, Option
+from flagopt.space.space import Space
+from flagopt.strategies.history import Observation
+from flagopt.strategies.registry import BUILT_IN, strategy_class
+
+LEVELS = Option(LEVEL, ("-O1", "-O2"), required=True)
+SPACE = Space(
+    "test", (LEVELS, *(Option.switch(f"-f{index}") for index in range(40))), conflicts=(("-f1", "-fno-2"),)
+)
+
+pytestmark = pytest.mark.parametrize("name", BUILT_IN)
+
+
+def losses(flags):
+    """Ten switches gain time and cost size. The rest do nothing."""
+    on = sum(f"-f{index}" in flags for index in range(10))
+    return 100 * 0.95**on, 100.0 + on + 5 * ("-O2" in flags)
+
+
+def search(strategy, trials, evaluate=losses, excess=lambda found: 0.0, start=0):
+    if not start:
+        baseline = strategy.space.genome(["-O2"])
+        strategy.take(baseline)
+        strategy.tell(Observation(0, baseline, evaluate(("-O2",)), baseline=True))
+    for number in range(start + 1, trials + 1):
+        if (genome := strategy.ask(number)) is None:
+            break
+        found = evaluate(strategy.space.flags(genome))
+        strategy.tell(Observation(number, genome, found, excess(found) if found else 0.0, str(found)))
+    return strategy.history.observations[1:]
+
+
+def test_proposals_are_valid_and_never_repeat(name):
+    genomes = [each.genome for each in search(strategy_class(name)(SPACE, 0), 40)]
+    assert len(set(genomes)) == 40
+    assert not any(SPACE.violations(SPACE.flags(genome)) for genome in genomes)
+
+
+def test_a_small_space_is_used_up_and_then_ends(name):
+    small = Space("small", (LEVELS, Option.switch("-f0"), Option.switch("-f1")))
+    assert len({each.genome for each in search(strategy_class(name)(small, 0), 100)}) == 2 * 3 * 3 - 1
+
+
+def test_many_asks_before_any_tell_all_differ(name):
+    strategy = strategy_class(name)(SPACE, 0)
+    assert len({strategy.ask(number) for number in range(20)}) == 20
+
+
+def test_proposals_depend_on_the_seed_and_the_trials_alone(name):
+    whole = search(strategy_class(name)(SPACE, 7), 36)
+    first, resumed = strategy_class(name)(SPACE, 7), strategy_class(name)(SPACE, 7)
+    search(first, 23)
+    for observation in reversed(first.history.observations):
+        resumed.take(observation.genome)
+        resumed.tell(observation)
+    state = random.getstate()
+    assert search(resumed, 36, start=23) == whole
+    assert random.getstate() == state
+    assert search(strategy_class(name)(SPACE, 8), 5) != whole[:5]
+
+
+def test_a_setting_that_always_fails_is_given_up(name):
+    seen = search(strategy_class(name)(SPACE, 0), 90, lambda flags: None if "-f20" in flags else losses(flags))
+    assert sum(each.losses is None for each in seen[50:]) <= 7  # Blind choice would fail 13 times.
+
+
+def test_it_beats_chance_and_keeps_to_a_constraint(name):
+    def share_of_good(name):
+        seen = search(strategy_class(name)(SPACE, 1), 80, lambda f: losses(f)[:1], lambda found: max(0, 66 - found[0]))
+        return sum(66 <= each.losses[0] <= 74 for each in seen[40:]) / 40
+
+    assert share_of_good(name) > 0.3 if name != "random" else share_of_good(name) < 0.3

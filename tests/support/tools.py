@@ -1,0 +1,48 @@
+"""Real tools and recorded data that tests need."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PROGRAMS = ROOT / "tests" / "programs"
+FLAGOPT = [sys.executable, "-m", "flagopt"]
+ARM_GCC = "arm-linux-gnueabihf-gcc"
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need(*tools):
+    """The path of the first of `tools`, all of which must be installed."""
+    paths = [shutil.which(tool, path=f"{os.environ['PATH']}:/usr/sbin") for tool in tools]
+    if not all(paths):
+        unavailable(f"{tools[paths.index(None)]} is not installed")
+    return paths[0]
+
+
+def recorded(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"the recorded data ({name}) is not beside this checkout")
+    return path
+
+
+def output_of(*argv, **options):
+    done = subprocess.run(argv, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def wait_until(condition, seconds=60):
+    end = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < end, "it never happened"
+        time.sleep(0.02)
+    return found
