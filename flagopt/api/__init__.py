@@ -1,8 +1,10 @@
 """The Python API, on which the command line is built too."""
 
 from flagopt.api.result import Result, load
-from flagopt.api.tuning import measure, resume, tune
+from flagopt.api.tuning import measure_flags, resume, tune
 from flagopt.model.errors import FlagoptError, InputError, TargetDown
+from flagopt.model.goal import Metric
+from flagopt.model.platform import Platform
 from flagopt.model.run import Execution
 from flagopt.model.trial import Trial
 from flagopt.strategies.base import Strategy
@@ -12,6 +14,8 @@ __all__ = [
     "Execution",
     "FlagoptError",
     "InputError",
+    "Metric",
+    "Platform",
     "Result",
     "RunJob",
     "Strategy",
@@ -20,7 +24,7 @@ __all__ = [
     "TargetRequest",
     "Trial",
     "load",
-    "measure",
+    "measure_flags",
     "resume",
     "tune",
 ]

@@ -19,7 +19,7 @@ Location = str | os.PathLike[str] | None
 class Result:
     report: Report
     db: str | None = None
-    """Where the study is stored, or `None` for the result of `measure`."""
+    """Where the study is stored, or `None` for the result of `measure_flags`."""
 
     @property
     def name(self) -> str:
@@ -27,7 +27,7 @@ class Result:
 
     @property
     def front(self) -> tuple[Trial, ...]:
-        """The Pareto front, in order of the first objective. For `measure`, the flag sets as they were given."""
+        """The Pareto front, in order of the first objective. For `measure_flags`, the flag sets as they were given."""
         return self.report.points
 
     @property

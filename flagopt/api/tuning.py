@@ -12,7 +12,7 @@ from flagopt.model.study import Budget, Settings
 from flagopt.model.trial import Flags
 from flagopt.model.units import parse_duration
 from flagopt.store.store import open_store
-from flagopt.tuning.measuring import measure_flags
+from flagopt.tuning.measuring import run_measurement
 from flagopt.tuning.studies import run_study
 
 Texts = str | Iterable[str]
@@ -87,7 +87,7 @@ def resume(
         return Result(run_study(store, stored.name, settings, budget, jobs, notify), store.database.location)
 
 
-def measure(
+def measure_flags(
     workload: Name,
     flags: FlagSets,
     objectives: Texts = ("time", "size"),
@@ -104,7 +104,7 @@ def measure(
     """Build, check and measure each of `flags` beside the baselines. Nothing is stored."""
     settings = Settings(os.fspath(workload), _names(objectives), targets=_each(target), cc=_text(cc), run=run, cpu=cpu)
     settings = replace(settings, build_on=build_on.lower(), meter=meter)
-    return Result(measure_flags(settings, _flag_sets(flags), jobs, notify))
+    return Result(run_measurement(settings, _flag_sets(flags), jobs, notify))
 
 
 def _each(texts: Texts) -> tuple[str, ...]:

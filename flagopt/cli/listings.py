@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from flagopt.cli.terminal import console, table
+from flagopt.cli.terminal import console, print_table, table
 from flagopt.cli.text import printable
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def show_studies(summaries: Sequence["Summary"], database: str) -> None:
             updated,
         )
         rows.add_row(*(printable(str(cell)) for cell in cells))
-    console().print(rows, soft_wrap=False)
+    print_table(console(), rows)
 
 
 def show_options(space: dict[str, Any]) -> None:
@@ -46,7 +46,7 @@ def show_options(space: dict[str, Any]) -> None:
         )
         default = f" (default {option['default']})" if option.get("default") is not None else ""
         rows.add_row(*map(printable, (option["name"], option["group"], option["safety"], values + default)))
-    out.print(rows, soft_wrap=False)
+    print_table(out, rows)
     for name, reason in space["dropped"].items():
         out.print(printable(f"dropped {name}: {reason}"))
     fitted = " on {name} {version} for {target}".format(**space["compiler"]) if space["compiler"] else ""

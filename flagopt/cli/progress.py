@@ -82,7 +82,7 @@ class _Display:
         line = ", ".join(parts) + (f"; best {', '.join(best)}" if best else "")
         self.bar.update(self._task, description=line, completed=event.done, total=event.total)
         due = time.monotonic() - self._last_line > _PLAIN_LINE_SECONDS
-        if self.bar.disable and (due or event.improved or event.done == event.total):
+        if self.bar.disable and (due or event.done == event.total):
             self._last_line = time.monotonic()
             self.say(line)
 

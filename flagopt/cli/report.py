@@ -8,7 +8,7 @@ from rich.console import Console
 from flagopt.analysis.gains import gain
 from flagopt.cli.plot import plot
 from flagopt.cli.progress import heading
-from flagopt.cli.terminal import console, table
+from flagopt.cli.terminal import console, print_table, table
 from flagopt.cli.text import command, printable
 from flagopt.model.goal import Metric
 from flagopt.model.report import Gain, Report
@@ -69,7 +69,7 @@ def _show_table(out: Console, report: Report, title: str, trials: Sequence[Trial
                 cells += [_ratio(report, trial, metric, gains) for gains in (report.level_gains, report.gains)]
         rows.add_row(trial.uid[:8], *cells, printable(_flags(report, trial)))
     out.print(f"\n{title}", style="bold")
-    out.print(rows, soft_wrap=False)
+    print_table(out, rows)
 
 
 def _headers(metric: Metric, with_gains: bool) -> list[str]:

@@ -5,6 +5,7 @@ import sys
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 
 def console(stderr: bool = False) -> Console:
@@ -26,3 +27,11 @@ def table(*headers: str, right: range = range(0)) -> Table:
         last = index == len(headers) - 1
         made.add_column(header, justify="right" if index in right else "left", overflow="fold", no_wrap=not last)
     return made
+
+
+def print_table(out: Console, rows: Table) -> None:
+    """Without the padding at the ends of lines, which gets in the way in a file."""
+    for line in out.render_lines(rows, pad=False):
+        text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
+        text.rstrip()
+        out.print(text)

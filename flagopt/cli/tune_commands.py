@@ -135,7 +135,7 @@ def measure(
     from flagopt.cli.report import show_measurements
 
     with watching(None, resumable=False) as notify:
-        result = api.measure(
+        result = api.measure_flags(
             workload,
             flags,
             objective or _DEFAULT_OBJECTIVES,

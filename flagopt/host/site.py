@@ -50,7 +50,7 @@ class Host:
     name = "this machine"
 
     def which(self, program: str) -> str | None:
-        found = shutil.which(Path(program).expanduser() if "/" in program else program)
+        found = shutil.which(Path(program).expanduser().absolute() if "/" in program else program)
         return str(Path(found).absolute()) if found else None
 
     def identity(self, path: str) -> object:

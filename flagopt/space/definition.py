@@ -57,6 +57,7 @@ class SpaceFile(Table):
     options: dict[Flag, OptionTable] = Field(default_factory=dict)
     rules: tuple[Rule, ...] = ()
     conflicts: tuple[ConflictTable, ...] = ()
+    bugs: dict[str, tuple[Words, ...]] = Field(default_factory=dict)
     needs: dict[Flag, Words] = Field(default_factory=dict)
     features: dict[Flag, Words] = Field(default_factory=dict)
     safety: dict[Flag, SafetyName] = Field(default_factory=dict)
@@ -134,6 +135,7 @@ def extend(space: Space, file: SpaceFile, path: Path) -> Space:
         space,
         options=tuple(options.values()),
         conflicts=tuple(dict.fromkeys(conflicts)),
+        bugs={**space.bugs, **{arch: space.bugs.get(arch, ()) + sets for arch, sets in file.bugs.items()}},
         needs={**space.needs, **file.needs},
         features={**space.features, **file.features},
         caveats={**space.caveats, **file.safety},

@@ -94,15 +94,26 @@ def keep_accepted(space: Space, compiler: Compiler, options: Sequence[Option], c
             first = named if 0 < len(named) < len(flags) else flags[: len(flags) // 2]
             sift(first, link)
             sift([flag for flag in flags if flag not in first], link)
-        elif flags[0].startswith("-m") and cpu_flag and not compiler.objection((cpu_flag, *flags), link):
+        elif (
+            flags[0].startswith("-m")
+            and stem(flags[0]) != "-march"
+            and cpu_flag
+            and not compiler.objection((cpu_flag, *flags), link)
+        ):
             needs[flags[0]] = (cpu_flag,)  # Raspbian's compiler takes -mthumb only for a newer CPU than its default.
         else:
             reasons[flags[0]] = f"the compiler says: {objection.splitlines()[0]}"
 
     searched = [option for option in options if option.safety not in (Safety.ABI, Safety.EXCLUDED)]
+    # -march is tried alone: beside -mfpu or -marm, it would pass where by itself it fails.
+    alone = [option for option in searched if option.name == "-march"]
+    for flag in (flag for option in alone for flag in option.flags):
+        sift([flag], link=False)
     for link in (False, True):
         # A later flag hides an earlier one of its option, so each round takes one flag from each.
-        columns = [_worth_trying(option) for option in searched if (option.group == "link") == link]
+        columns = [
+            _worth_trying(option) for option in searched if (option.group == "link") == link and option not in alone
+        ]
         for turn in range(max(map(len, columns), default=0)):
             sift([column[turn] for column in columns if turn < len(column)], link)
     for option in searched:

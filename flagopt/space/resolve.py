@@ -68,7 +68,7 @@ def fitted_space(definition: Definition, compiler: Compiler, platform: Platform)
         space = keep_accepted(space, compiler, changed, platform.cpu_flag)
         if refused := next((flag for flag in join_params(file.pin) if not space.option_of(flag)), None):
             raise InputError(f"cannot pin '{refused}' in {path}", list(space.dropped.values())[-1])
-    return space
+    return replace(space, bugs={arch: sets for arch, sets in space.bugs.items() if arch == platform.arch})
 
 
 def _pin_and_exclude(space: Space, file: SpaceFile, path: Path) -> Space:
@@ -107,6 +107,7 @@ def searched_space(space: Space, allow: Sequence[str], fixed: Flags) -> Space:
     """Keep the safe flags and the `allow`ed classes, and leave alone whatever the build's `fixed` flags set."""
     allowed = {Safety.SAFE, *map(_allowable, allow)}
     fixed = join_params(fixed)
+    space = replace(space, conflicts=(*space.conflicts, *(flags for sets in space.bugs.values() for flags in sets)))
     taken = {option.name for flag in fixed if stem(flag) != LEVEL and (option := space.option_of(flag))}
     if {"-march", "-mcpu"} & set(map(stem, fixed)):
         taken |= {"-march", "-mcpu", "-mfpu"}
@@ -119,7 +120,7 @@ def searched_space(space: Space, allow: Sequence[str], fixed: Flags) -> Space:
             if safety is not Safety.SAFE:
                 caveats[flag] = safety
             clashes = any(set(flags) - set(fixed) == {flag} for flags in space.conflicts if flag in flags)
-            if option.name in taken or clashes or not (safety in allowed or pinned):
+            if option.name in taken or not (pinned or (safety in allowed and not clashes)):
                 unwanted.append(flag)
     space = space.without(dict.fromkeys(unwanted))
     if not space.options or space.options[0].name != LEVEL:

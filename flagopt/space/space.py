@@ -36,6 +36,9 @@ class Space:
     dropped: Mapping[str, str] = field(default_factory=dict)
     """Options and flags of the model that this compiler or CPU cannot use, each with the reason."""
 
+    bugs: Mapping[str, tuple[Flags, ...]] = field(default_factory=dict)
+    """By architecture, flags that are valid together but often break the compiler."""
+
     @cached_property
     def _position(self) -> dict[str, int]:
         stems = {stem(flag): index for index, option in enumerate(self.options) for flag in option.flags}

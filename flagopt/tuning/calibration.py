@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from flagopt.compiler.builder import Built
 from flagopt.measure.statistics import relative_noise
 from flagopt.model.errors import InputError, unknown
-from flagopt.model.goal import Goal, Values
+from flagopt.model.goal import STANDARD_METRICS, Goal, Values
 from flagopt.model.run import Execution, Run
 from flagopt.model.study import Calibration
 from flagopt.model.trial import Failure, Phase, Sample
@@ -151,8 +151,9 @@ class Calibrator:
         taken = self.pool.work(series)
         names = [metric.name for metric in self.goal.metrics if metric.needs_run]
         times = [values["time"] for values in taken if values.get("time", 0) > 0]
-        # A simulator behind a command may well give the same figures every time.
-        varies = not taken or len(set(times)) > 1 or any(len({each[name] for each in taken}) > 1 for name in names)
+        # A simulator behind a command, or a program's own score, may well give the same figures every time.
+        physical = len(set(times)) > 1 and any(name in STANDARD_METRICS for name in names)
+        varies = not taken or physical or any(len({each[name] for each in taken}) > 1 for name in names)
         drifts = len(set(times)) > 1 and any(m.name == "time" and not m.modelled for m in self.goal.metrics)
         noise = {name: relative_noise([each[name] for each in taken]) for name in names}
         pace = statistics.median(times) if drifts else None

@@ -15,7 +15,7 @@ from flagopt.tuning.rig import open_rig
 from flagopt.workload.workload import load_workload
 
 
-def measure_flags(settings: Settings, flag_sets: Sequence[Flags], jobs: int | None, notify: Notify) -> Report:
+def run_measurement(settings: Settings, flag_sets: Sequence[Flags], jobs: int | None, notify: Notify) -> Report:
     workload = load_workload(settings.workload)
     with open_rig(settings, workload, jobs, notify) as rig:
         notify(Started(workload.name, rig.context(None), rig.goal))

@@ -40,7 +40,9 @@ def test_a_baseline_keeps_its_place_against_an_equal():
 
 def test_a_gain_is_significant_only_when_confirmed_and_beyond_the_noise():
     baseline = trial(0, 100, 10, 1)
-    verdicts = [gain(trial(1, time, 10, error), baseline, TIME, True, 1) for time, error in ((90, 1), (99, 1), (90, None))]
+    verdicts = [
+        gain(trial(1, time, 10, error), baseline, TIME, True, 1) for time, error in ((90, 1), (99, 1), (90, None))
+    ]
     assert [each.significant for each in verdicts] == [True, False, False]
 
 

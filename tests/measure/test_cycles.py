@@ -68,7 +68,8 @@ def measure(mode, body, loops):
 
 
 @pytest.mark.parametrize(
-    ("mode", "name"), [(mode, name) for mode in MODES for name in KERNELS if KERNELS[name][mode == "aarch64"] is not None]
+    ("mode", "name"),
+    [(mode, name) for mode in MODES for name in KERNELS if KERNELS[name][mode == "aarch64"] is not None],
 )
 def test_a_kernel_costs_what_it_does_on_paper(mode, name):
     body, cycles = KERNELS[name][mode == "aarch64"], KERNELS[name][2]

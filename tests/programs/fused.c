@@ -5,7 +5,6 @@ int main(int argc, char **argv)
 {
     double value = 0.1 * argc;
     for (int i = 0; i < 40; i++)
-        value = value * 1.0000003 + 0.7 * i;
-    printf("%.17g\n", value);
+        printf("%.17g\n", value = value * 0.9300003 + 0.7 * i);
     return 0;
 }

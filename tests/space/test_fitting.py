@@ -55,7 +55,8 @@ def test_what_the_build_passes_for_its_meaning_is_left_alone():
 
 @pytest.mark.parametrize("dress", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n").replace("pin", "Pin")])
 def test_a_users_file_extends_pins_and_excludes(dress):
-    text = 'pin = ["-O2", "-fno-ivopts"]\nexclude = ["-flto", "group:scheduling"]\n[options]\n"-DTILE" = { values = [8, 16] }\n'
+    text = 'pin = ["-O2", "-fno-ivopts"]\nexclude = ["-flto", "group:scheduling"]\n'
+    text += '[options]\n"-DTILE" = { values = [8, 16] }\n'
     Path("mine.toml").write_bytes(dress(text).encode())
     flags = flags_of("mine.toml")
     assert {"-O2", "-fno-ivopts", "-DTILE=8", "-DTILE=16", "-funroll-loops"} <= flags
@@ -77,3 +78,8 @@ def test_a_users_file_extends_pins_and_excludes(dress):
 def test_a_bad_file_gets_its_cause_named(cli, text, message):
     Path("mine.toml").write_text(text)
     assert message in cli("space", "show", "mine.toml", "--cc", "arm-linux-gnueabihf-gcc", code=2).err
+
+
+def test_an_architecture_that_needs_other_flags_to_build_is_not_offered():
+    assert flags_of("gcc-4.9").isdisjoint({"-march=armv6", "-march=armv8-a"})
+    assert "-march=armv8-a+simd" in flags_of()

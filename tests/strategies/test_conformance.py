@@ -10,9 +10,7 @@ from flagopt.strategies.history import Observation
 from flagopt.strategies.registry import BUILT_IN, strategy_class
 
 LEVELS = Option(LEVEL, ("-O1", "-O2"), required=True)
-SPACE = Space(
-    "test", (LEVELS, *(Option.switch(f"-f{index}") for index in range(40))), conflicts=(("-f1", "-fno-2"),)
-)
+SPACE = Space("test", (LEVELS, *(Option.switch(f"-f{index}") for index in range(40))), conflicts=(("-f1", "-fno-2"),))
 
 pytestmark = pytest.mark.parametrize("name", BUILT_IN)
 

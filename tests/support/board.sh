@@ -10,7 +10,8 @@ if [ "$kind" = arm ]; then
     mask='\xff\xff\xff\xff\xff\xff\xff\x00\xff\xff\xff\xff\xff\xff\xff\xff\xfe\xff\xff\xff'
     mount -t binfmt_misc none "$folder/binfmt" || exit
     printf '%s' ":arm:M::$elf:$mask:$folder/emulator:" >"$folder/binfmt/register" || exit
+    # This also gives the board a timing lock of its own.
+    mount --bind "$folder/cpuinfo" /proc/cpuinfo
 fi
-# A /proc/cpuinfo of its own also gives the board a timing lock of its own.
-[ "$kind" = arm ] && mount --bind "$folder/cpuinfo" /proc/cpuinfo
-cd "$folder/home" && exec env -i HOME="$folder/home" TMPDIR="$folder/tmp" PATH="$folder/bin" "$folder/bin/sh" -c "$SSH_ORIGINAL_COMMAND"
+cd "$folder/home" || exit
+exec env -i HOME="$PWD" TMPDIR="$folder/tmp" PATH="$folder/bin" "$folder/bin/sh" -c "$SSH_ORIGINAL_COMMAND"

@@ -2,11 +2,9 @@
 
 import getpass
 import os
-import shutil
 import socket
 import subprocess
 import threading
-import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -109,6 +107,10 @@ class Lab:
         need("sshd", "ssh", "ssh-keygen", "busybox")
         self._folder, self._stack = folder, stack
         folder.mkdir(exist_ok=True)
+        # BusyBox prefers its own uname to any on PATH, so this copy has none.
+        self._busybox = folder / "busybox"
+        self._busybox.write_bytes(Path(need("busybox")).read_bytes().replace(b"\0uname\0", b"\0unamf\0"))
+        self._busybox.chmod(0o755)
         for key in ("host_key", "user_key"):
             output_of("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key)
         self.known_hosts = folder / "known_hosts"
@@ -128,11 +130,12 @@ class Lab:
         for part in ("bin", "home", "tmp", "binfmt"):
             (folder / part).mkdir(parents=True)
         for applet in _APPLETS:
-            (folder / "bin" / applet).symlink_to(need("busybox"))
+            (folder / "bin" / applet).symlink_to(self._busybox)
+        machine = "armv6l" if cpu == PI_ZERO else "armv7l" if cpu else os.uname().machine
+        (folder / "bin/uname").write_text(f"#!{folder}/bin/sh\necho {machine}\n")
+        (folder / "bin/uname").chmod(0o755)
         if cpu:
             self._make_arm(folder, cpu, libraries)
-        else:
-            (folder / "bin/uname").symlink_to(need("busybox"))
         settings = {
             "ListenAddress": f"127.0.0.1:{port}",
             "HostKey": self._folder / "host_key",
@@ -162,8 +165,6 @@ class Lab:
         if subprocess.run(trial, capture_output=True).returncode:
             unavailable("this kernel gives a user namespace no binfmt_misc, which Linux 6.7 added")
         (folder / "cpuinfo").write_text(cpuinfo(cpu))
-        (folder / "bin/uname").write_text(f"#!{folder}/bin/sh\necho {'armv6l' if cpu == PI_ZERO else 'armv7l'}\n")
-        (folder / "bin/uname").chmod(0o755)
         model = "arm1176" if cpu == PI_ZERO else "max"
         defines = [f'-DQEMU="{need("qemu-arm")}"', f'-DCPU="{model}"', f'-DLIBRARIES="{libraries}"']
         output_of("gcc", *defines, PROGRAMS / "emulator.c", "-o", folder / "emulator")

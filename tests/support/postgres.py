@@ -26,7 +26,9 @@ def postgres_server():
         if user:
             shutil.chown(folder, "nobody")
         port, control = free_port(), [programs.with_name("pg_ctl"), "-D", f"{folder}/data", "-w"]
-        output_of(programs, "-D", f"{folder}/data", "-U", "flagopt", "-A", "trust", "-E", "UTF8", "-N", cwd=folder, **user)
+        output_of(
+            programs, "-D", f"{folder}/data", "-U", "flagopt", "-A", "trust", "-E", "UTF8", "-N", cwd=folder, **user
+        )
         settings = f"-p {port} -h 127.0.0.1 -k {folder} -F"
         output_of(*control, "-o", settings, "-l", f"{folder}/log", "start", cwd=folder, **user)
         yield f"postgresql://flagopt@127.0.0.1:{port}"

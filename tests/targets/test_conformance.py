@@ -30,6 +30,7 @@ def target(request, tmp_path_factory):
         with closing(open_target(TargetRequest(name))) as opened:
             opened.toolchain = find_toolchain(opened.platform.arch or None)
             opened.prepare(Compilers(opened.toolchain))
+            assert (opened.platform.arch == "arm") == request.param.endswith("-arm")
             yield opened
 
 
@@ -42,7 +43,7 @@ def execute(target, source, *flags, run=None, timeout=20, runs=1):
 def test_a_run_gets_its_arguments_inputs_and_environment_afresh_each_time(target):
     Path("data").write_bytes(b"\1\2")
     Path("typed").write_bytes(b"\4")
-    text = "it's $(touch x) `id` \"é\" *"
+    text = 'it\'s $(touch x) `id` "é" *'
     inputs = {"in put/a'b": Path("data").absolute(), "typed": Path("typed").absolute()}
     run = Run("test", ("in put/a'b", "out/sum", text), inputs, ("out/sum", "never"), "typed", {"WORD": text})
     executions = execute(target, "copy.c", run=run, runs=2)

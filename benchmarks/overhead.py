@@ -1,0 +1,103 @@
+"""What flagopt itself costs: starting, scheduling, remembering."""
+
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import flagopt
+from benchmarks.common import ARM_GCC, FLAGOPT, SUSAN, cost, main, report
+from flagopt.model.trial import Origin, Outcome, Status, Trial
+from flagopt.space.resolve import load_space
+from flagopt.store.records import Finished
+from flagopt.store.store import open_store
+
+TUNE = (*FLAGOPT, "tune", "susan", "--objective", "time,size", "--target", "qemu-arm")
+JOBS = 2
+
+
+def readme() -> None:
+    """The README's command; then its compiles and plain QEMU runs again, by a bare script."""
+    cost(*TUNE, "--trials", 0, "--db", "warm.db")
+    study = cost(*TUNE, "--jobs", JOBS).seconds
+    result = flagopt.load()
+    gains = ", ".join(f"{name} {gain.ratio:.3f}×" for name, gain in result.gains.items())
+    won = all(gain.significant for gain in result.gains.values())
+    report("the README's study", f"{study:.0f} s; {gains}", "about 120 s, beating every baseline", won and study < 150)
+
+    trials = [*result.baselines, *result.trials()]
+    first_of_its_binary = {trial.binary: trial.number for trial in reversed(trials) if trial.binary}
+
+    def bare(trial: Trial) -> None:
+        program = f"program{trial.number}"
+        build = [ARM_GCC, "-std=c99", *trial.flags, SUSAN / "susan.c", "-lm", "-o", program]
+        subprocess.run(build, capture_output=True)
+        if first_of_its_binary.get(trial.binary) == trial.number:
+            run = [shutil.which("qemu-arm"), "-L", "/usr/arm-linux-gnueabihf", program, "corners", SUSAN / "scene.pgm"]
+            subprocess.run([*run, f"{program}.pgm"], capture_output=True)
+
+    start = time.monotonic()
+    with ThreadPoolExecutor(JOBS) as pool:
+        list(pool.map(bare, trials))
+    ratio = study / (time.monotonic() - start)
+    report("study against a bare script", f"{ratio:.2f}×", "1.15×", ratio <= 1.15)
+
+
+def first_trial() -> None:
+    build = ARM_GCC, "-std=c99", "-O3", SUSAN / "susan.c", "-lm"
+    compiling = statistics.median(cost(*build).seconds for _ in range(9))
+    cold = statistics.median(
+        cost(*TUNE, "--trials", 1, "--db", f"{n}.db", FLAGOPT_CACHE=f"cache{n}").seconds for n in range(3)
+    )
+    figure = f"{cold:.1f} s, or {cold / compiling:.0f} compiles at -O3"
+    report("a whole one-trial study on a cold cache", figure, "20 compiles", cold <= 20 * compiling)
+
+
+def start_up() -> None:
+    imports = sys.executable, "-c", "import optuna, sqlalchemy"
+    ratio = statistics.median(cost(*FLAGOPT, "--help").seconds / cost(*imports).seconds for _ in range(11))
+    report("--help against importing Optuna and SQLAlchemy", f"{ratio:.2f}×", "0.4×", ratio <= 0.4)
+
+
+def _fill(db: str, trials: int) -> None:
+    """A real study's baselines, then made-up trials: random flag sets with figures near those of -O2."""
+    cost(*TUNE, "--trials", 0, "--db", db)
+    source = random.Random(0)
+    with open_store(db) as store, store.database.writing() as connection:
+        records = store.get(None)
+        space, baselines = load_space(records.space()), records.baselines()
+        for number in range(len(baselines), len(baselines) + trials):
+            genome = space.repair(bytes(source.randrange(len(option.settings)) for option in space.options))
+            values = {name: round(value * source.uniform(1, 2)) for name, value in baselines[2].values.items()}
+            outcome = Outcome(Status.OK, values=values, checked=True)
+            trial = Trial(
+                **{**vars(Trial.of(number, Origin.SEARCH, space.flags(genome), outcome)), "binary": str(number)}
+            )
+            records.write_finished(connection, Finished(trial, outcome, genome, number, None))
+
+
+def scale() -> None:
+    costs = {}
+    for trials in (100, 10_000):
+        _fill(f"{trials}.db", trials)
+        resume = *FLAGOPT, "resume", "--db", f"{trials}.db", "--trials"
+        costs[trials] = statistics.median(cost(*resume, trials + more).seconds for more in range(1, 6))
+    ratio, memory = costs[10_000] / costs[100], cost(*resume, 10_060).megabytes
+    report("resuming 10,000 trials against 100, for one more", f"{ratio:.2f}×", "3×", ratio <= 3)
+    report("memory while searching past 10,000 trials", f"{memory:.0f} MB", "300 MB", memory < 300)
+
+
+def random_failures() -> None:
+    for target, space in (("qemu-arm", "gcc"), ("qemu-arm", "gcc-4.9"), ("qemu-aarch64", "gcc"), ("local", "gcc")):
+        db = Path(f"{target}-{space}.db")
+        trials = flagopt.tune("susan", "size", target=target, space=space, strategy="random", trials=400, seed=1, db=db)
+        failed = sum(trial.binary is None for trial in trials.trials())
+        report(f"random candidates of {space} that fail to compile for {target}", f"{failed} of 400", "2%", failed < 8)
+
+
+if __name__ == "__main__":
+    main({part.__name__: part for part in (start_up, first_trial, readme, scale, random_failures)})
