@@ -44,6 +44,10 @@ class Toolchain:
     def identity(self) -> object:
         return self.site.identity(self.cc), self.linker, self.banner, self.triple
 
+    @property
+    def at_once(self) -> int:
+        return process.cores() if self.site is HOST else 1
+
     def ask(self, *arguments: str) -> str:
         return self.site.run([self.cc, *arguments], env=compiler_environment()).output
 

@@ -1,7 +1,9 @@
 """Fitting a model of GCC to one real compiler and one CPU."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Protocol
 
 from flagopt.model.platform import Platform
@@ -18,6 +20,10 @@ class Compiler(Protocol):
     @property
     def identity(self) -> object:
         """Equal for two compilers only if they give equal answers."""
+
+    @property
+    def at_once(self) -> int:
+        """How many questions it can be asked at the same time."""
 
     def listing(self) -> Listing: ...
 
@@ -107,19 +113,17 @@ def keep_accepted(space: Space, compiler: Compiler, options: Sequence[Option], c
     searched = [option for option in options if option.safety not in (Safety.ABI, Safety.EXCLUDED)]
     # -march is tried alone: beside -mfpu or -marm, it would pass where by itself it fails.
     alone = [option for option in searched if option.name == "-march"]
-    for flag in (flag for option in alone for flag in option.flags):
-        sift([flag], link=False)
+    rounds = [([flag], False) for option in alone for flag in option.flags]
     for link in (False, True):
         # A later flag hides an earlier one of its option, so each round takes one flag from each.
-        columns = [
-            _worth_trying(option) for option in searched if (option.group == "link") == link and option not in alone
-        ]
-        for turn in range(max(map(len, columns), default=0)):
-            sift([column[turn] for column in columns if turn < len(column)], link)
+        columns = [_worth_trying(each) for each in searched if (each.group == "link") == link and each not in alone]
+        rounds[:0] = [(list(filter(None, turn)), link) for turn in zip_longest(*columns)]
+    with ThreadPoolExecutor(compiler.at_once) as pool:
+        list(pool.map(lambda each: sift(*each), rounds))
     for option in searched:
         if option.range and (why := next((reasons[f] for f in option.flags if f in reasons), None)):
             reasons |= dict.fromkeys(option.flags, why)
-    return replace(space, needs=needs).without(reasons)
+    return replace(space, needs=dict(sorted(needs.items()))).without(reasons)
 
 
 def _worth_trying(option: Option) -> Flags:

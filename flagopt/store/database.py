@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from flagopt.model.errors import FlagoptError, InputError
-from flagopt.store.schema import REVISION, VERSION_TABLE
+from flagopt.store.schema import REVISION, VERSION_TABLE, metadata
 
 DEFAULT_PATH = "studies/flagopt.db"
 _MIGRATIONS = Path(__file__).with_name("migrations")
@@ -40,7 +40,7 @@ class Database:
         """Whether flagopt's tables are there. An older version's are brought up to date."""
         if not self._ready and (revision := self._revision()):
             if revision != REVISION:
-                self._upgrade()
+                self.migrate()
             self._ready = True
         return self._ready
 
@@ -51,7 +51,12 @@ class Database:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with self._explained(), self.engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-        self._upgrade()
+        # The migrations give the same tables, as a test checks, but Alembic is slow to import.
+        with self._setting_up() as connection:
+            if not sa.inspect(connection).has_table(VERSION_TABLE):
+                metadata.create_all(connection)
+                connection.execute(sa.text(f"CREATE TABLE {VERSION_TABLE} (version_num VARCHAR(32) PRIMARY KEY)"))
+                connection.execute(sa.text(f"INSERT INTO {VERSION_TABLE} VALUES ('{REVISION}')"))
         self._ready = True
 
     def require_writable(self) -> None:
@@ -94,18 +99,22 @@ class Database:
             )
         return str(revision) if revision else None
 
-    def _upgrade(self) -> None:
-        # Alembic takes a second to import, and most commands never need it.
+    def migrate(self) -> None:
         from alembic import command
         from alembic.config import Config
 
         config = Config()
         config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+        with self._setting_up() as connection:
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+
+    @contextmanager
+    def _setting_up(self) -> Iterator[sa.Connection]:
         with self.writing() as connection:
             if not self.path:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SETUP_LOCK)))
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            yield connection
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

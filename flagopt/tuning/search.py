@@ -40,6 +40,8 @@ class Search:
         self._pending: deque[tuple[int, Genome]] = deque()
         self._running: dict[Future[Outcome], tuple[int, Genome]] = {}
         self._exhausted = False
+        # One more waits its turn, so that no core idles during a proposal. With one job, order matters more.
+        self._in_hand = self._rig.slots + (self._rig.jobs > 1 and not self._rig.target.is_host)
         self.progress = Progress(records.study.budget, records.study.seconds, time.monotonic)
         evaluator.front = Front(self._goal, records.front())
         evaluator.recall = records.measured
@@ -49,7 +51,7 @@ class Search:
     def run(self) -> None:
         try:
             while True:
-                while len(self._running) < self._rig.slots and self.progress.allows_more(len(self._running)):
+                while len(self._running) < self._in_hand and self.progress.allows_more(len(self._running)):
                     if not self._submit_next():
                         break
                 if not self._running:

@@ -47,7 +47,9 @@ def finished(number, time=1.0, displaced=None, origin=Origin.SEARCH):
 
 
 def test_the_migrations_give_the_schema(store):
-    store.database.create()
+    Path("a folder").mkdir()
+    store.database.migrate()
+    assert store.database.exists()
     with store.database.reading() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, metadata) == []

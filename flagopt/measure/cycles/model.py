@@ -1,7 +1,6 @@
 """From the blocks that a run executed to its modelled cycles."""
 
 import threading
-from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -31,14 +30,13 @@ class CycleModel:
         self._thumb = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_V8)
         self._cost = lru_cache(maxsize=2**15)(self._schedule)
 
-    def cycles(self, blocks: Iterable[Block]) -> int:
-        with self._lock:
-            # Whole tenths of a cycle, so that the sum does not depend on its order.
-            tenths = sum(b.executions * self._cost(b.code, b.length, b.address % 4 == 0) for b in blocks)
-        return (tenths + 5) // 10
+    def tenths(self, block: Block) -> int:
+        """Of a cycle, for all the block's executions. Whole numbers, so that a sum does not depend on its order."""
+        return block.executions * self._cost(block.code, block.length, block.address % 4 == 0)
 
     def _schedule(self, code: bytes, length: int, aligned: bool) -> int:
-        return round(10 * self._pipeline.cost(self.decode(code, length, aligned)))
+        with self._lock:
+            return round(10 * self._pipeline.cost(self.decode(code, length, aligned)))
 
     def decode(self, code: bytes, length: int, aligned: bool) -> list[Instruction]:
         if self._arch == "aarch64":

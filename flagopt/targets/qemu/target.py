@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from flagopt.host import process
 from flagopt.host.files import digest, require_room, scratch_folder
@@ -24,6 +26,12 @@ _STARTS_MORE = {"arm": {2, 120, 190, 435}, "aarch64": {220, 435}}
 _SLEEPS = {"arm": {29, 142, 162, 168, 265, 335, 336, 407, 413, 414}, "aarch64": {72, 73, 101, 115}}
 
 
+class _Count(NamedTuple):
+    address: int
+    instructions: int
+    tenths: int
+
+
 class QemuTarget(Target):
     exact = True
 
@@ -33,6 +41,7 @@ class QemuTarget(Target):
         self.emulator = find_emulator(arch)
         self._pipeline = pipelines().get(self.platform.cpu)
         self._model = CycleModel(arch, self._pipeline) if self._pipeline else None
+        self._counted = lru_cache(maxsize=2**14)(self._count)  # The C library's lines are the same in every run.
         self._plugin: Path | None = None
         self._options: list[str] = []
         on_a_board = "An emulator has no such figure. Measure it on a board, with --target ssh://user@board."
@@ -98,17 +107,17 @@ class QemuTarget(Target):
         )
         return self._with_counts(execution, lines) if lines[-1:] == ["end"] else execution
 
+    def _count(self, line: str) -> _Count:
+        _, address, executions, length, code = line.split()
+        block = Block(int(address), int(executions), int(length), bytes.fromhex(code))
+        return _Count(block.address, block.executions * block.length, self._model.tenths(block) if self._model else 0)
+
     def _with_counts(self, execution: Execution, lines: list[str]) -> Execution:
-        blocks = []
-        syscalls: Counter[int] = Counter()
-        for kind, *fields in map(str.split, lines):
-            if kind == "b":
-                blocks.append(Block(int(fields[0]), int(fields[1]), int(fields[2]), bytes.fromhex(fields[3])))
-            elif kind == "s":
-                syscalls[int(fields[0])] = int(fields[1])
-        values = {"instructions": sum(block.executions * block.length for block in blocks)}
+        counts = [self._counted(line) for line in lines if line[0] == "b"]
+        syscalls = Counter({int(line.split()[1]): int(line.split()[2]) for line in lines if line[0] == "s"})
+        values = {"instructions": sum(count.instructions for count in counts)}
         if self._model:
-            values["time"] = self._model.cycles(blocks)
+            values["time"] = (sum(count.tenths for count in counts) + 5) // 10
         habits = {
             "starts threads or processes": syscalls.keys() & _STARTS_MORE[self.platform.arch],
             "sleeps or waits": syscalls.keys() & _SLEEPS[self.platform.arch],
