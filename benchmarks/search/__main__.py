@@ -1,0 +1,44 @@
+"""flagopt against other tuners. Runs that are in results.jsonl and still valid are not made again."""
+
+import argparse
+import json
+import multiprocessing
+import os
+
+from benchmarks.search.runs import BOTH, PEERS, RESULTS, Job, remembered, run
+from benchmarks.search.suite import HELD_OUT, TRAINING
+
+OURS = {"auto": (BOTH, "time", "size"), "auto+noise": ("time",)}
+
+
+def main() -> None:
+    goals = OURS | {name: studies for name, (_, studies) in PEERS.items()}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="one seed and 60 trials")
+    parser.add_argument("--half", choices=("held-out", "training"), default="held-out")
+    parser.add_argument("--tuners", nargs="*", choices=goals, default=list(goals))
+    parser.add_argument("--goals", nargs="+", default=[BOTH, "time", "size"])
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--trials", type=int, default=300)
+    args = parser.parse_args()
+    seeds, trials = (1, 60) if args.quick else (args.seeds, args.trials)
+    programs = HELD_OUT if args.half == "held-out" else TRAINING
+    done = {key for key, row in remembered().items() if row["job"][4] >= trials}
+    jobs = [
+        Job(tuner, goal, program, seed, trials)
+        for tuner in args.tuners
+        for goal in goals[tuner]
+        for seed in range(seeds)
+        for program in programs
+        if goal in args.goals and (tuner, goal, program, seed) not in done
+    ]
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    with multiprocessing.get_context("spawn").Pool(maxtasksperchild=1) as pool:
+        for count, row in enumerate(pool.imap_unordered(run, jobs), 1):
+            with RESULTS.open("a") as file:
+                print(json.dumps(row, separators=(",", ":")), file=file)
+            print(f"{count}/{len(jobs)}", *row["job"], f"{row['seconds']} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()

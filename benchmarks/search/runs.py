@@ -1,0 +1,123 @@
+"""One tuner on one program with one seed, and the file that remembers it."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import flagopt
+from benchmarks.common import ARM_GCC, ROOT
+from benchmarks.search.suite import PROGRAMS, workload
+from flagopt.host.files import digest
+from flagopt.model.events import Stage, TrialFinished
+from flagopt.strategies.registry import BUILT_IN, strategy_class
+
+RESULTS = Path(os.environ.get("RESULTS") or Path(__file__).with_name("results.jsonl"))
+BOTH = "time,size"
+PEERS = {
+    "opentuner": ("OpenTuner", ("time", "size")),
+    "group-method": ("GroupMethod", ("time", "size")),
+    "ck-random": ("CkRandom", (BOTH,)),
+    "optuna-nsga2": ("StockNsga2", (BOTH,)),
+    "optuna-tpe": ("StockTpe", (BOTH,)),
+}
+"""For each, its class and its studies. One that takes a single objective gets a whole budget for each."""
+NOISE = 0.03
+
+
+class Job(NamedTuple):
+    tuner: str
+    goal: str
+    program: str
+    seed: int
+    trials: int
+
+    @property
+    def version(self) -> str:
+        """Changes with whatever the result depends on."""
+        own = sorted((ROOT / "flagopt/strategies").glob("*.*")) if self.tuner not in PEERS else []
+        files = [PROGRAMS / f"{self.program}.c", PROGRAMS / "common.h", *sorted(ROOT.glob("search_spaces/gcc*")), *own]
+        return digest(b"".join([_compiler(), *(path.read_bytes() for path in files)]))[:8]
+
+
+@cache
+def _compiler() -> bytes:
+    return subprocess.check_output([ARM_GCC, "-dumpfullversion"])
+
+
+def remembered() -> dict[tuple, dict]:
+    """By tuner, goal, program and seed: the longest run that is still valid."""
+    rows = map(json.loads, RESULTS.read_text().splitlines() if RESULTS.exists() else [])
+    jobs = ((Job(*row["job"]), row) for row in sorted(rows, key=lambda row: row["job"][4]))
+    return {job[:4]: row for job, row in jobs if row["version"] == job.version}
+
+
+def _core_seconds() -> float:
+    """The wall time that the work so far would have taken on one idle core."""
+    return time.process_time() + sum(os.times()[2:4])
+
+
+def run(job: Job) -> dict:
+    BUILT_IN.update({name: f"benchmarks.search.peers:{peer}" for name, (peer, _) in PEERS.items()})
+    noisy = job.tuner.endswith("+noise")
+    strategy = strategy_class(job.tuner.removesuffix("+noise"))
+    proposing, clock = [0.0], []
+
+    class Watched(strategy):
+        def ask(self, number):
+            start = time.thread_time()
+            genome = super().ask(number)
+            proposing[0] += time.thread_time() - start
+            return genome
+
+        def tell(self, observation):
+            super().tell(_blurred(observation, job.seed) if noisy else observation)
+
+    def note(event):
+        if isinstance(event, TrialFinished) or event == Stage("searching"):
+            clock.append(_core_seconds())
+
+    globals()["Watched"] = Watched
+    BUILT_IN["watched"] = f"{__name__}:Watched"
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        result = flagopt.tune(
+            workload(job.program, folder),
+            job.goal,
+            strategy="watched",
+            trials=job.trials,
+            seed=job.seed,
+            jobs=1,
+            db=folder / "study.db",
+            notify=note,
+        )
+        trials = result.trials()
+    front = []
+    for count, trial in enumerate(trials, 1):
+        point = trial.values.get("time"), trial.values.get("size")
+        if trial.ok and point[0] and not any(t <= point[0] and s <= point[1] for _, _, t, s in front):
+            front.append([count, round(clock[count] - clock[0], 1), *point])
+    return {
+        "job": job,
+        "version": job.version,
+        "baselines": [[len(each.flags) == 1, each.values["time"], each.values["size"]] for each in result.baselines],
+        "front": front,
+        "seconds": round(clock[-1] - clock[0], 1),
+        "proposing": round(proposing[0], 1),
+        "failed": sum(not trial.ok for trial in trials),
+        "binaries": len({trial.binary for trial in trials}),
+    }
+
+
+def _blurred(observation, seed: int):
+    """Equal binaries share one measurement, and so its error."""
+    import random
+
+    if not observation.losses:
+        return observation
+    error = random.Random(f"{seed} {observation.binary}").gauss(1, NOISE)
+    return observation._replace(losses=(observation.losses[0] * error, *observation.losses[1:]))

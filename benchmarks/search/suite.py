@@ -1,0 +1,21 @@
+"""The programs, and a workload for each."""
+
+from pathlib import Path
+
+PROGRAMS = Path(__file__).with_name("programs")
+TRAINING = ("image", "hash", "graph", "interpreter")
+HELD_OUT = ("codec", "parser", "sort", "numeric")
+"""Never used to choose anything in the search."""
+FOR_THE_PRIOR = ("matrix", "alignment", "puzzle", "signal", "tree", "cipher", "text", "particles")
+PACKAGES = "libjsmn-dev libstb-dev libxxhash-dev uthash-dev"
+
+
+def workload(program: str, folder: Path) -> Path:
+    # The packages' headers are in the host's folder, which must not hide the cross compiler's own.
+    cflags = '["-std=gnu99", "-ffp-contract=off", "-idirafter", "/usr/include"]'
+    manifest = folder / f"{program}.toml"
+    manifest.write_text(
+        f'name = "{program}"\ntarget = "qemu-arm"\n'
+        f'[build]\nsources = ["{PROGRAMS / program}.c"]\ncflags = {cflags}\nldflags = ["-lm"]\ntimeout = 20\n'
+    )
+    return manifest
