@@ -14,7 +14,7 @@ from tests.support.boards import PI_3, open_lab
 
 def busy() -> None:
     log, finished = Path("log").absolute(), []
-    folder = workload(f'[build]\nsources = ["busy.c"]\n[run.default]\nargs = ["{log}"]', "busy.c")
+    folder = workload(f'[build]\nsources = ["busy.c"]\n[run.default]\nfixed-work = true\nargs = ["{log}"]', "busy.c")
 
     def note(event: Event) -> None:
         if isinstance(event, TrialFinished):
@@ -42,7 +42,7 @@ def cut_links() -> None:
         trials = flagopt.tune("susan", target=board.url, trials=200, notify=cut).trials()
     blamed = sum(bool(trial.binary) and not trial.ok for trial in trials)
     figure = f"{board.wifi.cuts} cuts, {200 - len(trials)} trials lost, {blamed} blamed"
-    report("cut links in 200 trials", figure, "20, 0, 0", (board.wifi.cuts, len(trials), blamed) == (20, 200, 0))
+    report("cut links in 200 trials", figure, "20, 0, 0", board.wifi.cuts >= 20 and (len(trials), blamed) == (200, 0))
 
 
 if __name__ == "__main__":

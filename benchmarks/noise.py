@@ -48,7 +48,7 @@ def true_gain() -> None:
 def adaptive() -> None:
     """A default study of susan; then every binary of it again, timed ten times by a plain script."""
     result = flagopt.tune("susan", "time", target="local")
-    runs_in_a_sample = result.report.study.calibration.runs
+    runs_in_a_sample = result.report.study.calibration.runs["corners"]
     with open_store() as store:
         phases = [sample.phase for sample in store.get(None).samples() if sample.metric == "time"]
     spent = sum(1 if phase == "warm-up" else runs_in_a_sample for phase in phases)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import flagopt
 from benchmarks.common import ARM_GCC, FLAGOPT, SUSAN, cost, main, report
+from flagopt.model.plan import Plan
 from flagopt.model.trial import Origin, Outcome, Status, Trial
 from flagopt.space.resolve import load_space
 from flagopt.store.records import Finished
@@ -75,7 +76,7 @@ def _fill(db: str, trials: int) -> None:
             values = {name: round(value * source.uniform(1, 2)) for name, value in baselines[2].values.items()}
             outcome = Outcome(Status.OK, values=values, checked=True)
             trial = Trial(
-                **{**vars(Trial.of(number, Origin.SEARCH, space.flags(genome), outcome)), "binary": str(number)}
+                **{**vars(Trial.of(number, Origin.SEARCH, Plan(space.flags(genome)), outcome)), "binary": str(number)}
             )
             records.write_finished(connection, Finished(trial, outcome, genome, number, None))
 

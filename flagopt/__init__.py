@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         load,
         measure_flags,
         resume,
+        sweep,
         tune,
     )
 
@@ -44,6 +45,7 @@ __all__ = [
     "load",
     "measure_flags",
     "resume",
+    "sweep",
     "tune",
 ]
 

@@ -41,7 +41,7 @@ class Front:
 
     def displaced_by(self, trial: Trial) -> list[int] | None:
         """`None` if the trial would not join; else the numbers of those that would leave."""
-        if not (trial.ok and trial.checked and self.admits(trial.values)):
+        if not (trial.ok and (trial.checked or not self._goal.checks) and self.admits(trial.values)):
             return None
         losses = self._goal.losses(trial.values)
         return [other.number for member, other in self._members if _covers(losses, member)]

@@ -24,7 +24,8 @@ def best_baseline(baselines: Sequence[Trial], metric: Metric, goal: Goal) -> Tri
 
 
 def levels(baselines: Sequence[Trial]) -> list[Trial]:
-    return [trial for trial in baselines if len(trial.flags) == 1 and trial.flags[0].startswith("-O")]
+    given = ((trial, [flag for flag in trial.flags if not flag.startswith("-D")]) for trial in baselines)
+    return [trial for trial, flags in given if len(flags) == 1 and flags[0].startswith("-O")]
 
 
 def gain(trial: Trial, baseline: Trial, metric: Metric, noisy: bool, comparisons: int) -> Gain:

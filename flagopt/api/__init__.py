@@ -1,7 +1,7 @@
 """The Python API, on which the command line is built too."""
 
 from flagopt.api.result import Result, load
-from flagopt.api.tuning import measure_flags, resume, tune
+from flagopt.api.tuning import measure_flags, resume, sweep, tune
 from flagopt.model.errors import FlagoptError, InputError, TargetDown
 from flagopt.model.goal import Metric
 from flagopt.model.platform import Platform
@@ -26,5 +26,6 @@ __all__ = [
     "load",
     "measure_flags",
     "resume",
+    "sweep",
     "tune",
 ]

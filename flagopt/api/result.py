@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from flagopt.analysis.gains import pick as pick_point
+from flagopt.formats.builds import profile_files
 from flagopt.formats.registry import MANY_POINTS, ONE_POINT
 from flagopt.model.errors import InputError, unknown
+from flagopt.model.events import Notify, ignore
 from flagopt.model.report import Gain, Report
 from flagopt.model.trial import Trial
 from flagopt.store.store import open_store
@@ -63,6 +65,19 @@ class Result:
             return ONE_POINT[name](self.report, self.pick(pick or "balanced"))
         points = self.trials() if all else (self.pick(pick),) if pick else self.front
         return MANY_POINTS[name](replace(self.report, points=points))
+
+    def export_files(self, pick: str | None = None) -> dict[str, bytes]:
+        """What must lie beside a point's export for Make or CMake: its profile, if it uses one."""
+        return profile_files(self.pick(pick or "balanced"))
+
+    def verify(self, format: str = "make", *, pick: str | None = None, notify: Notify = ignore) -> str:
+        """Apply a point's export to a clean copy. Raises `FlagoptError` unless that gives the measured binary."""
+        from flagopt.tuning.revisiting import reopened_rig
+        from flagopt.tuning.verification import Verifier
+
+        trial = self.pick(pick or "balanced")
+        with open_store(self.db) as store, reopened_rig(store, self.report.study, None, notify) as rig:
+            return Verifier(rig, trial, format.lower(), lambda name: ONE_POINT[name](self.report, trial)).verify()
 
 
 def load(study: str | None = None, *, db: Location = None) -> Result:

@@ -4,7 +4,7 @@ from typing import Any
 
 from flagopt.compiler.toolchain import find_toolchain
 from flagopt.model.platform import Platform
-from flagopt.space.definition import load_definition
+from flagopt.space.definition import DEFAULT_SPACE, load_definition
 from flagopt.space.option import Option
 from flagopt.space.resolve import fitted_space, modelled_space
 from flagopt.space.space import Space
@@ -12,12 +12,14 @@ from flagopt.targets.cpus import named_platform
 from flagopt.targets.qemu.target import DEFAULT_CPU
 
 
-def describe_space(name: str, cc: str | None = None, cpu: str | None = None) -> dict[str, Any]:
+def describe_space(name: str | None, cc: str | None = None, cpu: str | None = None) -> dict[str, Any]:
     """A model as it is written; or, given `cc` or a space that is discovered, as it fits that compiler."""
-    definition = load_definition(name)
+    family = find_toolchain(None, cc).name if cc else DEFAULT_SPACE
+    definition = load_definition(name or family, family)
     if not (cc or any(file.discover for _, file in definition.layers)):
         return _document(modelled_space(definition), None)
     toolchain = find_toolchain(None, cc)
+    definition.require_for(toolchain.name)
     is_arm = toolchain.arch in ("arm", "aarch64")
     platform = named_platform(toolchain.arch, cpu or DEFAULT_CPU) if is_arm else Platform(toolchain.arch)
     compiler = {"name": toolchain.name, "version": toolchain.version, "target": toolchain.triple}

@@ -2,18 +2,20 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from flagopt.api.result import Location, Result
 from flagopt.model.errors import InputError
 from flagopt.model.events import Notify, ignore
+from flagopt.model.report import Swept
 from flagopt.model.study import Budget, Settings
 from flagopt.model.trial import Flags
 from flagopt.model.units import parse_duration
 from flagopt.store.store import open_store
 from flagopt.tuning.measuring import run_measurement
 from flagopt.tuning.studies import run_study
+from flagopt.tuning.sweeping import run_sweep
 
 Texts = str | Iterable[str]
 FlagSets = str | Iterable[str | Sequence[str]]
@@ -21,8 +23,8 @@ Name = str | os.PathLike[str]
 
 
 def tune(
-    workload: Name,
-    objectives: Texts = ("time", "size"),
+    workload: Name | Sequence[Name],
+    objectives: Texts = (),
     *,
     target: Texts = (),
     cc: Name | None = None,
@@ -33,7 +35,7 @@ def tune(
     patience: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
-    run: str | None = None,
+    run: Texts | None = None,
     study: str | None = None,
     cpu: str | None = None,
     baselines: FlagSets = (),
@@ -42,26 +44,29 @@ def tune(
     build_on: str = "host",
     screen: str | None = None,
     meter: str | None = None,
+    dataset: Name | Sequence[Name] = (),
+    source: Name | None = None,
+    build_mode: str | None = None,
+    link: str | None = None,
+    pgo: bool = False,
+    per_file: bool = False,
+    validate: Texts = (),
     db: Location = None,
     notify: Notify = ignore,
 ) -> Result:
     """Search for `workload`'s best flags. Called again, it continues the same study."""
-    settings = Settings(
-        workload=os.fspath(workload),
-        objectives=_names(objectives),
+    settings = replace(
+        _settings(workload, objectives, target, cc, run, cpu, build_on, meter, dataset, source, build_mode, link),
         constraints=_names(constraints),
-        targets=_each(target),
-        cc=_text(cc),
         space=_text(space),
         strategy=strategy,
         seed=seed,
-        run=run,
-        cpu=cpu,
         baselines=_flag_sets(baselines),
         allow=_names(allow),
-        build_on=build_on.lower(),
         screen=screen,
-        meter=meter,
+        pgo=pgo,
+        per_file=per_file,
+        validate=_names(validate),
     )
     budget = Budget(trials, None if time_budget is None else parse_duration(time_budget), patience)
     with open_store(db) as store:
@@ -76,6 +81,7 @@ def resume(
     patience: int | None = None,
     jobs: int | None = None,
     target: Texts = (),
+    validate: Texts = (),
     db: Location = None,
     notify: Notify = ignore,
 ) -> Result:
@@ -84,27 +90,87 @@ def resume(
         stored = store.get(study).study
         budget = Budget(trials, None if time_budget is None else stored.seconds + parse_duration(time_budget), patience)
         settings = replace(stored.settings, targets=_each(target) or stored.settings.targets)
+        settings = replace(settings, validate=_names(validate) or settings.validate)
         return Result(run_study(store, stored.name, settings, budget, jobs, notify), store.database.location)
 
 
 def measure_flags(
-    workload: Name,
+    workload: Name | Sequence[Name],
     flags: FlagSets,
-    objectives: Texts = ("time", "size"),
+    objectives: Texts = (),
     *,
     target: Texts = (),
     cc: Name | None = None,
-    run: str | None = None,
+    run: Texts | None = None,
     cpu: str | None = None,
     jobs: int | None = None,
     build_on: str = "host",
     meter: str | None = None,
+    dataset: Name | Sequence[Name] = (),
+    source: Name | None = None,
+    build_mode: str | None = None,
+    link: str | None = None,
     notify: Notify = ignore,
 ) -> Result:
     """Build, check and measure each of `flags` beside the baselines. Nothing is stored."""
-    settings = Settings(os.fspath(workload), _names(objectives), targets=_each(target), cc=_text(cc), run=run, cpu=cpu)
-    settings = replace(settings, build_on=build_on.lower(), meter=meter)
+    settings = _settings(workload, objectives, target, cc, run, cpu, build_on, meter, dataset, source, build_mode, link)
     return Result(run_measurement(settings, _flag_sets(flags), jobs, notify))
+
+
+def sweep(
+    workload: Name,
+    name: str | None = None,
+    flags: FlagSets = "-O2",
+    objectives: Texts = (),
+    *,
+    start: int | None = None,
+    stop: int | None = None,
+    step: int | None = None,
+    target: Texts = (),
+    cc: Name | None = None,
+    run: Texts | None = None,
+    dataset: Name | Sequence[Name] = (),
+    notify: Notify = ignore,
+) -> Iterator[Swept]:
+    """Measure each of `flags` at each value of the manifest's define or variable `name`. Nothing is stored."""
+    settings = _settings(workload, objectives, target, cc, run, None, "host", None, dataset, None, None, None)
+    return run_sweep(settings, name, (start, stop, step), _flag_sets(flags), notify)
+
+
+def _settings(
+    workload: Name | Sequence[Name],
+    objectives: Texts,
+    target: Texts,
+    cc: Name | None,
+    run: Texts | None,
+    cpu: str | None,
+    build_on: str,
+    meter: str | None,
+    dataset: Name | Sequence[Name],
+    source: Name | None,
+    build_mode: str | None,
+    link: str | None,
+) -> Settings:
+    first, *more = _paths(workload) or ("",)
+    return Settings(
+        workload=first,
+        more_workloads=tuple(more),
+        objectives=_names(objectives),
+        targets=_each(target),
+        cc=_text(cc),
+        run=",".join(_each(run or ())) or None,
+        cpu=cpu,
+        build_on=build_on.lower(),
+        meter=meter,
+        datasets=_paths(dataset),
+        source=_text(source),
+        build_mode=build_mode,
+        link=link,
+    )
+
+
+def _paths(names: Name | Sequence[Name]) -> tuple[str, ...]:
+    return (os.fspath(names),) if isinstance(names, str | os.PathLike) else tuple(os.fspath(n) for n in names)
 
 
 def _each(texts: Texts) -> tuple[str, ...]:

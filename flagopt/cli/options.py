@@ -41,35 +41,39 @@ Workload = Annotated[
     str,
     typer.Argument(help="A bundled name, a manifest, or a folder with flagopt.toml.", autocompletion=_workloads),
 ]
+Workloads = Annotated[
+    list[str],
+    typer.Argument(
+        help="A bundled name, a manifest, or a folder with flagopt.toml. Several share one flag set.",
+        autocompletion=_workloads,
+        metavar="WORKLOAD...",
+    ),
+]
 Study = Annotated[str | None, typer.Argument(help="By default, the latest.", autocompletion=_studies)]
 NamedStudy = Annotated[str, typer.Argument(autocompletion=_studies)]
+_METRICS = "time size instructions file-size object-size ram stack compile-time memory energy".split()
 Objectives = Annotated[
     list[str] | None,
     choice(
-        "What to improve, with commas: time, size, instructions, file-size, object-size, compile-time, "
-        "memory, energy, or a declared metric. By default time,size.",
-        *(
-            "time",
-            "size",
-            "time,size",
-            "instructions",
-            "file-size",
-            "object-size",
-            "compile-time",
-            "memory",
-            "energy",
-        ),
+        f"What to improve, with commas: {', '.join(_METRICS)}, or a declared metric. By default time,size.",
+        *("time,size", *_METRICS),
         name="--objective",
         metavar="NAMES",
     ),
 ]
-_TARGETS = ("local", "qemu-arm", "qemu-aarch64", "ssh://", "command:")
-_TARGET_HELP = "local, qemu-arm, qemu-aarch64, ssh://[user@]host[:port] or command:COMMAND."
+_TARGETS = ("local", "qemu-arm", "qemu-aarch64", "none", "ssh://", "command:")
+_TARGET_HELP = "local, qemu-arm, qemu-aarch64, none, ssh://[user@]host[:port] or command:COMMAND."
 Targets = Annotated[list[str] | None, choice(f"{_TARGET_HELP} Repeat it for a pool.", *_TARGETS, metavar="T")]
 Target = Annotated[str | None, choice(_TARGET_HELP, *_TARGETS, metavar="T")]
-Compiler = Annotated[str | None, typer.Option(help="By default, the target's usual GCC.", metavar="COMPILER")]
+Compiler = Annotated[str | None, typer.Option(help="GCC or Clang. By default, the target's GCC.", metavar="COMPILER")]
 Cpu = Annotated[str | None, choice("The ARM core to build for. Under QEMU, cortex-a53 by default.", "cortex-a53")]
-Run = Annotated[str | None, typer.Option(help="Which of the manifest's runs.", metavar="NAME")]
+Run = Annotated[list[str] | None, typer.Option(help="Which of the manifest's runs, or all.", metavar="NAMES")]
+Dataset = Annotated[list[str] | None, typer.Option(help="For a run that takes one. Repeatable.", metavar="FILE")]
+Source = Annotated[str | None, typer.Option(help="The source tree of a workload such as zlib.", metavar="DIR")]
+_MODES = ("direct", "objects", "assembler", "bitcode")
+BuildMode = Annotated[str | None, choice(f"The way from sources to a program: {', '.join(_MODES)}.", *_MODES)]
+Link = Annotated[str | None, choice("dynamic or static.", "dynamic", "static", metavar="HOW")]
+Validate = Annotated[list[str] | None, typer.Option(help="Check the front on this run or dataset.", metavar="RUN")]
 Trials = Annotated[int | None, typer.Option(help="The study's total number of candidates.", metavar="N")]
 Patience = Annotated[int | None, typer.Option(help="Stop after N trials that did not improve the front.", metavar="N")]
 Jobs = Annotated[int | None, typer.Option(help="Builds at once. By default, one for each core.", metavar="N")]

@@ -37,7 +37,8 @@ def show_study(report: Report, db: str | None) -> None:
     _show_verdicts(out, report)
     names = [metric.name for metric in study.goal.objectives]
     pick = "fastest" if "time" in names else "smallest" if "size" in names else names[0]
-    take = command("export", study.name, "--format", "flags", "--pick", pick, db=db)
+    plain = not any(trial.files or trial.profile for trial in report.points)
+    take = command("export", study.name, "--format", "flags" if plain else "make", "--pick", pick, db=db)
     more = [] if study.state is State.INTERRUPTED else ["--trials", str(max(2 * done, DEFAULT_TRIALS))]
     steps = [take] if report.points else []
     steps += [] if study.state is State.RUNNING else [command("resume", study.name, *more, db=db)]
@@ -68,8 +69,38 @@ def _show_table(out: Console, report: Report, title: str, trials: Sequence[Trial
             if metric in goal.objectives:
                 cells += [_ratio(report, trial, metric, gains) for gains in (report.level_gains, report.gains)]
         rows.add_row(trial.uid[:8], *cells, printable(_flags(report, trial)))
-    out.print(f"\n{title}", style="bold")
+    out.print(f"\n{title}" + ("" if goal.checks else " (not run)"), style="bold")
     print_table(out, rows)
+
+
+def _show_parts(out: Console, report: Report) -> None:
+    """Each run's or workload's own figures, of which the objectives are the weighted geometric mean."""
+    trials = [trial for trial in (*report.points, *report.baselines) if trial.ok]
+    for metric in report.study.goal.objectives:
+        names = [name for name in (trials[0].values if trials else ()) if name.startswith(f"{metric.name}@")]
+        rows = table(
+            "uid", *(printable(name.partition("@")[2]) for name in names), "flags", right=range(1, 1 + len(names))
+        )
+        for trial in {trial.uid: trial for trial in trials}.values():
+            figures = (format_quantity(trial.values[n], metric.unit) if n in trial.values else "-" for n in names)
+            rows.add_row(trial.uid[:8], *figures, printable(_flags(report, trial)))
+        if names:
+            out.print(f"\nParts of {metric.label}", style="bold")
+            print_table(out, rows)
+
+
+def _show_findings(out: Console, report: Report) -> None:
+    if hot := report.study.hot:
+        shares = (f"{each.name} {'(inlined or absent)' if each.share is None else f'{each.share:.0%}'}" for each in hot)
+        out.print(printable(f"\nHot functions, by their share of the time at -O2: {', '.join(shares)}"))
+    if report.study.validations:
+        rows = table("uid", "run", "against the best baseline there", "verdict")
+        for each in report.study.validations:
+            ratios = ", ".join(f"{name} {ratio:.2f}×" for name, ratio in each.ratios.items())
+            verdict = f"REGRESSES: {each.regression}" if each.regression else "holds"
+            rows.add_row(each.uid[:8], printable(each.run), ratios or each.status, printable(verdict))
+        out.print("\nValidation", style="bold")
+        print_table(out, rows)
 
 
 def _headers(metric: Metric, with_gains: bool) -> list[str]:
@@ -97,13 +128,20 @@ def _ratio(report: Report, trial: Trial, metric: Metric, gains: Mapping[str, Gai
 
 
 def _flags(report: Report, trial: Trial) -> str:
-    text = shlex.join(trial.flags)
+    text = trial.label
     if trial.origin is Origin.SEARCH and len(text) > _SHORT_FLAGS:
         text = f"{trial.flags[0]} +{len(trial.flags) - 1}"
-    return " ".join([text, *(f"[{caveat}]" for caveat in report.caveats(trial))])
+    marks = [
+        *report.caveats(trial),
+        *(name for name, has in (("per-file", trial.files), ("pgo", trial.profile)) if has),
+    ]
+    variables = (f"{name}={value}" for name, value in trial.variables.items())
+    return " ".join([text, *variables, *(f"[{mark}]" for mark in marks)])
 
 
 def _show_verdicts(out: Console, report: Report) -> None:
+    _show_parts(out, report)
+    _show_findings(out, report)
     out.print()
     for metric in report.study.goal.objectives:
         if metric.name in report.gains:
@@ -111,11 +149,7 @@ def _show_verdicts(out: Console, report: Report) -> None:
                 "best -O level": report.level_gains.get(metric.name),
                 "best baseline": report.gains[metric.name],
             }
-            verdicts = [
-                _verdict(each, f"the {kind} ({shlex.join(each.baseline.flags)})")
-                for kind, each in rivals.items()
-                if each
-            ]
+            verdicts = [_verdict(each, f"the {kind} ({each.baseline.label})") for kind, each in rivals.items() if each]
             out.print(printable(f"{metric.label}: " + ";\n  ".join(verdicts)))
     if any(trial.estimates for trial in report.points):
         out.print("± is a 95% interval from fresh, interleaved samples. ~ marks a gain that is within the noise.")

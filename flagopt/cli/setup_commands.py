@@ -1,5 +1,6 @@
 """Commands about the tools, not about a study."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,7 +15,7 @@ app.add_typer(space_app, name="space")
 
 @space_app.command("show")
 def show_space(
-    name: Annotated[str, typer.Argument(help="gcc (the compiler's own), gcc-4.9, or a file.")] = "gcc",
+    name: Annotated[str | None, typer.Argument(help="gcc, gcc-4.9, clang or a file.")] = None,
     cc: Annotated[str | None, typer.Option(help="Fit the space to this compiler.", metavar="COMPILER")] = None,
     cpu: o.Cpu = None,
     json: o.Json = False,
@@ -30,6 +31,18 @@ def show_space(
         print(dumps(document, indent=2))
     else:
         show_options(document)
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path()) -> None:
+    """Write a manifest for the project in a folder."""
+    from flagopt.cli.progress import watching
+    from flagopt.cli.text import command, printable
+    from flagopt.tuning.scaffold import write_manifest
+
+    with watching(None, resumable=False, live=False) as notify:
+        path = write_manifest(folder, notify)
+    print(printable(f"Wrote {path}. Check the run that it describes, then:\n  {command('tune', str(folder))}"))
 
 
 @app.command()

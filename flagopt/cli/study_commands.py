@@ -52,26 +52,35 @@ def export(
         ),
     ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="By default, stdout.", metavar="FILE")] = None,
+    verify: Annotated[bool, typer.Option("--verify", help="Check that it gives the measured binary.")] = False,
     db: o.Db = None,
 ) -> None:
     """Write the front, or one point ready for a build."""
     from flagopt.api.result import load
-    from flagopt.formats.registry import format_for
-    from flagopt.host.files import write_whole
+    from flagopt.cli.progress import watching
+    from flagopt.formats.registry import ONE_POINT, format_for
+    from flagopt.host.files import write_files, write_whole
+    from flagopt.model.events import Stage
 
-    result = load(study, db=db)
-    text = result.export(format or format_for(output), pick=pick, all=all)
-    if output is None or str(output) == "-":
-        print(text, end="")
-        return
-    if output.resolve() == Path(result.db or "").resolve():
+    result, format = load(study, db=db), (format or format_for(output)).lower()
+    text = result.export(format, pick=pick, all=all)
+    output = None if str(output) == "-" else output
+    if output and output.resolve() == Path(result.db or "").resolve():
         raise InputError(f"{output} is the database itself", "Give -o another file.")
     try:
-        write_whole(output, text.encode(errors="surrogateescape"))
+        if output:
+            write_whole(output, text.encode(errors="surrogateescape"))
+        write_files(output.parent if output else Path(), result.export_files(pick) if format in ONE_POINT else {})
     except OSError as error:
         raise InputError(
             f"cannot write {output}: {error.strerror}", "Give -o a file in a folder that you can write to."
         ) from None
+    if not output:
+        print(text, end="", flush=True)
+    if verify:
+        with watching(None, resumable=False, live=False) as notify:
+            for choice in [pick] if pick or format in ONE_POINT else [trial.uid for trial in result.front]:
+                notify(Stage(result.verify(format, pick=choice, notify=notify)))
 
 
 @app.command()

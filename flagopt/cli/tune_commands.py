@@ -7,16 +7,15 @@ import typer
 from flagopt.cli import options as o
 
 app = typer.Typer()
-_DEFAULT_OBJECTIVES = ("time", "size")
 
 
 @app.command()
 def tune(
-    workload: o.Workload,
+    workload: o.Workloads,
     objective: o.Objectives = None,
     target: o.Targets = None,
     cc: o.Compiler = None,
-    space: Annotated[str | None, o.choice("gcc (the compiler's own), gcc-4.9, or a file.", "gcc", "gcc-4.9")] = None,
+    space: Annotated[str | None, o.choice("gcc, gcc-4.9, clang or a file.", "gcc", "gcc-4.9", "clang")] = None,
     strategy: Annotated[str, o.choice("auto, nsga2, tpe or random.", "auto", "nsga2", "tpe", "random")] = "auto",
     trials: o.Trials = None,
     time_budget: Annotated[
@@ -45,6 +44,13 @@ def tune(
         str | None, o.choice("Let this emulator spare the board.", "qemu-arm", "qemu-aarch64", metavar="T")
     ] = None,
     meter: o.Meter = None,
+    dataset: o.Dataset = None,
+    source: o.Source = None,
+    build_mode: o.BuildMode = None,
+    link: o.Link = None,
+    pgo: Annotated[bool, typer.Option("--pgo", help="Also search profile-guided builds.")] = False,
+    per_file: Annotated[bool, typer.Option("--per-file", help="Give hot files their own flags.")] = False,
+    validate: o.Validate = None,
     db: o.Db = None,
 ) -> None:
     """Search for the best flags. Run it again to continue."""
@@ -55,7 +61,7 @@ def tune(
     with watching(db) as notify:
         result = api.tune(
             workload,
-            objective or _DEFAULT_OBJECTIVES,
+            objective or (),
             target=target or (),
             cc=cc,
             space=space,
@@ -74,6 +80,13 @@ def tune(
             build_on=build_on,
             screen=screen,
             meter=meter,
+            dataset=dataset or (),
+            source=source,
+            build_mode=build_mode,
+            link=link,
+            pgo=pgo,
+            per_file=per_file,
+            validate=validate or (),
             db=db,
             notify=notify,
         )
@@ -90,6 +103,7 @@ def resume(
     patience: o.Patience = None,
     jobs: o.Jobs = None,
     target: o.Targets = None,
+    validate: o.Validate = None,
     db: o.Db = None,
 ) -> None:
     """Continue a study, to its old budget or a new one."""
@@ -105,6 +119,7 @@ def resume(
             patience=patience,
             jobs=jobs,
             target=target or (),
+            validate=validate or (),
             db=db,
             notify=notify,
         )
@@ -113,7 +128,7 @@ def resume(
 
 @app.command()
 def measure(
-    workload: o.Workload,
+    workload: o.Workloads,
     flags: Annotated[
         list[str],
         typer.Option("--flags", help="A flag set, in quotes. Repeat it to compare.", metavar="FLAGS"),
@@ -126,6 +141,10 @@ def measure(
     jobs: o.Jobs = None,
     build_on: o.BuildOn = "host",
     meter: o.Meter = None,
+    dataset: o.Dataset = None,
+    source: o.Source = None,
+    build_mode: o.BuildMode = None,
+    link: o.Link = None,
     json: o.Json = False,
     db: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
@@ -138,7 +157,7 @@ def measure(
         result = api.measure_flags(
             workload,
             flags,
-            objective or _DEFAULT_OBJECTIVES,
+            objective or (),
             target=target or (),
             cc=cc,
             run=run,
@@ -146,9 +165,53 @@ def measure(
             jobs=jobs,
             build_on=build_on,
             meter=meter,
+            dataset=dataset or (),
+            source=source,
+            build_mode=build_mode,
+            link=link,
             notify=notify,
         )
     if json:
         print(result.export("json"), end="")
     else:
         show_measurements(result.report)
+
+
+@app.command()
+def sweep(
+    workload: o.Workload,
+    name: Annotated[str | None, typer.Argument(help="A define or variable of the manifest.")] = None,
+    flags: Annotated[
+        list[str] | None, typer.Option("--flags", help="By default -O2. Repeatable.", metavar="FLAGS")
+    ] = None,
+    start: Annotated[int | None, typer.Option(help="By default, as the manifest says.", metavar="N")] = None,
+    stop: Annotated[int | None, typer.Option(metavar="N")] = None,
+    step: Annotated[int | None, typer.Option(metavar="N")] = None,
+    objective: o.Objectives = None,
+    run: o.Run = None,
+    dataset: o.Dataset = None,
+    target: o.Targets = None,
+    cc: o.Compiler = None,
+) -> None:
+    """Measure at each value of a define or variable, and print CSV."""
+    from flagopt import api
+    from flagopt.cli.progress import watching
+    from flagopt.formats.csv_format import sweep_lines
+
+    with watching(None, resumable=False, live=False) as notify:
+        points = api.sweep(
+            workload,
+            name,
+            flags or "-O2",
+            objective or (),
+            start=start,
+            stop=stop,
+            step=step,
+            target=target or (),
+            cc=cc,
+            run=run,
+            dataset=dataset or (),
+            notify=notify,
+        )
+        for line in sweep_lines(points):
+            print(line, end="", flush=True)

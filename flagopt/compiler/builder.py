@@ -1,118 +1,188 @@
-"""Building one flag set. A `BuildJob` is picklable and its result holds the binary, so it can run anywhere."""
+"""Building one candidate from a blueprint."""
 
+import os
 import re
 import shlex
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
+from cachetools import LRUCache
 from elftools.common.exceptions import ELFError
 
-from flagopt.compiler.dependencies import project_files
-from flagopt.compiler.elf import describe
-from flagopt.compiler.toolchain import Toolchain, compiler_environment
-from flagopt.host import process
-from flagopt.host.files import disk_full
-from flagopt.model.goal import Values
-from flagopt.model.trial import Binary, Failure, Flags, Status
-from flagopt.workload.workload import Recipe
+from flagopt.compiler import elf
+from flagopt.compiler.blueprint import Archive, Blueprint, Link, Unit
+from flagopt.compiler.built import Built, Order
+from flagopt.compiler.objects import CALL_GRAPH, Object, Objects
+from flagopt.compiler.stack import deepest_stack
+from flagopt.compiler.steps import StepFailed, Steps
+from flagopt.compiler.toolchain import Toolchain
+from flagopt.host.files import digest
+from flagopt.host.site import Site
+from flagopt.model.plan import Flags, Plan
+from flagopt.model.run import PROGRAM, Program
+from flagopt.model.trial import Binary, Failure, Status
 
-COMPILER_MEMORY = 4 * process.GIB
 _PADDING = Path(__file__).with_name("padding.s")
-_CRASH = re.compile(r"internal compiler error|signal terminated program|out of memory|virtual memory exhausted")
-_NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded|File size limit exceeded")
+_PROFILER = Path(__file__).with_name("profiler.c")
+_REMEMBERED_BYTES = 24 * 2**20
+# Without LTO, these cannot change what the linker makes of given objects.
+_COMPILE_ONLY = re.compile(
+    r"--param=|-O[0-3sgz]$|-D|-m(tune|llvm)|-f(?!(no-)?(lto|use-|profile|pi[ce]|PI[CE]|sanitize|open)|.*(math|parallel))"
+)
 
 
-@dataclass(frozen=True)
-class Built:
-    image: bytes
-    binary: Binary
-    cpu_seconds: float
-    seconds: float
-    layouts: tuple[bytes, ...] = ()
-    """The same code at other addresses, one image for each padding."""
+class Builder:
+    def __init__(
+        self,
+        toolchain: Toolchain,
+        blueprint: Blueprint,
+        metrics: Collection[str] = (),
+        files: Callable[[], Iterable[Path]] = tuple,
+    ) -> None:
+        """`metrics` are those that the study needs. `files` are what a compiler elsewhere must be sent."""
+        self.toolchain, self.blueprint, self._files = toolchain, blueprint, files
+        self._stack, self._remember = "stack" in metrics, "compile-time" not in metrics
+        self._objects = Objects(toolchain, blueprint.mode, self._stack, self._remember)
+        self._linked = LRUCache[object, tuple[bytes, float]](_REMEMBERED_BYTES, lambda each: len(each[0]) + 4096)
+        self._lock = threading.Lock()
+
+    def build(self, order: Order, site: Site | None = None) -> Built | Failure:
+        site = site or self.toolchain.site
+        with site.scratch() as folder:
+            steps = Steps(site, folder, order.timeout)
+            try:
+                with self._prepared(order, steps) as blueprint:
+                    return self._follow(blueprint, order, steps)
+            except StepFailed as stop:
+                return stop.failure
+            except ELFError:
+                return Failure(Status.COMPILE_ERROR, "the compiler wrote no ELF program")
+
+    def command(self, plan: Plan) -> str:
+        """A build with one flag set, as a line to paste into a shell."""
+        link = self.blueprint.links[0]
+        words = [
+            word.source if isinstance(word, Unit) else str(word) for word in (*link.before, *plan.flags, *link.after)
+        ]
+        return f"cd {shlex.quote(str(link.cwd))} && {shlex.join([*self.toolchain.driver(link.cxx), *words])}"
 
     @property
-    def values(self) -> Values:
-        return {
-            "size": self.binary.size,
-            "file-size": self.binary.file_size,
-            "object-size": self.binary.object_size,
-            "compile-time": round(self.cpu_seconds, 4),
+    def parts(self) -> list[Unit | Link]:
+        """The commands that get a candidate's flags."""
+        return self.blueprint.parts
+
+    @property
+    def units(self) -> list[Unit]:
+        return [part for part in self.parts if isinstance(part, Unit)]
+
+    def _prepared(self, order: Order, steps: Steps) -> AbstractContextManager[Blueprint]:
+        return nullcontext(self.blueprint)
+
+    def _follow(self, blueprint: Blueprint, order: Order, steps: Steps) -> Built:
+        site, folder = steps.site, steps.folder
+        paths = {
+            unit: folder / f"{index}.o" for index, unit in enumerate(blueprint.units) if blueprint.mode != "direct"
         }
+        objects = {
+            unit: self._objects.make(unit, order.plan, path, site.mirror(unit.cwd, self._files), steps)
+            for unit, path in paths.items()
+        }
+        profiler: Flags = ()
+        if order.sampled:
+            site.write(folder / _PROFILER.name, _PROFILER.read_bytes())
+            steps.run([*self.toolchain.driver(), "-std=gnu99", "-O1", "-fPIC", "-c", _PROFILER.name], folder)
+            profiler = (str(folder / "profiler.o"),)
+        images = {
+            link: self._link(link, order, objects, paths, steps, profiler if link.name == PROGRAM else ())
+            for link in blueprint.links
+        }
+        built = describe(images, blueprint.tree, None if blueprint.refusals.get("object-size") else objects)
+        values = {**built.values, "compile-time": round(steps.cpu_seconds, 4)}
+        if self._stack:
+            graphs = [each.call_graph for each in objects.values()]
+            graphs += [path.read_bytes() for path in folder.glob("*.ltrans*.ci")]
+            present = {symbol.name for image in images.values() for symbol in elf.symbols(image)}
+            values["stack"] = deepest_stack(graphs, present)
+        seconds = steps.seconds
 
-
-class _StepFailed(Exception):
-    def __init__(self, failure: Failure) -> None:
-        self.failure = failure
-
-
-@dataclass(frozen=True)
-class BuildJob:
-    toolchain: Toolchain
-    recipe: Recipe
-    flags: Flags
-    timeout: float
-    paddings: tuple[int, ...] = ()
-    """Also link the program behind each of these numbers of idle bytes."""
-
-    def __call__(self) -> Built | Failure:
-        with self.toolchain.site.scratch() as folder:
-            try:
-                return self._build(folder)
-            except _StepFailed as stop:
-                if _NO_ROOM.search(stop.failure.diagnostic):
-                    raise disk_full(folder.parent) from None
-                return stop.failure
-
-    def command(self) -> str:
-        """The same build as one line to paste into a shell."""
-        recipe = self.recipe
-        argv = [self.toolchain.linker if recipe.has_cxx else self.toolchain.cc, *recipe.cflags, *self.flags]
-        return f"cd {shlex.quote(str(recipe.folder))} && {shlex.join([*argv, *recipe.sources, *recipe.ldflags])}"
-
-    def _build(self, folder: Path) -> Built:
-        recipe, site, steps = self.recipe, self.toolchain.site, list[process.Finished]()
-        project = site.mirror(recipe.folder, lambda: project_files(recipe))
-
-        def step(seconds: float, driver: str, *arguments: str | Path) -> process.Finished:
-            argv = [driver, *recipe.cflags, *self.flags, *arguments]
-            limits = process.Limits(seconds, COMPILER_MEMORY)
-            return site.run(argv, limits, cwd=project, env=compiler_environment(folder))
-
-        def required(driver: str, *arguments: str | Path) -> None:
-            steps.append(step(self.timeout - sum(done.seconds for done in steps), driver, *arguments))
-            if steps[-1].code:
-                raise _StepFailed(_diagnose(steps[-1], self.timeout, folder))
-
-        objects = [folder / f"{index}.o" for index in range(len(recipe.sources))]
-        for source, output in zip(recipe.sources, objects, strict=True):
-            required(self.toolchain.cc, f"-frandom-seed={output.name}", "-c", source, "-o", output)
-        program = folder / "program"
-        link: list[str | Path] = [*objects, *recipe.ldflags, "-o", program]
-        required(self.toolchain.linker, *link)
-        image = site.read(program)
-        try:
-            binary = describe(image, sum(map(site.size, objects)))
-        except ELFError:
-            raise _StepFailed(Failure(Status.COMPILE_ERROR, "the compiler wrote no ELF program")) from None
-
-        def padded(size: int) -> bytes:
+        def padded(size: int) -> tuple[Program, ...]:
             site.write(folder / "padding.s", _PADDING.read_bytes().replace(b"SIZE", b"%d" % size))
-            linked = step(self.timeout, self.toolchain.linker, folder / "padding.s", "-Wl,-u,flagopt_padding", *link)
-            return image if linked.code else site.read(program)  # Flash may have no room to spare.
+            padding, steps.seconds = (str(folder / "padding.s"), "-Wl,-u,flagopt_padding"), 0
+            try:
+                moved = {link: self._link(link, order, objects, paths, steps, padding) for link in images}
+            except StepFailed:
+                return built.programs  # Flash may have no room to spare.
+            return describe(moved, blueprint.tree, None).programs
 
-        layouts = tuple(padded(size) if size else image for size in self.paddings)
-        return Built(image, binary, sum(s.cpu_seconds for s in steps), sum(s.seconds for s in steps), layouts)
+        return replace(
+            built,
+            values=values,
+            seconds=seconds,
+            layouts=tuple(padded(size) if size else built.programs for size in order.paddings),
+            objects={unit.name: each.data for unit, each in objects.items()} if order.inspect else {},
+            profile=order.plan.profile,
+        )
+
+    def _link(
+        self,
+        link: Link,
+        order: Order,
+        objects: Mapping[Unit, Object],
+        paths: Mapping[Unit, Path],
+        steps: Steps,
+        first: Flags,
+    ) -> bytes:
+        if link.ready:
+            return link.ready.read_bytes()
+        added, key = link.added(order.plan), None
+        if self._remember and objects and not (first or order.inspect or self._stack):
+            whole = any(str(flag).startswith("-flto") for flag in (*link.before, *added, *link.after))
+            telling = tuple(flag for flag in added if whole or not _COMPILE_ONLY.match(flag))
+            key = link, telling, tuple(digest(objects[unit].data) for unit in link.units)
+            with self._lock:
+                known = self._linked.get(key)
+            if known:
+                steps.cpu_seconds += known[1]
+                return known[0]
+        cwd, output, before = steps.site.mirror(link.cwd, self._files), steps.folder / "linked", steps.cpu_seconds
+
+        def word(index: int, item: str | Unit | Archive) -> str:
+            if isinstance(item, Archive):
+                archive = steps.folder / f"{self.blueprint.links.index(link)}-{index}.a"
+                steps.run([self.toolchain.tool("ar") or "ar", "rcs", archive, *(paths[u] for u in item.members)], cwd)
+                return str(archive)
+            return item if isinstance(item, str) else str(paths.get(item, item.source))
+
+        words = [word(*each) for each in enumerate((*link.before, *added, *link.after))]
+        if order.inspect or self._stack:
+            words = [each for each in words if each not in ("-s", "-Wl,-s", "-Wl,--strip-all")]
+        graph = [CALL_GRAPH] if self._stack else []
+        steps.run([*self.toolchain.driver(link.cxx), *first, *words, *graph, "-o", output], cwd)
+        image = steps.site.read(output)
+        if key and len(image) < _REMEMBERED_BYTES // 2:
+            with self._lock:
+                self._linked[key] = image, steps.cpu_seconds - before
+        return image
 
 
-def _diagnose(finished: process.Finished, timeout: float, folder: Path) -> Failure:
-    if finished.timed_out:
-        return Failure(Status.COMPILE_TIMEOUT, f"stopped after {timeout:.0f} s")
-    lines = finished.complaint.replace(f"{folder}/", "").splitlines()
-    # Warnings may run to pages before the first error.
-    first = next((i for i, line in enumerate(lines) if "error" in line.lower() or _CRASH.search(line)), 0)
-    text = "\n".join(lines[max(0, first - 3) : first + 12])[:2000]
-    if finished.code < 0:
-        return Failure(Status.COMPILER_CRASH, f"ended by {process.signal_name(-finished.code)}\n{text}".strip())
-    status = Status.COMPILER_CRASH if _CRASH.search(finished.complaint) else Status.COMPILE_ERROR
-    return Failure(status, text or f"exit status {finished.code}")
+def describe(images: Mapping[Link, bytes], tree: Path | None, objects: Mapping[Unit, Object] | None) -> Built:
+    """Every private copy has a path of the same length, which is blanked so that equal code hashes equally."""
+    path = os.fsencode(tree or "")
+    files = {link.name: elf.movable(image, path) if tree else image for link, image in images.items()}
+    facts = {
+        link: elf.loaded(files[link.name].replace(path, bytes(len(path))) if tree else image)
+        for link, image in images.items()
+    }
+    counted = [link for link in images if link.counted]
+    binary = Binary(
+        digest(" ".join(each.hash for each in facts.values()).encode()),
+        sum(facts[link].size for link in counted),
+        sum(len(images[link]) for link in counted),
+        None if objects is None else sum(len(each.data) for unit, each in objects.items() if unit.tuned),
+    )
+    values = {"size": binary.size, "file-size": binary.file_size, "ram": sum(facts[link].ram for link in counted)}
+    values |= {} if binary.object_size is None else {"object-size": binary.object_size}
+    return Built((Program(files.pop(PROGRAM), files),), binary, values, 0.0)

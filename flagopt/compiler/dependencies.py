@@ -1,17 +1,18 @@
 """The project's own files that a build reads."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from flagopt.compiler.toolchain import Toolchain, compiler_environment
-from flagopt.workload.workload import Recipe
+from flagopt.workload.recipe import Recipe
 
 _INCLUDABLE = {".h", ".hh", ".hpp", ".hxx", ".h++", ".inc", ".inl", ".ipp", ".tcc", ".def", ".c"}
 
 
 def build_inputs(toolchain: Toolchain, recipe: Recipe) -> dict[str, Path]:
     """Sources, the headers that they include, and files named in ldflags, by their names in the project."""
-    argv = [toolchain.cc, *recipe.cflags, "-MM", "-MT", "_", *recipe.sources]
+    argv = [*toolchain.driver(), *recipe.cflags, "-MM", "-MT", "_", *recipe.sources]
     project = toolchain.site.mirror(recipe.folder, lambda: project_files(recipe))
     rules = toolchain.site.run(argv, cwd=project, env=compiler_environment()).output
     words = re.findall(r"(?:\\[ #]|[^\s\\])+", rules)
@@ -32,8 +33,13 @@ def project_files(recipe: Recipe) -> list[Path]:
 def _linked(recipe: Recipe) -> list[str]:
     folders = [flag[2:] for flag in recipe.ldflags if flag.startswith("-L")]
     libraries = [f"{folder}/lib{flag[2:]}.a" for flag in recipe.ldflags if flag[:2] == "-l" for folder in folders]
-    return [*recipe.ldflags, *libraries]
+    return [*recipe.ldflags, *libraries, *linker_scripts(recipe.ldflags)]
 
 
 def _existing(recipe: Recipe, names: list[str]) -> dict[str, Path]:
     return {name: recipe.folder / name for name in names if len(name) < 256 and (recipe.folder / name).is_file()}
+
+
+def linker_scripts(flags: Iterable[str]) -> list[str]:
+    words = [word for flag in flags for word in (flag.split(",") if flag.startswith("-Wl,") else [flag])]
+    return re.findall(r"(?m)^(?:-T|--script)[=\n]?(.+)", "\n".join(words))

@@ -11,11 +11,13 @@ from flagopt.host.files import cached, file_digest, file_identity, scratch_folde
 from flagopt.host.packages import TRIPLES, compiler_packages, host_architecture, install_command
 from flagopt.host.site import HOST, Site
 from flagopt.model.errors import InputError
+from flagopt.model.plan import as_argv
 from flagopt.model.platform import architecture
 from flagopt.model.trial import Flags
 from flagopt.space.listing import Listing
 
 _PROBE = Path(__file__).with_name("probe.c")
+BARE_METAL_GCC = "arm-none-eabi-gcc"
 _LISTED_LEVELS = ("-O2", "-O1", "-O3", "-Os")
 
 
@@ -35,6 +37,37 @@ class Toolchain:
     triple: str
     banner: str
     site: Site = HOST
+    prefix: Flags = ()
+    """What makes the driver build for this target: Clang's --target, or a sysroot."""
+
+    @property
+    def cxx(self) -> str:
+        return _twin(self.cc)
+
+    @property
+    def major(self) -> int:
+        return int(self.version.split(".")[0])
+
+    @property
+    def bare_metal(self) -> bool:
+        return "linux" not in self.triple
+
+    def driver(self, cxx: bool = False) -> list[str]:
+        return [self.cxx if cxx else self.cc, *self.prefix]
+
+    def tool(self, name: str) -> str | None:
+        """One of the binutils for this target, in the form that understands LTO objects if there is one."""
+        path = Path(self.cc)
+        ours = [
+            re.sub(r"gcc(?!.*gcc)", f"gcc-{name}", each.name) for each in (path, path.resolve()) if "gcc" in each.name
+        ]
+        names = [f"llvm-{name}-{self.major}", f"llvm-{name}"] if self.name == "clang" and name != "ld" else ours
+        names += [
+            f"{self.triple.replace('-unknown', '')}-{name}",
+            *([name] if self.arch == host_architecture() else []),
+        ]
+        beside = [str(folder / each) for each in names for folder in (path.parent, path.resolve().parent)]
+        return next(filter(None, map(self.site.which, [*beside, *names])), None)
 
     @property
     def arch(self) -> str:
@@ -42,16 +75,18 @@ class Toolchain:
 
     @property
     def identity(self) -> object:
-        return self.site.identity(self.cc), self.linker, self.banner, self.triple
+        return self.site.identity(self.cc), self.linker, self.banner, self.triple, self.prefix
 
     @property
     def at_once(self) -> int:
         return process.cores() if self.site is HOST else 1
 
     def ask(self, *arguments: str) -> str:
-        return self.site.run([self.cc, *arguments], env=compiler_environment()).output
+        return self.site.run([*self.driver(), *arguments], env=compiler_environment()).output
 
-    def listing(self) -> Listing:
+    def listing(self) -> Listing | None:
+        if self.name != "gcc":
+            return None
         return Listing(
             optimizers={level: self.ask("-Q", level, "--help=optimizers") for level in _LISTED_LEVELS},
             others=self.ask("-Q", "--help=common") + self.ask("-Q", "--help=target"),
@@ -62,7 +97,8 @@ class Toolchain:
     def objection(self, flags: Flags, link: bool) -> str | None:
         with self.site.scratch() as folder:
             self.site.write(folder / _PROBE.name, _PROBE.read_bytes())
-            argv = [self.linker, *flags, *([] if link else ["-c"]), _PROBE.name, "-o", "probe"]
+            goal = ["-c"] if not link else ["-nostdlib", "-Wl,-e,main"] if self.bare_metal else []
+            argv = [self.linker, *self.prefix, *as_argv(flags), *goal, _PROBE.name, "-o", "probe"]
             finished = self.site.run(argv, cwd=folder, env=compiler_environment(folder))
             if finished.code == 0 and not finished.stderr:
                 return None
@@ -71,7 +107,8 @@ class Toolchain:
     def libraries(self) -> Path | None:
         """The folder whose `lib` holds this compiler's C library: what QEMU needs as `-L`."""
         libc = Path(self.ask("-print-file-name=libc.so.6").strip())
-        if sysroot := self.ask("-print-sysroot").strip().rstrip("/"):
+        given = next((flag.partition("=")[2] for flag in self.prefix if flag.startswith("--sysroot=")), "")
+        if sysroot := (given or self.ask("-print-sysroot").strip()).rstrip("/"):
             return Path(sysroot)
         return libc.parent.resolve().parent if libc.is_absolute() else None
 
@@ -80,7 +117,7 @@ class Toolchain:
 
         def compile_it() -> bytes:
             with scratch_folder() as folder:
-                argv = [self.cc, "-std=gnu99", *flags, str(source), "-o", "tool"]
+                argv = [*self.driver(), "-std=gnu99", *flags, str(source), "-o", "tool"]
                 finished = HOST.run(argv, cwd=folder, env=compiler_environment(folder))
                 if finished.code:
                     raise InputError(
@@ -89,7 +126,7 @@ class Toolchain:
                     )
                 return (folder / "tool").read_bytes()
 
-        tool = cached("tools", (file_identity(self.cc), file_digest(source), tuple(flags)), compile_it)
+        tool = cached("tools", (file_identity(self.cc), file_digest(source), (*self.prefix, *flags)), compile_it)
         tool.chmod(0o755)
         return tool
 
@@ -100,7 +137,8 @@ def find_toolchain(arch: str | None, cc: str | None = None, cxx: bool = False, s
     names = [cc] if cc else _usual_names(wanted) if site is HOST else ["gcc", "cc"]
     path = next(filter(None, map(site.which, names)), None)
     if path is None:
-        install = _install(site, wanted, "gcc")
+        package = {"clang": "clang llvm", BARE_METAL_GCC: "gcc-arm-none-eabi libnewlib-arm-none-eabi"}.get(cc or "")
+        install = install_command([package]) if package else _install(site, wanted, "gcc")
         if cc:
             raise InputError(
                 f"cannot find the compiler '{cc}' on {site.name}",
@@ -108,6 +146,8 @@ def find_toolchain(arch: str | None, cc: str | None = None, cxx: bool = False, s
             )
         raise InputError(f"there is no compiler for {wanted} ({names[0]}) on {site.name}", f"Install one: {install}")
     toolchain = _identify(path, cxx, site)
+    if toolchain.name == "clang" and arch and toolchain.arch != arch:
+        toolchain = _identify(path, cxx, site, (f"--target={TRIPLES.get(arch, f'{arch}-linux-gnu')}",))
     if arch and toolchain.arch != arch:
         raise InputError(
             f"the compiler '{cc or path}' builds for {toolchain.arch}, but the target runs {arch}",
@@ -127,19 +167,27 @@ def _usual_names(arch: str) -> list[str]:
     return [f"{triple}-gcc", f"{triple.replace('-linux', '-none-linux')}-gcc"]
 
 
-def _identify(cc: str, cxx: bool, site: Site) -> Toolchain:
-    answer = site.run([cc, "-v"], process.Limits(seconds=20), env=compiler_environment()).complaint
-    banner = re.search(r"^gcc version (\d[\d.]*).*", answer, re.MULTILINE)
+def _identify(cc: str, cxx: bool, site: Site, prefix: Flags = ()) -> Toolchain:
+    answer = site.run([cc, *prefix, "-v"], process.Limits(seconds=20), env=compiler_environment()).complaint
+    banner = re.search(r"^(?:[\w ]+ )?(gcc|clang) version (\d[\d.]*).*", answer, re.MULTILINE)
     triple = re.search(r"^Target: (\S+)", answer, re.MULTILINE)
     if not banner or not triple:
-        raise InputError(f"'{cc}' is not GCC", "Give --cc a GCC driver, such as gcc or arm-linux-gnueabihf-gcc.")
+        raise InputError(
+            f"'{cc}' is not GCC or Clang", "Give --cc a driver such as gcc, clang or arm-linux-gnueabihf-gcc."
+        )
     linker = _cxx_driver(cc, architecture(triple[1]), site) if cxx else cc
-    return Toolchain(cc, linker, "gcc", banner[1], triple[1], banner[0].strip(), site)
+    # One flag set goes to both compiling and linking, and Clang would warn of what each leaves unused.
+    prefix += ("-Qunused-arguments",) if banner[1] == "clang" else ()
+    return Toolchain(cc, linker, banner[1], banner[2], triple[1], banner[0].strip(), site, prefix)
+
+
+def _twin(cc: str) -> str:
+    path, twins = Path(cc), {"gcc": "g++", "cc": "c++", "clang": "clang++"}
+    return str(path.with_name(re.sub(r"(g?cc|clang)(?!.*(cc|clang|\+\+))", lambda match: twins[match[1]], path.name)))
 
 
 def _cxx_driver(cc: str, arch: str, site: Site) -> str:
-    path = Path(cc)
-    twin = str(path.with_name(re.sub(r"(g?)cc(?!.*cc)", lambda match: f"{match[1] or 'c'}++", path.name)))
+    twin = _twin(cc)
     if not site.which(twin):
         raise InputError(
             f"the sources include C++, but there is no {twin} on {site.name}",

@@ -3,8 +3,9 @@
 import csv
 import io
 import shlex
+from collections.abc import Iterable, Iterator
 
-from flagopt.model.report import Report
+from flagopt.model.report import Report, Swept
 
 
 def render(report: Report) -> str:
@@ -14,14 +15,28 @@ def render(report: Report) -> str:
     bounds = [f"{name}-{end}" for name in noisy for end in ("low", "high")]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["uid", "number", "origin", "status", *metrics, *bounds, "time-unit", "caveats", "flags"])
+    writer.writerow(["uid", "number", "origin", "status", *metrics, *bounds, "time-unit", "caveats", "extras", "flags"])
     for trial in report.points:
         values = [trial.values.get(name, "") for name in metrics]
         values += [end for name in noisy for end in trial.intervals.get(name, ("", ""))]
         unit = report.study.context.time_unit if "time" in trial.values else ""
-        described = unit, " ".join(report.caveats(trial)), _as_text(shlex.join(trial.flags))
+        extras = [f"{name}={value}" for name, value in trial.variables.items()]
+        extras += [f"{source}: {shlex.join(flags)}" for source, flags in trial.files.items()]
+        caveats = [*report.caveats(trial), *([] if report.study.goal.checks else ["not-run"])]
+        described = unit, " ".join(caveats), _as_text("; ".join(extras)), _as_text(shlex.join(trial.flags))
         writer.writerow([trial.uid, trial.number, trial.origin, trial.status, *values, *described])
     return text.getvalue()
+
+
+def sweep_lines(points: Iterable[Swept]) -> Iterator[str]:
+    for index, point in enumerate(points):
+        metrics, trial, text = point.goal.objectives, point.trial, io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        if not index:
+            writer.writerow([point.name, "status", *(metric.label for metric in metrics), "flags"])
+        figures = (trial.values.get(metric.name, "") for metric in metrics)
+        writer.writerow([point.value, trial.status, *figures, _as_text(shlex.join(trial.flags))])
+        yield text.getvalue()
 
 
 def _as_text(cell: str) -> str:

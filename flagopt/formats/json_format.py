@@ -1,8 +1,10 @@
 """The JSON export. Fields may be added to format 1, but never changed."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
+from flagopt.model.plan import OWN_BUILD
 from flagopt.model.report import Report
 from flagopt.model.trial import Trial
 
@@ -29,9 +31,10 @@ def document(report: Report) -> dict[str, Any]:
         ],
         "constraints": list(map(str, study.goal.limits)),
         "notes": list(report.notes),
+        "hot_functions": [asdict(each) for each in study.hot],
         "gains": {
             name: {
-                "baseline": " ".join(gain.baseline.flags),
+                "baseline": OWN_BUILD if gain.baseline.is_own_build else " ".join(gain.baseline.flags),
                 "ratio": gain.ratio,
                 "significant": gain.significant,
             }
@@ -47,6 +50,21 @@ def _point(report: Report, trial: Trial) -> dict[str, Any]:
         "intervals": {name: list(interval) for name, interval in trial.intervals.items()},
         "diagnostic": trial.diagnostic,
         "caveats": report.caveats(trial),
+        "files": {source: list(flags) for source, flags in trial.files.items()},
+        "variables": dict(trial.variables),
+        "profile": dict(trial.profile),
+        "own_build": trial.is_own_build,
+        "not_run": not report.study.goal.checks,
+        "validation": {
+            each.run: {
+                "status": each.status,
+                "values": each.values,
+                "ratios": each.ratios,
+                "regression": each.regression,
+            }
+            for each in report.study.validations
+            if each.uid == trial.uid
+        },
     }
     return {
         "uid": trial.uid,

@@ -41,7 +41,11 @@ class Table(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return _validate(cls, _parse(path), path)
+        return cls.of(_parse(path), path)
+
+    @classmethod
+    def of(cls, document: dict[str, Any], path: Path) -> Self:
+        return _validate(cls, document, path)
 
 
 T = TypeVar("T", bound=Table)

@@ -3,12 +3,29 @@
 import os
 import re
 import shutil
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from flagopt.host import process
+from flagopt.host.files import cache_folder
+from flagopt.host.packages import install_command
 from flagopt.model.errors import FlagoptError, InputError
+from flagopt.model.events import Notice, Notify
 
 _APT = Path("/etc/apt")
+
+
+def cached_source(package: str, notify: Notify) -> Path:
+    tree = cache_folder() / "sources" / package
+    if not tree.exists():
+        notify(Notice(f"Getting the distribution's source package of {package} into {tree}. Or give --source DIR."))
+        tree.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=tree.parent) as folder, suppress(FileExistsError):
+            fetched = fetch_source(package, Path(folder))
+            if not tree.exists():
+                fetched.rename(tree)
+    return tree
 
 
 def fetch_source(package: str, folder: Path) -> Path:
@@ -21,6 +38,8 @@ def fetch_source(package: str, folder: Path) -> Path:
             f"cannot fetch the source of {package}: this system has no apt-get",
             "Use Debian or Ubuntu, in a container if need be.",
         )
+    if not shutil.which("dpkg-source"):
+        raise InputError(f"cannot unpack the source of {package}", f"Install dpkg-dev: {install_command(['dpkg-dev'])}")
     state = folder / "apt"
     for part in ("lists/partial", "cache", "sources", "download"):
         (state / part).mkdir(parents=True)

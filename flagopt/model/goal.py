@@ -1,6 +1,8 @@
 """What a study is after: metrics, objectives and constraints."""
 
+import math
 import re
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -31,6 +33,8 @@ BUILD_METRICS = (
     Metric("size", "bytes", needs_run=False),
     Metric("file-size", "bytes", needs_run=False),
     Metric("object-size", "bytes", needs_run=False),
+    Metric("ram", "bytes", needs_run=False),
+    Metric("stack", "bytes", needs_run=False),
     Metric("compile-time", "seconds", needs_run=False),
 )
 TIME = Metric("time", "seconds")
@@ -66,6 +70,8 @@ class Limit:
 class Goal:
     objectives: tuple[Metric, ...]
     limits: tuple[Limit, ...] = ()
+    checks: bool = True
+    """Whether programs are run to check them. On the target `none` they cannot be."""
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
@@ -91,6 +97,20 @@ class Goal:
         return self.covers(values) and all(excess <= 0 for excess in self.excesses(values))
 
 
+def combined(parts: Mapping[str, Values], weights: Sequence[float]) -> Values:
+    """The weighted geometric mean of each metric, and each part's own figure as `METRIC@PART`."""
+    each = list(parts.values())
+    if len(each) == 1:
+        return each[0]
+    values = {}
+    for name in (name for name in each[0] if all(name in part for part in each)):
+        figures = [part[name] for part in each]
+        forth, back = (math.log, math.exp) if min(figures) > 0 else (float, float)
+        values[name] = back(statistics.fmean(map(forth, figures), weights))
+        values |= {f"{name}@{part}": figure for part, figure in zip(parts, figures, strict=True)}
+    return values
+
+
 def metric_name(written: str) -> str:
     return written.strip().lower().replace("_", "-")
 
@@ -110,7 +130,7 @@ def parse_goal(
             return by_name[name]
         if name in STANDARD_METRICS:
             raise InputError(
-                f"this target cannot measure '{name}'",
+                f"this {'target' if STANDARD_METRICS[name].needs_run else 'build'} cannot measure '{name}'",
                 refusals.get(name, f"Choose from: {', '.join(by_name)}"),
             )
         raise unknown(kind, written, [*by_name, *STANDARD_METRICS])

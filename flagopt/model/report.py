@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
+from flagopt.model.goal import Goal
 from flagopt.model.study import Study
 from flagopt.model.trial import Status, Trial
 
@@ -34,4 +36,14 @@ class Report:
     def caveats(self, trial: Trial) -> list[str]:
         """The safety classes that a point relies on."""
         classes = self.study.context.caveats
-        return sorted({classes[flag] for flag in trial.flags if flag in classes})
+        return sorted({classes[flag] for flag in chain(trial.flags, *trial.files.values()) if flag in classes})
+
+
+@dataclass(frozen=True)
+class Swept:
+    """One flag set at one value of a define or variable."""
+
+    name: str
+    value: str
+    trial: Trial
+    goal: Goal

@@ -9,6 +9,7 @@ from flagopt.model.trial import Conditions
 
 MAX_OUTPUT_BYTES = 64 * 2**20
 STDOUT, STDERR = "stdout", "stderr"
+PROGRAM = "program"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,38 @@ class Run:
     """An environment variable that tells the program how often to repeat its work."""
     pin: bool = True
     readings: tuple[Reading, ...] = ()
+    ignore: tuple[str, ...] = ()
+    """Regular expressions for lines of output that may differ between right runs."""
+    check: tuple[str, ...] = ()
+    """The user's own command to judge the output with."""
+    compared: tuple[str, ...] | None = None
+    """The streams and outputs that are compared, if not stdout and every output."""
+    weight: float = 1.0
+    hot: tuple[str, ...] = ()
+    fixed_work: bool = False
+
+
+@dataclass(frozen=True)
+class Case:
+    """A run of one of a study's workloads."""
+
+    name: str
+    run: Run
+    workload: int = 0
+
+
+@dataclass(frozen=True)
+class Program:
+    """What goes to a target."""
+
+    image: bytes
+    libraries: Mapping[str, bytes] = field(default_factory=dict)
+    """The project's own shared libraries, by the names that they are loaded by."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        return {PROGRAM: self.image, **self.libraries}
 
 
 @dataclass(frozen=True)
@@ -60,3 +93,5 @@ class Execution:
     """Why the machine was slowed down during this run, if it was."""
     crashed: bool = False
     """For a target that can tell a crash only by other means than a signal."""
+    profile: Mapping[tuple[str, int], float] = field(default_factory=dict)
+    """If it was asked for: the time spent at each address, by file of the program. Other code is in the file ''."""

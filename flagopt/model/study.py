@@ -31,6 +31,15 @@ class Settings:
     build_on: str = "host"
     screen: str | None = None
     meter: str | None = None
+    more_workloads: tuple[str, ...] = ()
+    datasets: tuple[str, ...] = ()
+    source: str | None = None
+    build_mode: str | None = None
+    link: str | None = None
+    pgo: bool = False
+    per_file: bool = False
+    validate: tuple[str, ...] = ()
+    warm_start: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -80,15 +89,36 @@ class Calibration:
     """How a study takes a sample. It is fixed at the start, so that all its samples compare."""
 
     noisy: bool = False
-    runs: int = 1
-    """Runs in one sample."""
-    repeat: int | None = None
-    """The value of the run's repeat variable."""
+    runs: Mapping[str, int] = field(default_factory=dict)
+    """By case: the runs in one sample, if more than one."""
+    repeat: Mapping[str, int] = field(default_factory=dict)
+    """By case: the value of its repeat variable."""
     warm_up: bool = False
     pace: float | None = None
     """The time of the yardstick binary, to which drift and a pool's boards are corrected."""
     noise: Mapping[str, float] = field(default_factory=dict)
     """For each metric, the relative standard deviation of a sample."""
+
+
+@dataclass(frozen=True)
+class HotFunction:
+    name: str
+    share: float | None
+    """Of the run's time. `None` for a declared function that the binary does not have."""
+    declared: bool = False
+
+
+@dataclass(frozen=True)
+class Validation:
+    """How a point did on a run that it was not tuned on."""
+
+    uid: str
+    run: str
+    status: str
+    values: Mapping[str, float]
+    ratios: Mapping[str, float]
+    """Against the best baseline there."""
+    regression: str | None
 
 
 @dataclass(frozen=True)
@@ -105,3 +135,5 @@ class Study:
     calibration: Calibration = Calibration()
     notes: tuple[str, ...] = ()
     """What a reader of the figures should know."""
+    hot: tuple[HotFunction, ...] = ()
+    validations: tuple[Validation, ...] = ()

@@ -1,13 +1,15 @@
 """A trial, its binary and its samples."""
 
 import hashlib
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from flagopt.model.goal import Values
+from flagopt.model.plan import OWN_BUILD, Plan
+from flagopt.model.plan import Flags as Flags
 
-Flags = tuple[str, ...]
 Conditions = Mapping[str, str | float]
 
 
@@ -51,7 +53,7 @@ class Binary:
     """Of what gets loaded, so that equal code has an equal hash wherever it was built."""
     size: int
     file_size: int
-    object_size: int
+    object_size: int | None
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,7 @@ class Outcome:
     samples: tuple[Sample, ...] = ()
     guesses: Values = field(default_factory=dict)
     """Predictions for a candidate that was screened out. They guide the search, and are never shown."""
+    profile: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -106,12 +109,31 @@ class Trial:
     guesses: Values = field(default_factory=dict)
     estimates: Mapping[str, Estimate] = field(default_factory=dict)
     """For noisy metrics that were confirmed on fresh samples. `values` then holds their means."""
+    files: Mapping[str, Flags] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+    profile: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """These three are as in `Plan`."""
+    parent: int | None = None
+    """For a minimised trial, the number of the one that it stands for."""
 
     @classmethod
-    def of(cls, number: int, origin: Origin, flags: Flags, outcome: Outcome) -> "Trial":
+    def of(cls, number: int, origin: Origin, plan: Plan, outcome: Outcome) -> "Trial":
         binary = outcome.binary.hash if outcome.binary else None
         found = outcome.status, outcome.diagnostic, binary, outcome.values, outcome.checked, outcome.guesses
-        return cls(number, origin, flags, trial_uid(number, flags), *found)
+        extras = plan.files, plan.variables, outcome.profile
+        return cls(number, origin, plan.flags, trial_uid(number, plan.flags), *found, {}, *extras)
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(self.flags, self.files, self.variables, self.profile)
+
+    @property
+    def label(self) -> str:
+        return OWN_BUILD if self.is_own_build else shlex.join(self.flags)
+
+    @property
+    def is_own_build(self) -> bool:
+        return self.origin is Origin.BASELINE and all(flag.startswith("-D") for flag in self.flags)
 
     @property
     def ok(self) -> bool:

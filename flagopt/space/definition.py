@@ -51,7 +51,8 @@ class Rule(Table):
 
 class SpaceFile(Table):
     name: str | None = None
-    extends: str = DEFAULT_SPACE
+    extends: str | None = None
+    compiler: str | None = None
     discover: bool = False
     levels: tuple[Annotated[str, Field(pattern=r"^-O\w*$")], ...] = ()
     options: dict[Flag, OptionTable] = Field(default_factory=dict)
@@ -82,6 +83,13 @@ class Definition:
         path = self.layers[-1][0]
         return path.stem if is_bundled(path) else str(path)
 
+    def require_for(self, compiler: str) -> None:
+        if (meant := self.layers[0][1].compiler or compiler) != compiler:
+            raise InputError(
+                f"the space '{self.name}' is for {meant}, but the compiler is {compiler}",
+                f"Leave out --space, or extend '{compiler}'.",
+            )
+
     def user_digests(self) -> list[str]:
         return [file_digest(path) for path, _ in self.layers if not is_bundled(path)]
 
@@ -94,7 +102,8 @@ def bundled_spaces() -> list[str]:
     return sorted(path.stem for path in data_folder("search_spaces").glob("*.toml"))
 
 
-def load_definition(name: str) -> Definition:
+def load_definition(name: str, compiler: str = DEFAULT_SPACE) -> Definition:
+    """A file that does not say what it extends, extends the space of `compiler`."""
     layers: list[tuple[Path, SpaceFile]] = []
     folder = Path()
     while True:
@@ -103,7 +112,7 @@ def load_definition(name: str) -> Definition:
             raise InputError(f"{path} extends itself", "Point 'extends' at another space, or at \"none\".")
         file = SpaceFile.read(path)
         layers.insert(0, (path, file))
-        name, folder = file.extends, path.parent
+        name, folder = file.extends or compiler, path.parent
         if name.lower() == "none":
             return Definition(tuple(layers))
 

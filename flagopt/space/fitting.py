@@ -25,7 +25,8 @@ class Compiler(Protocol):
     def at_once(self) -> int:
         """How many questions it can be asked at the same time."""
 
-    def listing(self) -> Listing: ...
+    def listing(self) -> Listing | None:
+        """Only GCC lists its options."""
 
     def objection(self, flags: Flags, link: bool) -> str | None:
         """What the compiler says against building a small program with `flags`, warnings included."""

@@ -124,6 +124,6 @@ def stem(flag: str) -> str:
 
 
 def join_params(argv: Flags) -> Flags:
-    """Spell `--param k=v` as the one word `--param=k=v`."""
-    words = iter(argv)
-    return tuple(f"{PARAM}{value}" if word == "--param" and (value := next(words, "")) else word for word in words)
+    """Spell `--param k=v` as the one flag `--param=k=v`, and join `-mllvm` to what follows it."""
+    words, joined = iter(argv), {"--param": PARAM, "-mllvm": "-mllvm "}
+    return tuple(f"{joined[word]}{value}" if word in joined and (value := next(words, "")) else word for word in words)

@@ -1,6 +1,6 @@
 """From a space's definition to the space that one study searches."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache
@@ -14,6 +14,7 @@ from flagopt.model.platform import Platform
 from flagopt.model.trial import Flags
 from flagopt.space.definition import Definition, SpaceFile, extend, is_bundled
 from flagopt.space.fitting import Compiler, discover, keep_accepted, keep_listed, keep_runnable
+from flagopt.space.meaning import pinned_by
 from flagopt.space.option import ALLOWABLE, LEVEL, PARAM, Option, Safety, join_params, stem
 from flagopt.space.space import Space
 
@@ -48,9 +49,10 @@ def fitted_space(definition: Definition, compiler: Compiler, platform: Platform)
         space = Space(definition.name, ())
         for path, file in bundled:
             space = extend(space, file, path)
-            if file.discover:
+            if file.discover and listing:
                 space = discover(space, listing, file.rules)
-        space = keep_listed(keep_runnable(space, platform) if bundled else space, listing)
+        space = keep_runnable(space, platform) if bundled else space
+        space = keep_listed(space, listing) if listing else space
         return dump_space(keep_accepted(space, compiler, space.options, platform.cpu_flag)).encode()
 
     code = [file_digest(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
@@ -103,14 +105,14 @@ def _excluded_by(pattern: str, space: Space, path: Path) -> list[str]:
     return flags
 
 
-def searched_space(space: Space, allow: Sequence[str], fixed: Flags) -> Space:
+def searched_space(space: Space, allow: Sequence[str], fixed: Flags, pinned_stems: Set[str] = frozenset()) -> Space:
     """Keep the safe flags and the `allow`ed classes, and leave alone whatever the build's `fixed` flags set."""
     allowed = {Safety.SAFE, *map(_allowable, allow)}
     fixed = join_params(fixed)
     space = replace(space, conflicts=(*space.conflicts, *(flags for sets in space.bugs.values() for flags in sets)))
     taken = {option.name for flag in fixed if stem(flag) != LEVEL and (option := space.option_of(flag))}
-    if {"-march", "-mcpu"} & set(map(stem, fixed)):
-        taken |= {"-march", "-mcpu", "-mfpu"}
+    stems = pinned_by(fixed) | set(pinned_stems)
+    taken |= {option.name for option in space.options if not stems.isdisjoint(map(stem, option.flags))}
     unwanted = []
     caveats = {}
     for option in space.options:

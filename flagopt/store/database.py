@@ -36,6 +36,10 @@ class Database:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
         self._ready = False
 
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (self.path,) if self.path else ()
+
     def exists(self) -> bool:
         """Whether flagopt's tables are there. An older version's are brought up to date."""
         if not self._ready and (revision := self._revision()):

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from flagopt.model.goal import Goal, Limit, Metric
-from flagopt.model.study import Budget, Calibration, Context, Settings, State, Study
+from flagopt.model.study import Budget, Calibration, Context, HotFunction, Settings, State, Study, Validation
 from flagopt.model.trial import Estimate, Origin, Status, Trial
 
 Row = sa.Row[*tuple[Any, ...]]
@@ -22,7 +22,7 @@ def study_from(row: Row) -> Study:
     return Study(
         name=row.name,
         settings=Settings(**_frozen(row.settings)),
-        goal=Goal(tuple(Metric(**metric) for metric in row.goal["objectives"]), tuple(limits)),
+        goal=Goal(tuple(Metric(**metric) for metric in row.goal["objectives"]), tuple(limits), row.goal["checks"]),
         context=Context(**_frozen(row.context)),
         fingerprint=row.fingerprint,
         budget=Budget(**row.budget),
@@ -30,6 +30,8 @@ def study_from(row: Row) -> Study:
         seconds=row.seconds,
         calibration=Calibration(**_frozen(row.calibration)),
         notes=tuple(row.notes),
+        hot=tuple(HotFunction(**each) for each in row.hot),
+        validations=tuple(Validation(**each) for each in row.validations),
     )
 
 
@@ -41,6 +43,8 @@ def result_columns(trial: Trial) -> dict[str, Any]:
         "checked": trial.checked,
         "figures": dict(trial.values),
         "guesses": dict(trial.guesses),
+        "extras": {name: dict(given) for name in ("files", "variables", "profile") if (given := getattr(trial, name))},
+        "parent": trial.parent,
     }
 
 
@@ -56,6 +60,8 @@ def trial_from(row: Row) -> Trial:
         values=row.figures,
         checked=row.checked,
         guesses=row.guesses,
+        parent=row.parent,
+        **_frozen(row.extras),
     )
 
 

@@ -3,14 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
 from flagopt.host.site import Site
 from flagopt.model.goal import Metric
 from flagopt.model.platform import Platform
-from flagopt.model.run import Execution, Run
+from flagopt.model.run import Execution, Program, Run
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,15 @@ class RunJob:
     """For each run."""
     runs: int = 1
     energy: bool = False
+    libraries: Mapping[str, bytes] = field(default_factory=dict)
+    """Shared libraries of the program's own, by name, which its loader must find before any others."""
+    profile: bool = False
+    """Whether a target that `profiles` should say where the time went."""
+
+    @classmethod
+    def of(cls, program: Program, run: Run, timeout: float, runs: int = 1, energy: bool = False) -> "RunJob":
+        run = replace(run, env={**run.env, **program.variables}) if program.variables else run
+        return cls(program.image, run, timeout, runs, energy, program.libraries)
 
 
 class Tools(Protocol):
@@ -64,6 +73,9 @@ class Target(ABC):
     """Whether it may report metrics besides `metrics`, which only a run can show."""
     exact = False
     """Whether figures are free of noise, whatever else the machine does. Runs may then overlap."""
+    profiles = False
+    """Whether it can fill `Execution.profile`, unaided by the program."""
+    runs_programs = True
     is_host = False
     """Whether it times on the cores that also compile."""
     site: Site | None = None

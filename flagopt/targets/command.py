@@ -13,7 +13,7 @@ from flagopt.host.files import require_room, scratch_folder
 from flagopt.model.errors import InputError, TargetDown
 from flagopt.model.goal import CYCLES, ENERGY, INSTRUCTIONS, MEMORY, STANDARD_METRICS, TIME, metric_name
 from flagopt.model.platform import Platform
-from flagopt.model.run import MAX_OUTPUT_BYTES, Execution
+from flagopt.model.run import MAX_OUTPUT_BYTES, PROGRAM, Execution
 from flagopt.targets import folder as run_folder
 from flagopt.targets.base import RunJob, Target, TargetRequest, Tools
 from flagopt.targets.cpus import named_platform
@@ -47,12 +47,12 @@ class CommandTarget(Target):
     def _execute_once(self, job: RunJob) -> Execution:
         run = job.run
         with scratch_folder() as folder:
-            work = run_folder.lay_out(folder, job.image, run)
+            work = run_folder.lay_out(folder, job)
             finished = process.run(
-                [*self._argv, folder / run_folder.PROGRAM, *run.args],
+                [*self._argv, folder / PROGRAM, *run.args],
                 process.Limits(job.timeout, file_size=MAX_OUTPUT_BYTES),
                 cwd=work,
-                env={**os.environ, **run.env},
+                env={**os.environ, **run.env, "FLAGOPT_LIBRARIES": str(folder / run_folder.LIBRARIES)},
                 stdin=work / run.stdin if run.stdin else None,
             )
             require_room(folder)

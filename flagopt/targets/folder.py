@@ -3,15 +3,21 @@
 import shutil
 from pathlib import Path
 
-from flagopt.model.run import Run
+from flagopt.model.run import PROGRAM, Run
+from flagopt.targets.base import RunJob
 
-PROGRAM = "program"
+LIBRARIES = "lib"
+LIBRARY_PATH = f"LD_LIBRARY_PATH=../{LIBRARIES}"
 
 
-def lay_out(folder: Path, image: bytes, run: Run) -> Path:
+def lay_out(folder: Path, job: RunJob) -> Path:
     """Put the program in `folder` and the inputs below it. Returns the folder to run in."""
-    (folder / PROGRAM).write_bytes(image)
+    run = job.run
+    (folder / PROGRAM).write_bytes(job.image)
     (folder / PROGRAM).chmod(0o755)
+    for name, image in job.libraries.items():
+        (folder / LIBRARIES).mkdir(exist_ok=True)
+        (folder / LIBRARIES / name).write_bytes(image)
     work = folder / "run"
     work.mkdir()
     for name in (*run.inputs, *run.outputs):

@@ -3,16 +3,17 @@
 import random
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from flagopt.analysis.front import Front
-from flagopt.compiler.builder import Built
+from flagopt.compiler.built import Built
 from flagopt.measure.statistics import Reading, estimates
 from flagopt.model.goal import Goal
 from flagopt.model.trial import Estimate, Failure, Phase, Sample, Trial
 from flagopt.targets.base import Target
 from flagopt.tuning.evaluator import Evaluator
+from flagopt.tuning.reports import with_confirmation
 
 # Multiples of 16 bytes, which alignment leaves alone, that visit each quarter of a cache line twice.
 PADDINGS = tuple(464 * step for step in range(8))
@@ -62,17 +63,35 @@ def confirm(evaluator: Evaluator, trials: Sequence[Trial], search_seconds: float
     return confirmed
 
 
+def remeasured(evaluator: Evaluator, trials: Sequence[Trial]) -> list[Trial]:
+    """The trials as `evaluator` finds them now, confirmed side by side if it is noisy."""
+    futures = [evaluator.submit(trial.plan, insist=True) for trial in trials]
+    fresh = [Trial.of(t.number, t.origin, t.plan, each.result()) for t, each in zip(trials, futures, strict=True)]
+    return side_by_side(evaluator, [replace(new, uid=old.uid) for new, old in zip(fresh, trials, strict=True)])
+
+
+def side_by_side(evaluator: Evaluator, trials: Sequence[Trial]) -> list[Trial]:
+    passed = [trial for trial in trials if trial.ok]
+    if not (passed and evaluator.rig.goal.noisy_metrics(evaluator.sampler.calibration.noisy)):
+        return list(trials)
+    confirmed = confirm(evaluator, passed)
+    return [
+        replace(trial, status=failure.status, diagnostic=failure.diagnostic)
+        if (failure := confirmed.failures.get(trial.number))
+        else with_confirmation(trial, confirmed.estimates)
+        for trial in trials
+    ]
+
+
 def _confirm_compile_time(evaluator: Evaluator, trials: Sequence[Trial], confirmed: Confirmed) -> None:
     readings = []
     for turn in range(len(PADDINGS)):
-        for trial, built in zip(
-            trials, evaluator.rig.each(lambda t: evaluator.rig.build(t.flags), trials), strict=True
-        ):
+        for trial, built in zip(trials, evaluator.rig.each(lambda t: evaluator.rig.build(t.plan), trials), strict=True):
             if isinstance(built, Failure):
                 confirmed.failures[trial.number] = built
                 continue
-            readings.append(Reading(str(trial.number), turn, turn, built.cpu_seconds))
-            sample = Sample(built.binary.hash, "", "host", "compile-time", built.cpu_seconds, Phase.CONFIRM)
+            readings.append(Reading(str(trial.number), turn, turn, built.values["compile-time"]))
+            sample = Sample(built.binary.hash, "", "host", "compile-time", built.values["compile-time"], Phase.CONFIRM)
             confirmed.samples.append(sample)
     for number, estimate in estimates(r for r in readings if int(r.subject) not in confirmed.failures).items():
         confirmed.estimates[int(number)]["compile-time"] = estimate
@@ -85,10 +104,12 @@ class _Rounds:
         self._rig, self._sampler = evaluator.rig, evaluator.sampler
         self._trials, self._confirmed = trials, confirmed
         self._metrics = [metric for metric in self._rig.goal.metrics if metric.needs_run]
-        self._readings: dict[str, list[Reading]] = {metric.name: [] for metric in self._metrics}
+        cases = [each.case.name for each in self._sampler.expectations]
+        parts = ["", *(f"@{case}" for case in cases if len(cases) > 1)]
+        self._readings: dict[str, list[Reading]] = {m.name + part: [] for m in self._metrics for part in parts}
         self._failed: dict[str, Failure] = {}
-        distinct = {trial.binary or "": trial.flags for trial in reversed(trials)}
-        builds = self._rig.each(lambda flags: self._rig.build(flags, PADDINGS), distinct.values())
+        distinct = {trial.binary or "": trial.plan for trial in reversed(trials)}
+        builds = self._rig.each(lambda plan: self._rig.build(plan, PADDINGS), distinct.values())
         self._builds: dict[str, Built] = {}
         for binary, built in zip(distinct, builds, strict=True):
             if isinstance(built, Failure):
@@ -119,7 +140,7 @@ class _Rounds:
         layout, log = turn % len(PADDINGS), self._confirmed.samples
         taken = {}
         # A sample of several runs is their median, which the cold first one does not move.
-        warm_up = self._sampler.calibration.warm_up and self._sampler.calibration.runs < 3
+        warm_up = self._sampler.calibration.warm_up and any(each.runs < 3 for each in self._sampler.expectations)
         for binary in random.Random(turn).sample(binaries, len(binaries)):
             for phase in (Phase.WARM_UP, Phase.CONFIRM) if warm_up else (Phase.CONFIRM,):
                 values = self._sampler.take(target, self._builds[binary].layouts[layout], binary, phase, log)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from flagopt.compiler.toolchain import find_toolchain
+from flagopt.compiler.toolchain import BARE_METAL_GCC, find_toolchain
 from flagopt.host.packages import as_root, compiler_packages, host_architecture, install_command
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.events import Notice, Notify, ignore
@@ -17,7 +17,6 @@ from flagopt.targets.qemu.source_build import BUILD_PACKAGES, build_qemu
 from flagopt.tuning.baselines import YARDSTICK
 from flagopt.tuning.calibration import Calibrator
 from flagopt.tuning.rig import open_rig
-from flagopt.workload.workload import load_workload
 
 _QUIET = 0.01
 
@@ -37,6 +36,9 @@ class Finding:
 def examine(target: str | None) -> list[Finding]:
     """With no `target`, the tools of each; with one, its tools and then a real run on it."""
     wanted = (target or "qemu-arm").lower()
+    if wanted == "none":
+        packages, path = ["gcc-arm-none-eabi", "libnewlib-arm-none-eabi"], shutil.which(BARE_METAL_GCC)
+        return [Finding(BARE_METAL_GCC, True, path) if path else _lack(BARE_METAL_GCC, "not found", packages, True)]
     findings = [_compiler(host_architecture(), needed=not wanted.startswith(("ssh:", "command:")))]
     for arch in ("arm", "aarch64"):
         if (needed := wanted == f"qemu-{arch}") or not target:
@@ -88,18 +90,17 @@ def _lack(subject: str, detail: str, packages: list[str], needed: bool) -> Findi
 
 
 def _try_out(target: str, notify: Notify = ignore) -> Iterator[Finding]:
-    workload = load_workload("susan")
     try:
-        with open_rig(Settings(workload.locator, ("time",), targets=(target,)), workload, 1, notify) as rig:
+        with open_rig(Settings("susan", ("time",), targets=(target,)), 1, notify) as rig:
             yield Finding(
                 target, True, "; ".join(f"{key}: {value}" for key, value in rig.target.facts.items() if value)
             )
             yield Finding("metrics", True, ", ".join(metric.label for metric in rig.target.metrics))
-            built = rig.build(YARDSTICK)
+            built = rig.build(rig.plan(YARDSTICK))
             if isinstance(built, Failure):
                 raise FlagoptError(f"cannot build a test program: {built.diagnostic}")
             rig.pool.patience = 10
-            calibrator = Calibrator(rig.pool, rig.goal, rig.run, built, built)
+            calibrator = Calibrator(rig.pool, rig.goal, rig.cases, built, built)
             noise = calibrator.calibrate(rig.target).calibration.noise.get("time", 0.0)
             if conditions := calibrator.samples and calibrator.samples[-1].conditions:
                 yield Finding("conditions", True, "; ".join(f"{key}: {value}" for key, value in conditions.items()))

@@ -8,9 +8,10 @@ from concurrent.futures import Future
 from dataclasses import replace
 
 from flagopt.analysis.front import Front
-from flagopt.compiler.builder import Built
+from flagopt.compiler.built import Built
 from flagopt.model.goal import Values
-from flagopt.model.trial import Failure, Flags, Outcome, Phase, Sample, Status, Trial
+from flagopt.model.plan import Plan
+from flagopt.model.trial import Failure, Outcome, Phase, Sample, Status, Trial
 from flagopt.targets.base import Target
 from flagopt.tuning.rig import Rig
 from flagopt.tuning.sampler import Sampler
@@ -33,15 +34,15 @@ class Evaluator:
         self._measurements: dict[str, Future[Outcome]] = {}
         self._lock = threading.Lock()
 
-    def submit(self, flags: Flags, insist: bool = False) -> Future[Outcome]:
-        return self.rig.threads.submit(lambda: self.evaluate(self.rig.build(flags), insist))
+    def submit(self, plan: Plan, insist: bool = False) -> Future[Outcome]:
+        return self.rig.threads.submit(lambda: self.evaluate(self.rig.build(plan), insist))
 
     def evaluate(self, built: Built | Failure, insist: bool = False) -> Outcome:
         """Unless told to `insist`, a binary that cannot reach the front is not run on the target."""
         if isinstance(built, Failure):
             return Outcome(built.status, built.diagnostic)
-        unrun = Outcome(Status.OK, binary=built.binary, values=built.values)
-        if not (insist or self.rig.goal.needs_run or self.front.admits(built.values)):
+        unrun = Outcome(Status.OK, binary=built.binary, values=built.values, profile=built.profile)
+        if not (self.rig.goal.checks and (insist or self.rig.goal.needs_run or self.front.admits(built.values))):
             return unrun
         binary = built.binary.hash
         if self.screen and binary not in self._measurements and not self.recall(binary):
@@ -50,7 +51,8 @@ class Evaluator:
                 return unrun
         measured = self._measured(built)
         values = {**measured.values, **unrun.values}
-        return replace(measured, binary=built.binary, values=values, samples=unrun.samples + measured.samples)
+        samples = unrun.samples + measured.samples
+        return replace(measured, binary=built.binary, values=values, samples=samples, profile=built.profile)
 
     def _measured(self, built: Built) -> Outcome:
         """Equal binaries share one measurement, even while it is still being taken."""
@@ -71,7 +73,7 @@ class Evaluator:
         return outcome
 
     def _measure(self, built: Built) -> Outcome:
-        sampler, image, binary = self.sampler, built.image, built.binary.hash
+        sampler, programs, binary = self.sampler, built.programs, built.binary.hash
         # Both outlive a dropped link, so that the next attempt goes on from where this one stopped.
         log: list[Sample] = []
         taken: list[Values] = []
@@ -80,12 +82,15 @@ class Evaluator:
             warm = not sampler.calibration.warm_up
             while not taken or self._deserves_more(built, taken):
                 slowness = sampler.slowness(target, log)
-                if not warm and isinstance(first := sampler.take(target, image, binary, Phase.WARM_UP, log), Failure):
+                if not warm and isinstance(
+                    first := sampler.take(target, programs, binary, Phase.WARM_UP, log), Failure
+                ):
                     return first
                 warm = True
-                if isinstance(values := sampler.take(target, image, binary, Phase.SEARCH, log), Failure):
+                if isinstance(values := sampler.take(target, programs, binary, Phase.SEARCH, log), Failure):
                     return values
-                taken.append({**values, "time": values["time"] / slowness} if slowness != 1 else values)
+                times = [name for name in values if name.partition("@")[0] == "time" and slowness != 1]
+                taken.append({**values, **{name: values[name] / slowness for name in times}})
             return None
 
         if failure := self.rig.pool.work(sample):

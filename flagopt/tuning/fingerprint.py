@@ -6,25 +6,48 @@ from dataclasses import replace
 from pathlib import Path
 
 from flagopt.compiler.dependencies import build_inputs
+from flagopt.compiler.project import tree
 from flagopt.host.files import digest, file_digest, file_identity
 from flagopt.host.site import HOST
 from flagopt.model.errors import InputError
 from flagopt.model.run import Run
 from flagopt.space.definition import Definition
 from flagopt.tuning.rig import Rig
+from flagopt.workload.recipe import Recipe
 
 _CONTENTS = "contents:"
 
 
 class Fingerprint:
     def __init__(self, rig: Rig, definition: Definition) -> None:
-        recipe = rig.workload.recipe
-        sources = rig.with_compiler(lambda toolchain: build_inputs(toolchain, recipe))
-        self._files = {f"the source {name}": path for name, path in sources.items()}
-        self._files |= {f"the dataset {name}": path for name, path in rig.run.inputs.items()}
+        self._files: dict[str, Path] = {}
+        builds: dict[str, str] = {}
+        for workload in rig.workloads:
+            recipe, of = workload.recipe, f" of {workload.name}" if len(rig.workloads) > 1 else ""
+            self._files |= {f"the source {name}{of}": path for name, path in _sources(rig, recipe).items()}
+            own = recipe.own and "; ".join(
+                filter(None, (recipe.own.configure, recipe.own.command, recipe.own.artifact))
+            )
+            knobs = [
+                table.model_dump(exclude_defaults=True)
+                for table in (*workload.manifest.define.values(), *workload.manifest.variable.values())
+            ]
+            builds |= {
+                f"cflags{of}": shlex.join(recipe.cflags),
+                f"ldflags{of}": shlex.join(recipe.ldflags),
+                f"sources{of}": shlex.join(recipe.sources),
+                f"build{of}": own or recipe.mode,
+                f"keep{of}": " ".join(recipe.keep),
+                f"defines and variables{of}": ascii([*workload.manifest.define, *workload.manifest.variable, *knobs])
+                if knobs
+                else "",
+            }
+        for case in rig.cases:
+            of = f" of {case.name}" if len(rig.cases) > 1 else ""
+            self._files |= {f"the dataset {name}{of}": path for name, path in case.run.inputs.items()}
         self._seen = {path: _identity(path) for path in self._files.values()}
         settings, toolchain = rig.settings, rig.toolchain
-        run = replace(rig.run, inputs={}, timeout=None)
+        runs = [_given(replace(case.run, inputs={}, timeout=None, hot=())) for case in rig.cases]
         driver = file_digest(Path(toolchain.cc)) if toolchain.site is HOST else ""
         self.entries = {
             "objectives": ",".join(metric.name for metric in rig.goal.objectives),
@@ -37,13 +60,14 @@ class Fingerprint:
             "meter": "yes" if settings.meter else "",
             "space": definition.name,
             "the space file": _CONTENTS + "".join(definition.user_digests()),
-            "run": run.name,
-            "the manifest's run": _CONTENTS + digest(ascii(_given(run)).encode()),
+            "pgo": "yes" if settings.pgo else "",
+            "per-file": "yes" if settings.per_file else "",
+            "run": ", ".join(case.name for case in rig.cases),
+            "the manifest's run": _CONTENTS + digest(ascii(runs).encode()),
             "compiler": f"{toolchain.banner} for {toolchain.triple}",
             "the compiler's program": _CONTENTS + driver,
-            "cflags": shlex.join(recipe.cflags),
-            "ldflags": shlex.join(recipe.ldflags),
-            "sources": shlex.join(recipe.sources),
+            "the compiler's own flags": shlex.join(toolchain.prefix),
+            **builds,
             **rig.target.facts,
             **{name: _CONTENTS + file_digest(path) for name, path in self._files.items()},
         }
@@ -82,6 +106,15 @@ class Fingerprint:
                         "Put it back and resume, or start another study with --study NAME.",
                     )
                 self._seen[path] = identity
+
+
+def _sources(rig: Rig, recipe: Recipe) -> dict[str, Path]:
+    if not recipe.own:
+        return rig.with_compiler(lambda toolchain: build_inputs(toolchain, recipe))
+    root, prebuilt = recipe.own.root, (name for each in rig.projects if each.recipe is recipe for name in each.prebuilt)
+    paths = tree.build_inputs(root, rig.ours, f"{recipe.own.configure} {recipe.own.command}")
+    others = {name: recipe.folder / name for name in (*recipe.sources, *prebuilt)}
+    return {str(path.relative_to(root)): path for path in paths} | {n: p for n, p in others.items() if p.is_file()}
 
 
 def _identity(path: Path) -> object:

@@ -9,28 +9,27 @@ from flagopt.model.report import Report
 from flagopt.model.study import Settings, State, Study
 from flagopt.model.trial import Flags, Origin, Trial
 from flagopt.tuning.baselines import start_study
-from flagopt.tuning.confirmation import confirm
-from flagopt.tuning.reports import report, with_confirmation
+from flagopt.tuning.confirmation import side_by_side
+from flagopt.tuning.hot_spots import profile
+from flagopt.tuning.reports import report
 from flagopt.tuning.rig import open_rig
-from flagopt.workload.workload import load_workload
 
 
 def run_measurement(settings: Settings, flag_sets: Sequence[Flags], jobs: int | None, notify: Notify) -> Report:
-    workload = load_workload(settings.workload)
-    with open_rig(settings, workload, jobs, notify) as rig:
-        notify(Started(workload.name, rig.context(None), rig.goal))
+    with open_rig(settings, jobs, notify) as rig:
+        notify(Started(rig.name, rig.context(None), rig.goal))
         start = start_study(rig, strict=False)
         evaluator, first = start.evaluator, len(start.baselines)
-        futures = [evaluator.submit(flags, insist=True) for flags in flag_sets]
+        plans = [rig.plan(flags) for flags in flag_sets]
+        futures = [evaluator.submit(plan, insist=True) for plan in plans]
         trials = [trial for trial, _ in start.baselines]
-        trials += [Trial.of(first + i, Origin.EXTERNAL, flag_sets[i], each.result()) for i, each in enumerate(futures)]
+        trials += [Trial.of(first + i, Origin.EXTERNAL, plans[i], each.result()) for i, each in enumerate(futures)]
         calibration = evaluator.sampler.calibration
         if rig.goal.noisy_metrics(calibration.noisy):
             notify(Stage("measuring again, interleaved"))
-            confirmed = confirm(evaluator, [trial for trial in trials if trial.ok])
-            trials = [with_confirmation(trial, confirmed.estimates) for trial in trials]
-            for number, failure in confirmed.failures.items():
-                trials[number] = replace(trials[number], status=failure.status, diagnostic=failure.diagnostic)
-        study = Study(workload.name, rig.settings, rig.goal, rig.context(None), {}, state=State.FINISHED)
+        trials = side_by_side(evaluator, trials)
+        declared = list(dict.fromkeys(name for case in rig.cases for name in case.run.hot))
+        hot = profile(evaluator).functions(declared) if declared and rig.goal.needs_run else ()
+        study = Study(rig.name, rig.settings, rig.goal, rig.context(None), {}, state=State.FINISHED, hot=hot)
     study = replace(study, calibration=calibration, notes=start.notes)
     return report(study, trials[:first], trials[first:], count_comparisons(trials))

@@ -8,23 +8,31 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from flagopt.compiler.builder import BuildJob, Built
+from flagopt.compiler.blueprint import of_sources
+from flagopt.compiler.builder import Builder
+from flagopt.compiler.built import Built, Order, together
+from flagopt.compiler.dependencies import project_files
+from flagopt.compiler.project.project import Project
+from flagopt.compiler.survival import names_in
 from flagopt.compiler.toolchain import Toolchain, find_toolchain
 from flagopt.host import process
-from flagopt.host.files import sweep_scratch
+from flagopt.host.files import cache_folder, sweep_scratch
 from flagopt.host.packages import host_architecture
 from flagopt.host.site import HOST
 from flagopt.model.errors import InputError, unknown
-from flagopt.model.events import Notify
+from flagopt.model.events import Notify, Stage
 from flagopt.model.goal import BUILD_METRICS, ENERGY, STANDARD_METRICS, Goal, Metric, metric_name, parse_goal
+from flagopt.model.plan import Plan
 from flagopt.model.study import Context, Settings
-from flagopt.model.trial import Failure, Flags
+from flagopt.model.trial import Failure, Flags, Status
+from flagopt.space.meaning import pinned_by
 from flagopt.space.space import Space
 from flagopt.targets.meter import Meter
-from flagopt.tuning.choice import open_targets, require_alike, target_names
+from flagopt.tuning.choice import choose_toolchain, open_targets, require_alike, require_possible, target_names
 from flagopt.tuning.pool import Pool
 from flagopt.workload.readings import declared_metrics
-from flagopt.workload.workload import Workload
+from flagopt.workload.recipe import Recipe
+from flagopt.workload.workload import chosen_cases, held_out_cases, load_workloads
 
 MAX_JOBS = 1024
 _FIRST_BUILD_SECONDS = 1800.0
@@ -60,41 +68,59 @@ class Compilers:
 
 class Rig:
     def __init__(
-        self, settings: Settings, workload: Workload, jobs: int | None, stack: ExitStack, notify: Notify
+        self, settings: Settings, jobs: int | None, stack: ExitStack, notify: Notify, ours: tuple[Path, ...] = ()
     ) -> None:
+        """`ours` are flagopt's own files, which are no part of a project."""
         if settings.build_on not in ("host", "target"):
             raise unknown("place to build", settings.build_on, ("host", "target"))
         if jobs is not None and not 1 <= jobs <= MAX_JOBS:
             raise InputError(f"--jobs is {jobs}", f"Give a number from 1 to {MAX_JOBS}.")
-        self.workload, self.notify = workload, notify
+        self.notify, self.ours = notify, (*ours, cache_folder())
+        self.workloads = load_workloads(settings, notify)
+        self.workload = self.workloads[0]
         self.jobs = jobs or process.cores()
-        self.run = workload.run(settings.run)
-        names = target_names(settings, workload, notify)
+        self.cases = chosen_cases(self.workloads, settings.run, settings.datasets)
+        self.held_out = held_out_cases(self.workloads, settings, self.cases)
+        names = target_names(settings, self.workload, notify)
         self.targets = open_targets(names, settings, stack, notify)
         self.target = self.targets[0]
         self.pool = Pool(self.targets, self.jobs, notify)
         require_alike(self.targets)
         self._on_target = settings.build_on == "target" and not self.target.is_host
-        self.toolchain = self._find_toolchain(settings.cc)
+        self.toolchain = choose_toolchain(settings, self.workloads, self.targets, self._on_target)
         for target in self.targets:
             target.prepare(Compilers(self.toolchain))
         self.meter = Meter(settings.meter) if settings.meter else None
         self.goal = self._goal(settings)
-        self.build_timeout = workload.manifest.build.timeout or _FIRST_BUILD_SECONDS
+        self.build_timeout = self.workload.manifest.build.timeout or _FIRST_BUILD_SECONDS
         self.settings = replace(
             settings,
-            workload=workload.locator,
+            workload=self.workload.locator,
+            more_workloads=tuple(workload.locator for workload in self.workloads[1:]),
+            objectives=tuple(metric.name for metric in self.goal.objectives),
             targets=tuple(target.name for target in self.targets) if len(names) == len(self.targets) else names,
             cc=self.toolchain.cc if settings.cc and "/" in settings.cc else settings.cc,
-            run=self.run.name,
             meter=self.meter.command if self.meter else None,
+            datasets=tuple(str(Path(name).absolute()) for name in settings.datasets),
+            validate=tuple(str(Path(n).absolute()) if "." in n and Path(n).is_file() else n for n in settings.validate),
+            source=settings.source and str(Path(settings.source).expanduser().absolute()),
         )
         """The request, in words that mean the same from any folder and on any day."""
-
+        self.notes = [note for workload in self.workloads for note in workload.notes]
+        self.projects: list[Project] = []
+        self.builders = [self._builder(workload.recipe, stack) for workload in self.workloads]
+        require_possible(self.settings, self.goal, self.builders, self.target)
+        self.keep = set(self.workload.recipe.keep)
+        """Symbols and sections that every build must have."""
+        self.train: Callable[[Plan], Plan | Failure] | None = None
         children = process.Children()
-        self._builders = stack.enter_context(ThreadPoolExecutor(self.jobs, "build", children.adopt_thread))
+        self._building = stack.enter_context(ThreadPoolExecutor(self.jobs, "build", children.adopt_thread))
         self.threads = stack.enter_context(ThreadPoolExecutor(self.slots, "trial", children.adopt_thread))
         stack.callback(children.cancel)
+
+    @property
+    def name(self) -> str:
+        return "+".join(workload.name for workload in self.workloads)
 
     @property
     def slots(self) -> int:
@@ -102,22 +128,67 @@ class Rig:
         apart = not (self.target.exact or self.target.is_host or self._on_target)
         return self.jobs + len(self.targets) if apart else len(self.targets) if self._on_target else self.jobs
 
+    @property
+    def fixed_flags(self) -> Flags:
+        return tuple(flag for each in self.workloads for flag in (*each.recipe.cflags, *each.recipe.ldflags))
+
+    @property
+    def pinned(self) -> frozenset[str]:
+        """What any file sets for its meaning is not searched at all, so that an export can simply append."""
+        parts = (part for builder in self.builders for part in builder.parts)
+        return pinned_by(self.fixed_flags).union(*(part.pinned for part in parts))
+
     def host_work(self) -> AbstractContextManager[object]:
         return self.target.host_work() if self.goal.needs_run else nullcontext()
 
-    def job(self, flags: Flags, paddings: tuple[int, ...] = ()) -> BuildJob:
-        return BuildJob(self.toolchain, self.workload.recipe, flags, self.build_timeout, paddings)
+    def plan(self, settings: Iterable[str]) -> Plan:
+        """With the manifest's defaults for the defines that `settings` leave out."""
+        plan = Plan.of(settings)
+        given = {flag.partition("=")[0] for flag in plan.flags}
+        tables = {f"-D{name}": table for each in self.workloads for name, table in each.manifest.define.items()}
+        defaults = (
+            f"{d}={table.default}" for d, table in tables.items() if table.default is not None and d not in given
+        )
+        return replace(plan, flags=(*plan.flags, *defaults))
 
-    def build(self, flags: Flags, paddings: tuple[int, ...] = ()) -> Built | Failure:
-        job = self.job(flags, paddings)
+    def build(
+        self, plan: Plan, paddings: tuple[int, ...] = (), inspect: bool = False, sampled: bool = False
+    ) -> Built | Failure:
+        if plan.trains and not plan.profile and self.train:
+            if isinstance(trained := self.train(plan), Failure):
+                return trained
+            plan = trained
+        order, parts = Order(plan, self.build_timeout, paddings, inspect or bool(self.keep), sampled), {}
+        for workload, builder in zip(self.workloads, self.builders, strict=True):
+            if isinstance(built := self.order(builder, order), Failure):
+                return built
+            parts[workload.name] = built
+        weights = [sum(case.run.weight for case in self.cases if case.workload == i) for i in range(len(parts))]
+        built = together(parts, weights).with_variables(plan.variables)
+        if self.keep and (lost := self.keep - names_in(built.programs[0])):
+            return Failure(Status.WRONG_OUTPUT, f"the build lost {', '.join(sorted(lost))}, which must be kept")
+        return built
+
+    def order(self, builder: Builder, order: Order) -> Built | Failure:
         if self._on_target:
-            return self.with_compiler(lambda toolchain: replace(job, toolchain=toolchain)())
+            return self.with_compiler(lambda toolchain: builder.build(order, toolchain.site))
 
         def when_quiet() -> Built | Failure:
             with self.host_work():
-                return job()
+                return builder.build(order)
 
-        return self._builders.submit(when_quiet).result()
+        return self._building.submit(when_quiet).result()
+
+    def _builder(self, recipe: Recipe, stack: ExitStack) -> Builder:
+        metrics = [metric.name for metric in self.goal.metrics]
+        if not recipe.own:
+            return Builder(self.toolchain, of_sources(recipe), metrics, lambda: project_files(recipe))
+        self.notify(Stage("building the project as it stands"))
+        with self.host_work():
+            self.projects.append(Project(recipe, self.toolchain, self.ours, self.build_timeout, stack))
+            builder = self.projects[-1].builder(metrics)
+        self.notes += self.projects[-1].notes
+        return builder
 
     def with_compiler(self, task: Callable[[Toolchain], T]) -> T:
         if self._on_target:
@@ -129,8 +200,8 @@ class Rig:
 
     def context(self, space: Space | None) -> Context:
         return Context(
-            workload=self.workload.name,
-            run=self.run.name,
+            workload=self.name,
+            run=", ".join(case.name for case in self.cases),
             compiler=self.toolchain.name,
             compiler_version=self.toolchain.version,
             compiler_command=shlex.quote(self.toolchain.cc),
@@ -142,27 +213,11 @@ class Rig:
             caveats=dict(space.caveats) if space else {},
         )
 
-    def _find_toolchain(self, cc: str | None) -> Toolchain:
-        arch, cxx = self.target.platform.arch or None, self.workload.recipe.has_cxx
-        if not self._on_target:
-            return find_toolchain(arch, cc, cxx)
-        if not self.target.site:
-            raise InputError(
-                f"{self.target.name} has no compiler of its own", "--build-on target is for ssh:// targets."
-            )
-        first, *others = (find_toolchain(arch, cc, cxx, target.site or HOST) for target in self.targets)
-        if other := next((each for each in others if (each.banner, each.cc) != (first.banner, first.cc)), None):
-            raise InputError(
-                f"{first.site.name} has {first.banner}, but {other.site.name} has {other.banner}",
-                "Install one compiler on every board of the pool.",
-            )
-        return first
-
     def _goal(self, settings: Settings) -> Goal:
         target = self.target
         if self.meter and (target.exact or len(self.targets) > 1):
             raise InputError("--meter reads the energy of one real machine", "Give a single --target that is one.")
-        declared = declared_metrics(self.workload.manifest)
+        declared = [metric for workload in self.workloads for metric in declared_metrics(workload.manifest)]
         offered = [*BUILD_METRICS, *target.metrics, *declared, *([ENERGY] if self.meter else [])]
         if target.open_ended:
             named = {
@@ -170,11 +225,14 @@ class Rig:
                 for text in (*settings.objectives, *settings.constraints)
             }
             offered += [Metric(name, "") for name in named - {*STANDARD_METRICS, *(m.name for m in declared)}]
-        return parse_goal(settings.objectives, settings.constraints, offered, target.refusals)
+        usual = ("time", "size") if target.runs_programs else ("size",)
+        offered = [metric for metric in offered if target.runs_programs or not metric.needs_run]
+        goal = parse_goal(settings.objectives or usual, settings.constraints, offered, target.refusals)
+        return replace(goal, checks=target.runs_programs)
 
 
 @contextmanager
-def open_rig(settings: Settings, workload: Workload, jobs: int | None, notify: Notify) -> Iterator[Rig]:
+def open_rig(settings: Settings, jobs: int | None, notify: Notify, ours: tuple[Path, ...] = ()) -> Iterator[Rig]:
     sweep_scratch()
     with ExitStack() as stack:
-        yield Rig(settings, workload, jobs, stack, notify)
+        yield Rig(settings, jobs, stack, notify, ours)

@@ -1,14 +1,16 @@
 """Taking one sample of a binary: running it, checking its output, and correcting for the machine's pace."""
 
+import math
 import signal
 import statistics
 import time
 from collections import defaultdict, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from flagopt.compiler.builder import Built
-from flagopt.model.goal import Goal, Values
-from flagopt.model.run import Execution, Run
+from flagopt.compiler.built import Built
+from flagopt.model.goal import Goal, Values, combined
+from flagopt.model.run import Case, Execution, Program
 from flagopt.model.study import Calibration
 from flagopt.model.trial import Failure, Phase, Sample, Status
 from flagopt.targets.base import RunJob, Target
@@ -44,23 +46,53 @@ class _Pace:
     taken_at: float = 0.0
 
 
-@dataclass
-class Sampler:
-    run: Run
-    goal: Goal
+@dataclass(frozen=True)
+class Expectation:
+    """A case as it is sampled, and what a right run of it gives."""
+
+    case: Case
     reference: Execution
     timeout: float
+    runs: int = 1
+    repeat: int | None = None
+
+
+@dataclass
+class Sampler:
+    expectations: Sequence[Expectation]
+    goal: Goal
     calibration: Calibration = Calibration()  # noqa: RUF009 (frozen)
     yardstick: Built | None = None
     """A binary that is timed again and again, to tell how fast each machine is just now."""
     meter: Meter | None = None
     _paces: dict[str, _Pace] = field(default_factory=lambda: defaultdict(_Pace))
 
-    def take(self, target: Target, image: bytes, binary: str, phase: Phase, log: list[Sample]) -> Values | Failure:
-        """The figures of one run, or of one repeat of the program's work. They are added to `log` as measured."""
-        runs = 1 if phase is Phase.WARM_UP else self.calibration.runs
+    def take(
+        self,
+        target: Target,
+        programs: Sequence[Program],
+        binary: str,
+        phase: Phase,
+        log: list[Sample],
+        patience: float = math.inf,
+    ) -> Values | Failure:
+        """The figures of one run of each case, or of one repeat of its work. They are added to `log` as measured."""
+        parts = {}
+        for expected in self.expectations:
+            case, limited = expected.case, replace(expected, timeout=min(expected.timeout, patience))
+            values = self._take_one(target, limited, programs[case.workload], binary, phase, log)
+            if isinstance(values, Failure):
+                several = len(self.expectations) > 1
+                return replace(values, diagnostic=f"in the run {case.name}: {values.diagnostic}") if several else values
+            parts[case.name] = values
+        return combined(parts, [expected.case.run.weight for expected in self.expectations])
+
+    def _take_one(
+        self, target: Target, expected: Expectation, program: Program, binary: str, phase: Phase, log: list[Sample]
+    ) -> Values | Failure:
+        runs, run = 1 if phase is Phase.WARM_UP else expected.runs, expected.case.run
         energy = any(metric.name == "energy" for metric in self.goal.metrics)
-        job = RunJob(image, self.run, self.timeout, runs, energy and not self.meter)
+        job = RunJob.of(program, run, expected.timeout, runs, energy and not self.meter)
         for last_chance in (target.exact, True):
             joules = self.meter.joules() if self.meter else 0.0
             executions = execute(target, job)
@@ -71,16 +103,16 @@ class Sampler:
         values = {name: statistics.median_low(each.values[name] for each in executions) for name in names}
         if self.meter:
             values["energy"] = (self.meter.joules() - joules) / runs
-        if repeat := self.calibration.repeat:
+        if repeat := expected.repeat:
             values |= {name: values[name] / repeat for name in _GROW_WITH_REPEATS if name in values}
         last = executions[-1]
-        failure = next(filter(None, (judge(each, self.reference, self.run.tolerance) for each in executions)), None)
+        failure = next(filter(None, (judge(each, expected.reference, run) for each in executions)), None)
         if not failure and (lacking := [m.name for m in self.goal.metrics if m.needs_run and m.name not in values]):
             failure = Failure(Status.WRONG_OUTPUT, f"it did not report its {lacking[0]}")
         throttled = last.throttled if self.goal.needs_run else None
         discarded = throttled or (failure.status if failure else None)
         log += [
-            Sample(binary, self.run.name, target.name, name, value, phase, last.conditions, discarded)
+            Sample(binary, expected.case.name, target.name, name, value, phase, last.conditions, discarded)
             for name, value in values.items()
         ]
         if throttled and (not failure or failure.status is Status.TIMEOUT):
@@ -92,11 +124,11 @@ class Sampler:
         if not (self.yardstick and self.calibration.pace):
             return 1.0
         pace = self._paces[target.name]
-        if time.monotonic() - pace.taken_at > _STALE_PACE_SECONDS + 10 * self.timeout:
+        if time.monotonic() - pace.taken_at > _STALE_PACE_SECONDS + 10 * sum(e.timeout for e in self.expectations):
             pace.recent.clear()
         due = _PACE_SAMPLES - len(pace.recent) or pace.samples_since >= _SAMPLES_BETWEEN_PACES
         for _ in range(due):
-            values = self.take(target, self.yardstick.image, self.yardstick.binary.hash, Phase.REFERENCE, log)
+            values = self.take(target, self.yardstick.programs, self.yardstick.binary.hash, Phase.REFERENCE, log)
             if not isinstance(values, Failure):
                 self.note_pace(target, values["time"])
         pace.samples_since += 1

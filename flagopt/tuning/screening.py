@@ -5,7 +5,7 @@ import statistics
 from dataclasses import replace
 
 from flagopt.analysis.front import Front
-from flagopt.compiler.builder import Built
+from flagopt.compiler.built import Built
 from flagopt.model.errors import InputError
 from flagopt.model.events import Notice
 from flagopt.model.goal import MODELLED_TIME, SCREENED_CYCLES, Goal, Values
@@ -50,7 +50,7 @@ class Screen:
     def __init__(self, target: Target, rig: Rig, reference: Built) -> None:
         self._rig = rig
         self._pool = Pool([target], rig.jobs, rig.notify)
-        calibrator = Calibrator(self._pool, Goal((MODELLED_TIME,)), rig.run, reference, reference)
+        calibrator = Calibrator(self._pool, Goal((MODELLED_TIME,)), rig.cases, reference, reference)
         self._sampler = calibrator.sampler(Calibration())
         self._pairs: list[tuple[float, float]] = []
         """Logarithms of modelled cycles and of measured seconds."""
@@ -68,7 +68,9 @@ class Screen:
         binary, log = built.binary.hash, list[Sample]()
         if self.trusted and binary not in self._cycles:
             with self._rig.host_work():
-                values = self._pool.work(lambda qemu: self._sampler.take(qemu, built.image, binary, Phase.SCREEN, log))
+                values = self._pool.work(
+                    lambda qemu: self._sampler.take(qemu, built.programs, binary, Phase.SCREEN, log)
+                )
             if not isinstance(values, Failure):
                 self._cycles[binary] = values["time"]
         if not (self.trusted and (cycles := self._cycles.get(binary))):

@@ -34,8 +34,10 @@ class Search:
         baselines = records.baselines()
         self._baselines = len(baselines)
         # With pins, a baseline's nearest point of the space is another flag set, which is still worth a trial.
-        flags = strategy.space.flags
-        self._near_misses = {t.number for t in baselines if set(flags(strategy.space.genome(t.flags))) != set(t.flags)}
+        nearest = {
+            t: self._rig.plan(strategy.space.flags(strategy.space.genome(t))) for t in (b.flags for b in baselines)
+        }
+        self._near_misses = {t.number for t in baselines if set(nearest[t.flags].flags) != set(t.flags)}
         self._next_number = self._baselines
         self._pending: deque[tuple[int, Genome]] = deque()
         self._running: dict[Future[Outcome], tuple[int, Genome]] = {}
@@ -81,17 +83,17 @@ class Search:
                 self._exhausted = True
                 return False
             number, genome = self._next_number, asked
-            self._records.begin(number, space.flags(genome), genome)
+            self._records.begin(number, self._rig.plan(space.flags(genome)).flags, genome)
             self._next_number += 1
         insist = bool(self._evaluator.screen) and is_audit(number - self._baselines)
-        self._running[self._evaluator.submit(space.flags(genome), insist)] = number, genome
+        self._running[self._evaluator.submit(self._rig.plan(space.flags(genome)), insist)] = number, genome
         return True
 
     def _record(self, future: Future[Outcome]) -> None:
         number, genome = self._running.pop(future)
         self._fingerprint.require_untouched()
         outcome, progress, front = future.result(), self.progress, self._evaluator.front
-        trial = Trial.of(number, Origin.SEARCH, self._strategy.space.flags(genome), outcome)
+        trial = Trial.of(number, Origin.SEARCH, self._rig.plan(self._strategy.space.flags(genome)), outcome)
         finished = Finished(trial, outcome, genome, self._baselines + progress.done, front.displaced_by(trial))
         self._records.finish(finished, progress.seconds)
         improved = front.add(trial) is not None

@@ -1,6 +1,7 @@
 """A study from start to finish: begin or continue it, search, confirm, report."""
 
 import time
+from collections import Counter
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
@@ -12,19 +13,22 @@ from flagopt.model.study import DEFAULT_TRIALS, Budget, Settings, State, Study
 from flagopt.model.trial import Trial
 from flagopt.space.definition import DEFAULT_SPACE, Definition, load_definition
 from flagopt.space.option import LEVEL
-from flagopt.space.resolve import dump_space, fitted_space, load_space, searched_space
+from flagopt.space.resolve import dump_space, load_space
 from flagopt.space.space import Space
 from flagopt.store.records import Finished, StudyRecords
 from flagopt.store.store import Store
 from flagopt.strategies.registry import strategy_class
 from flagopt.tuning.baselines import Start, restart_study, start_study
 from flagopt.tuning.confirmation import confirm, finalists
+from flagopt.tuning.dimensions import chosen_definition, study_space
 from flagopt.tuning.evaluator import Evaluator
 from flagopt.tuning.fingerprint import Fingerprint
+from flagopt.tuning.hot_spots import profile
 from flagopt.tuning.reports import stored_report
-from flagopt.tuning.rig import Rig, open_rig
+from flagopt.tuning.rig import open_rig
 from flagopt.tuning.search import Search
-from flagopt.workload.workload import load_workload
+from flagopt.tuning.validation import validate
+from flagopt.workload.workload import load_workloads
 
 _MAX_NAME = 200
 
@@ -33,28 +37,33 @@ def run_study(
     store: Store, name: str | None, settings: Settings, budget: Budget, jobs: int | None, notify: Notify
 ) -> Report:
     """An empty `budget` means the study's own, or the default for a new one."""
-    workload = load_workload(settings.workload)
-    name = _checked_name(workload.name if name is None else name)
-    definition = load_definition(settings.space or DEFAULT_SPACE)
+    name = _checked_name("+".join(each.name for each in load_workloads(settings, notify)) if name is None else name)
     make_strategy = strategy_class(settings.strategy)
+    load_definition(settings.space or DEFAULT_SPACE)  # A mistake in it is reported before any build.
     store.database.require_writable()
     with ExitStack() as stack:
         # Bad input must leave nothing behind, so a database that is not there yet gets no lock file either.
         if locked := store.database.exists():
             stack.enter_context(store.lock(name))
         records = store.find(name)
-        rig = stack.enter_context(open_rig(replace(settings, space=definition.locator), workload, jobs, notify))
+        rig = stack.enter_context(open_rig(settings, jobs, notify, store.database.files))
+        definition = chosen_definition(rig)
         fingerprint = Fingerprint(rig, definition)
         if records:
             fingerprint.require_same(name, records.study.fingerprint)
             space = load_space(records.space())
             notify(Started(name, rig.context(space), rig.goal))
-            evaluator = restart_study(rig, records.study.calibration)
+            start = restart_study(rig, records.study.calibration)
         else:
-            space = _space(rig, definition)
+            notify(Stage("reading the compiler's options"))
+            space = study_space(rig, definition, ())
             notify(Started(name, rig.context(space), rig.goal))
             _tell_what_was_dropped(space, definition, notify)
             start = start_study(rig)
+            if settings.per_file:
+                hot_files = profile(start.evaluator).hot_files()
+                notify(Notice(f"Hot files, which get flags of their own: {', '.join(hot_files)}"))
+                space = study_space(rig, definition, hot_files)
             fingerprint.require_untouched()
             if not locked:
                 store.database.create()
@@ -64,7 +73,7 @@ def run_study(
                     f"another flagopt process has just begun the study '{name}'",
                     "Run this again to continue it.",
                 )
-            evaluator, calibration = start.evaluator, start.evaluator.sampler.calibration
+            calibration = start.evaluator.sampler.calibration
             study = Study(name, rig.settings, rig.goal, rig.context(space), fingerprint.entries, Budget(DEFAULT_TRIALS))
             study = replace(study, calibration=calibration, notes=start.notes, budget=budget or study.budget)
             records = store.create(study, dump_space(space), _baseline_records(start, space))
@@ -75,11 +84,9 @@ def run_study(
             context=rig.context(space),
         )
         try:
-            _search_and_confirm(
-                records,
-                evaluator,
-                Search(records, evaluator, make_strategy(space, settings.seed), fingerprint),
-            )
+            search = Search(records, start.evaluator, make_strategy(space, settings.seed), fingerprint)
+            _search_and_confirm(records, start.evaluator, search)
+            _examine(records, start)
         except BaseException:
             with suppress(FlagoptError):
                 records.save(state=State.INTERRUPTED)
@@ -97,11 +104,14 @@ def _checked_name(name: str) -> str:
     return name
 
 
-def _space(rig: Rig, definition: Definition) -> Space:
-    rig.notify(Stage("reading the compiler's options"))
-    fitted = rig.with_compiler(lambda toolchain: fitted_space(definition, toolchain, rig.target.platform))
-    recipe = rig.workload.recipe
-    return searched_space(fitted, rig.settings.allow, (*recipe.cflags, *recipe.ldflags))
+def _examine(records: StudyRecords, start: Start) -> None:
+    rig = start.evaluator.rig
+    declared = list(dict.fromkeys(name for case in rig.cases for name in case.run.hot))
+    if not records.study.hot and rig.goal.needs_run and (declared or rig.target.profiles):
+        records.save(hot=profile(start.evaluator).functions(declared))
+    if rig.held_out:
+        rig.notify(Stage("validating the front"))
+    records.save(validations=validate(start.evaluator, start.reference, stored_report(records)) if rig.held_out else ())
 
 
 def _tell_what_was_dropped(space: Space, definition: Definition, notify: Notify) -> None:
@@ -117,10 +127,12 @@ def _tell_what_was_dropped(space: Space, definition: Definition, notify: Notify)
 
 def _baseline_records(start: Start, space: Space) -> list[Finished]:
     front = Front(start.evaluator.rig.goal)
+    own = Counter(unit.flags for unit in start.evaluator.rig.builders[0].units).most_common(1)[0][0]
 
     def genome(trial: Trial) -> bytes | None:
         """The nearest point of the space, if the baseline's level is in it."""
-        return space.genome(trial.flags) if LEVEL in space.parse(trial.flags).settings else None
+        flags = (*own, *trial.flags) if trial.is_own_build else trial.flags
+        return space.genome(flags) if LEVEL in space.parse(flags).settings else None
 
     return [
         Finished(trial, outcome, genome(trial), trial.number, front.add(trial)) for trial, outcome in start.baselines

@@ -2,9 +2,9 @@
 
 import re
 import shlex
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from flagopt.host.documents import Table
 from flagopt.model.errors import InputError
@@ -32,12 +32,16 @@ def _path(text: str) -> str:
     return text.replace("\\", "/")
 
 
-def _pattern(text: str) -> str:
+def _expression(text: str) -> str:
     try:
-        groups = re.compile(text.encode()).groups
+        re.compile(text.encode())
     except re.error as error:
         raise ValueError(f"it is not a regular expression: {error}") from None
-    if not groups:
+    return text
+
+
+def _pattern(text: str) -> str:
+    if not re.compile(_expression(text).encode()).groups:
         raise ValueError(r"it needs brackets around the number, as in 'score: (\S+)'")
     return text
 
@@ -55,11 +59,66 @@ Duration = Annotated[float, BeforeValidator(_seconds), Field(le=7 * 86400)]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
+Command = Annotated[Word, BeforeValidator(lambda v: shlex.join(map(str, v)) if isinstance(v, list) else v)]
+Expressions = Annotated[
+    tuple[Annotated[str, AfterValidator(_expression)], ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
+]
+_LOWER = BeforeValidator(lambda v: v.lower() if isinstance(v, str) else v)
+Mode = Literal["direct", "objects", "assembler", "bitcode"]
+Linkage = Literal["dynamic", "static"]
+MAX_CHOICES = 255
+
+
 class BuildTable(Table):
-    sources: FilePaths = Field(min_length=1)
+    sources: FilePaths = ()
+    command: Command | None = None
+    configure: Command | None = None
+    artifact: FilePath | None = None
+    driver: FilePaths = ()
+    root: FilePath = "."
+    package: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9+.-]*$")] | None = None
+    cc: Word | None = None
+    sysroot: FilePath | None = None
     cflags: Words = ()
     ldflags: Words = ()
+    mode: Annotated[Mode, _LOWER] | None = None
+    link: Annotated[Linkage, _LOWER] | None = None
+    keep: Words = ()
     timeout: Duration | None = None
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if self.command and not self.artifact:
+            raise ValueError("command needs artifact, the program or library that it makes")
+        if self.command and self.sources:
+            raise ValueError("give either sources or command; the sources that exercise a library go in driver")
+        if not (self.command or self.sources):
+            raise ValueError('give sources, as in sources = ["main.c"], or command and artifact')
+        if not self.command and (self.configure or self.artifact or self.driver):
+            raise ValueError("configure, artifact and driver go with command, not with sources")
+        return self
+
+
+class KnobTable(Table):
+    """A define or a variable: searched over `choices` or from `min` to `max`, or swept from `start` to `stop`."""
+
+    choices: Words = Field(default=(), max_length=MAX_CHOICES)
+    min: int | None = None
+    max: int | None = None
+    power_of_two: bool = False
+    default: Word | None = None
+    start: int | None = None
+    stop: int | None = None
+    step: int = Field(default=1, gt=0)
+
+    @model_validator(mode="after")
+    def _has_values(self) -> Self:
+        for low, high, names in ((self.min, self.max, "min and max"), (self.start, self.stop, "start and stop")):
+            if (low is None) != (high is None) or (low or 0) > (high or 0):
+                raise ValueError(f"{names} go together, the smaller first")
+        if not self.choices and self.min is None and self.start is None:
+            raise ValueError("give choices, or min and max, or start and stop")
+        return self
 
 
 class RunTable(Table):
@@ -73,6 +132,14 @@ class RunTable(Table):
     exit_status: int | None = Field(default=None, ge=0, le=255)
     repeat: Variable | None = None
     pin: bool = True
+    ignore_lines: Expressions = ()
+    check: Command | None = None
+    compare: FilePaths | None = None
+    datasets: FilePaths = ()
+    dataset_format: Annotated[Literal["size-distribution"], _LOWER] | None = None
+    weight: float = Field(default=1, gt=0)
+    hot_functions: Words = ()
+    fixed_work: bool = False
 
 
 class MetricTable(Table):
@@ -90,3 +157,5 @@ class Manifest(Table):
     build: BuildTable
     run: dict[str, RunTable] = Field(default_factory=dict)
     metric: dict[Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")], MetricTable] = Field(default_factory=dict)
+    define: dict[Variable, KnobTable] = Field(default_factory=dict)
+    variable: dict[Variable, KnobTable] = Field(default_factory=dict)

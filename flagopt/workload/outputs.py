@@ -1,13 +1,17 @@
 """Comparing what a candidate produced with what the reference build did."""
 
 import math
+import os
 import re
 import signal
 
+from flagopt.host import process
+from flagopt.host.files import scratch_folder, write_files
 from flagopt.host.process import signal_name
-from flagopt.model.run import MAX_OUTPUT_BYTES, STDOUT, Execution
+from flagopt.model.run import MAX_OUTPUT_BYTES, STDERR, STDOUT, Execution, Run
 from flagopt.model.trial import Failure, Status
 
+_CHECK_SECONDS = 600
 _NUMBER = re.compile(rb"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
 
 
@@ -24,21 +28,50 @@ def abnormal_end(execution: Execution) -> Failure | None:
     return None
 
 
-def judge(execution: Execution, reference: Execution, tolerance: float | None = None) -> Failure | None:
+def judge(execution: Execution, reference: Execution, run: Run) -> Failure | None:
     if failure := abnormal_end(execution):
         return failure
     if execution.code != reference.code:
         return Failure(
             Status.WRONG_OUTPUT, f"exit status {execution.code}, not {reference.code}{last_words(execution)}"
         )
-    pairs: list[tuple[str, bytes | None, bytes]] = [(STDOUT, execution.stdout, reference.stdout)]
-    pairs += [(name, execution.files.get(name), data or b"") for name, data in reference.files.items()]
+    if run.check:
+        return _checked_by_command(execution, reference, run)
+    ours, theirs, tolerance = _texts(execution), _texts(reference), run.tolerance
+    names = (STDOUT, *reference.files) if run.compared is None else run.compared
+    pairs = [(name, _without(ours.get(name), run.ignore), _without(theirs[name], run.ignore) or b"") for name in names]
     for name, actual, expected in pairs:
         if actual is None:
             return Failure(Status.WRONG_OUTPUT, f"{name} was not written")
         if actual != expected and (tolerance is None or not _close(actual, expected, tolerance)):
             return Failure(Status.WRONG_OUTPUT, f"{name} differs {_first_difference(actual, expected)}")
     return None
+
+
+def _texts(execution: Execution) -> dict[str, bytes | None]:
+    return {STDOUT: execution.stdout, STDERR: execution.stderr, **execution.files}
+
+
+def _without(text: bytes | None, expressions: tuple[str, ...]) -> bytes | None:
+    if not (text and expressions):
+        return text
+    patterns = [re.compile(each.encode()) for each in expressions]
+    return b"".join(
+        line for line in text.splitlines(True) if not any(each.search(line.rstrip(b"\r\n")) for each in patterns)
+    )
+
+
+def _checked_by_command(execution: Execution, reference: Execution, run: Run) -> Failure | None:
+    with scratch_folder() as folder:
+        inputs = {name: path.read_bytes() for name, path in run.inputs.items()}
+        for place, files in (("actual", inputs | _texts(execution)), ("expected", _texts(reference))):
+            write_files(folder / place, {name: data for name, data in files.items() if data is not None})
+        work, env = folder / "actual", {**os.environ, "FLAGOPT_EXPECTED": str(folder / "expected")}
+        verdict = process.run(run.check, process.Limits(_CHECK_SECONDS), cwd=work, env=env, stdin=work / STDOUT)
+    if not verdict.code:
+        return None
+    said = "it did not finish" if verdict.timed_out else (verdict.complaint or verdict.output.strip())[-400:]
+    return Failure(Status.WRONG_OUTPUT, f"the check failed: {said or f'exit status {verdict.code}'}")
 
 
 def last_words(execution: Execution) -> str:

@@ -46,7 +46,7 @@ def take_readings(execution: Execution, readings: tuple[Reading, ...]) -> tuple[
         if text := kept[reading.source]:
             kept[reading.source] = b"\n".join(line for line in text.splitlines() if not pattern.search(line))
     files = {name: kept[name] for name in execution.files}
-    return replace(execution, stdout=kept[STDOUT] or b"", files=files), values
+    return replace(execution, stdout=kept[STDOUT] or b"", stderr=kept[STDERR] or b"", files=files), values
 
 
 def _number(text: bytes | None) -> float:

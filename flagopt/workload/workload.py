@@ -1,34 +1,22 @@
-"""Finding a workload, and resolving its manifest against the files on disk."""
+"""Finding workloads, and the runs of them that a study makes."""
 
-import glob
-import os
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from flagopt.host.files import data_folder
 from flagopt.model.errors import InputError, unknown
-from flagopt.model.run import STDERR, STDOUT, Run
-from flagopt.model.trial import Flags
+from flagopt.model.events import Notify, ignore
+from flagopt.model.run import Case, Run
+from flagopt.model.study import Settings
+from flagopt.workload import collective_knowledge
 from flagopt.workload.manifest import FILE_NAME, Manifest, RunTable
 from flagopt.workload.readings import declared_readings
+from flagopt.workload.recipe import SOURCE_SUFFIXES, Recipe, make_recipe
+from flagopt.workload.runs import DATASET, make_runs, takes_dataset
 
-_CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".cp", ".C", ".CPP")
-_SOURCE_SUFFIXES = (".c", ".i", ".s", ".S", *_CXX_SUFFIXES)
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """What the compiler needs besides a candidate's flags."""
-
-    folder: Path
-    sources: tuple[str, ...]
-    """Relative to `folder`, as the user would type them there."""
-    cflags: Flags = ()
-    ldflags: Flags = ()
-
-    @property
-    def has_cxx(self) -> bool:
-        return any(source.endswith(_CXX_SUFFIXES) for source in self.sources)
+EVERY_RUN = "all"
 
 
 @dataclass(frozen=True)
@@ -38,119 +26,119 @@ class Workload:
     manifest: Manifest
     recipe: Recipe
     bundled: bool
+    notes: tuple[str, ...] = ()
 
     @property
     def locator(self) -> str:
         """Finds this workload again from any folder, and after flagopt is reinstalled."""
         return self.path.parent.name if self.bundled else str(self.path)
 
-    def run(self, name: str | None = None) -> Run:
-        tables = self.manifest.run or {"default": RunTable()}
-        name = name or self.manifest.default_run or ("default" if "default" in tables else next(iter(tables)))
-        if name not in tables:
-            raise unknown("run", name, tables, f"in {self.path}")
-        table = tables[name]
-        inputs = self._inputs([*table.inputs, *filter(None, [table.stdin])])
-        stdin = _name_in_run(table.stdin) if table.stdin else None
-        if stdin and stdin not in inputs:
-            raise InputError(f"stdin '{table.stdin}' in {self.path} is not one file", "Name a single file.")
-        readings = declared_readings(self.manifest, self.path)
-        outputs = [*table.outputs, *(each.source for each in readings if each.source not in (STDOUT, STDERR))]
-        for output in outputs:
-            if _name_in_run(output) != os.path.normpath(output):
-                raise InputError(
-                    f"the output '{output}' in {self.path} lies outside the run's folder",
-                    "Have the program write to a relative path, without '..'.",
-                )
-        return Run(
-            name=name,
-            args=table.args,
-            inputs=inputs,
-            outputs=tuple(dict.fromkeys(map(_name_in_run, outputs))),
-            stdin=stdin,
-            env=table.env,
-            timeout=table.timeout,
-            tolerance=table.tolerance,
-            exit_status=table.exit_status,
-            repeat=table.repeat,
-            pin=table.pin,
-            readings=readings,
-        )
+    @property
+    def tables(self) -> dict[str, RunTable]:
+        return self.manifest.run or {"default": RunTable()}
 
-    def _inputs(self, patterns: list[str]) -> dict[str, Path]:
-        placed: dict[str, Path] = {}
-        for match in _expand(self.path, patterns, "input"):
-            top = self.path.parent / match
-            for file in sorted(filter(Path.is_file, top.rglob("*"))) if top.is_dir() else [top]:
-                name = str(PurePosixPath(_name_in_run(match), file.relative_to(top)))
-                if placed.setdefault(name, file).resolve() != file.resolve():
-                    raise InputError(
-                        f"two inputs in {self.path} would both be '{name}' in the run's folder", "Rename one."
-                    )
-        return placed
+    @property
+    def default_run(self) -> str:
+        return self.manifest.default_run or ("default" if "default" in self.tables else next(iter(self.tables)))
+
+    def runs(self, name: str | None = None, datasets: Sequence[str] = ()) -> list[Run]:
+        name = name or self.default_run
+        if name not in self.tables:
+            raise unknown("run", name, self.tables, f"in {self.path}")
+        readings = declared_readings(self.manifest, self.path)
+        defaults = {key: each.default for key, each in self.manifest.variable.items() if each.default is not None}
+        table = self.tables[name].model_copy(update={"env": defaults | self.tables[name].env})
+        return make_runs(name, table, self.recipe.folder, self.path, readings, datasets)
 
 
 def bundled_names() -> list[str]:
     return sorted(path.parent.name for path in data_folder("studies").glob(f"*/{FILE_NAME}"))
 
 
-def load_workload(name: str) -> Workload:
-    """Load a manifest, a folder that holds one, or a bundled workload."""
-    path = _locate(name).absolute()
-    manifest = Manifest.read(path)
-    sources = _expand(path, list(manifest.build.sources), "source")
-    for source in sources:
-        if not source.endswith(_SOURCE_SUFFIXES):
-            raise InputError(
-                f"'{source}' in the sources of {path} is not a C, C++ or assembler file",
-                "Headers are found through #include; libraries and objects go in ldflags.",
-            )
-    # A leading dash or @ would make the compiler read a file's name as an option.
-    sources = [f"./{source}" if source[0] in "-@" else source for source in sources]
-    recipe = Recipe(path.parent, tuple(sources), manifest.build.cflags, manifest.build.ldflags)
+def load_workloads(settings: Settings, notify: Notify = ignore) -> list[Workload]:
+    workloads = [_load(name, settings, notify) for name in (settings.workload, *settings.more_workloads)]
+    if len({workload.name for workload in workloads}) < len(workloads):
+        raise InputError("two of the workloads have the same name", "Give each once, with a name of its own.")
+    if settings.source and not any("{source}" in " ".join(each.manifest.build.sources) for each in workloads):
+        raise InputError(f"{workloads[0].name} takes no --source", "Leave it out. It is for workloads such as zlib.")
+    return workloads
+
+
+def chosen_cases(workloads: Sequence[Workload], names: str | None, datasets: Sequence[str]) -> list[Case]:
+    """`names` has commas between, each `RUN`, `WORKLOAD/RUN` or `all`. Without one, a workload makes its default."""
+    asked = [names] if names in workloads[0].tables else [each.strip() for each in (names or "").split(",")]
+    choices = {
+        (index, run): {run, f"{workload.name}/{run}", *([EVERY_RUN] if EVERY_RUN not in workload.tables else [])}
+        for index, workload in enumerate(workloads)
+        for run in workload.tables
+    }
+    if stray := next((name for name in asked if name and name not in set().union(*choices.values())), None):
+        raise unknown("run", stray, [run for _, run in choices], f"in {workloads[0].path}")
+    cases, used = [], False
+    for index, workload in enumerate(workloads):
+        own = [run for run in workload.tables if choices[index, run].intersection(asked)] or [workload.default_run]
+        for name in own:
+            runs = workload.runs(name, datasets)
+            used |= takes_dataset(workload.tables[name])
+            prefix = f"{workload.name}/" if len(workloads) > 1 else ""
+            cases += [Case(prefix + run.name, replace(run, weight=run.weight / len(runs)), index) for run in runs]
+    if datasets and not used:
+        raise InputError(
+            f"the run '{cases[0].name}' takes no --dataset", f"Put {DATASET} in its args, or leave it out."
+        )
+    return cases
+
+
+def held_out_cases(workloads: Sequence[Workload], settings: Settings, tuned: Sequence[Case]) -> list[Case]:
+    """The runs that `--validate` names. A file stands for the tuned runs with that dataset."""
+    cases = []
+    for name in settings.validate:
+        if Path(name).is_file() and not any(name in workload.tables for workload in workloads):
+            cases += [replace(case, name=Path(name).name) for case in chosen_cases(workloads, settings.run, [name])]
+            continue
+        owners = [each for each in workloads if name.removeprefix(f"{each.name}/") in each.tables] or workloads
+        own_datasets = all(each.tables.get(name, RunTable()).datasets for each in owners)
+        found = chosen_cases(
+            workloads, name, () if own_datasets or not _takes_datasets(owners, name) else settings.datasets
+        )
+        cases += [case for case in found if workloads[case.workload] in owners]
+    if repeated := next((case for case in cases if any(case.run == each.run for each in tuned)), None):
+        raise InputError(f"--validate names '{repeated.name}', which the study is tuned on", "Name another run.")
+    return cases
+
+
+def _takes_datasets(workloads: Sequence[Workload], run: str) -> bool:
+    return any(takes_dataset(each.tables[run]) for each in workloads if run in each.tables)
+
+
+def _load(name: str, settings: Settings, notify: Notify) -> Workload:
+    path, notes = _locate(name).absolute(), tuple[str, ...]()
+    if path.match(collective_knowledge.META):
+        folder = path.parent.parent
+        manifest, notes = collective_knowledge.read_program(path)
+    else:
+        folder, manifest = path.parent, Manifest.read(path)
+    recipe = make_recipe(manifest.build, folder, path, settings, notify)
     bundled = path.resolve().parent.parent == data_folder("studies").resolve() and path.name == FILE_NAME
-    return Workload(manifest.name or path.resolve().parent.name, path, manifest, recipe, bundled)
+    return Workload(manifest.name or folder.resolve().name, path, manifest, recipe, bundled, notes)
 
 
 def _locate(name: str) -> Path:
     path = Path(name).expanduser()
     if (path / FILE_NAME).is_file():
         return path / FILE_NAME
+    if (path / collective_knowledge.META).is_file():
+        return path / collective_knowledge.META
     if path.is_file() and path.suffix.lower() == ".toml":
         return path
     if name.lower() in bundled_names():
         return data_folder("studies") / name.lower() / FILE_NAME
-    if path.is_file() and not name.endswith(_SOURCE_SUFFIXES):
+    if path.is_file() and not name.endswith(SOURCE_SUFFIXES):
         return path
     if path.exists():
         raise InputError(
             f"{path} has no {FILE_NAME}" if path.is_dir() else f"{path} is a source file, not a manifest",
-            f'Write a {FILE_NAME} beside the sources. The least it needs is:\n  [build]\n  sources = ["main.c"]',
+            f"Have one written: flagopt init {shlex.quote(str(path if path.is_dir() else path.parent))}",
         )
     nearby = [str(manifest.parent) for manifest in path.parent.glob(f"*/{FILE_NAME}")]
     raise unknown("workload", name, [*bundled_names(), *nearby])
-
-
-def _expand(manifest: Path, patterns: list[str], kind: str) -> list[str]:
-    folder = manifest.parent
-    found: list[str] = []
-    for pattern in patterns:
-        # A name is taken as it stands first, since it may hold brackets.
-        if (folder / pattern).exists():
-            found.append(pattern)
-        elif matches := glob.glob(pattern, root_dir=folder, recursive=True):  # noqa: PTH207 (absolute too)
-            found += sorted(matches)
-        else:
-            parent = PurePosixPath(pattern).parent
-            nearby = [str(parent / path.name) for path in (folder / parent).glob("*")]
-            raise InputError(
-                f"the {kind} '{pattern}' in {manifest} matches no file",
-                f"Paths are relative to the manifest. {unknown(kind, pattern, nearby).fix}",
-            )
-    return list(dict.fromkeys(map(os.path.normpath, found)))
-
-
-def _name_in_run(written: str) -> str:
-    """A file keeps its relative path in the run's folder; one from outside keeps only its name."""
-    path = PurePosixPath(os.path.normpath(written))
-    return path.name if path.is_absolute() or ".." in path.parts else str(path)

@@ -11,6 +11,7 @@ from alembic.migration import MigrationContext
 
 from flagopt.model.errors import InputError
 from flagopt.model.goal import TIME, Goal, Limit
+from flagopt.model.plan import Plan
 from flagopt.model.study import Budget, Context, Settings, State, Study
 from flagopt.model.trial import Binary, Estimate, Origin, Outcome, Phase, Sample, Status, Trial
 from flagopt.store.records import Finished
@@ -43,7 +44,7 @@ def store(location):
 def finished(number, time=1.0, displaced=None, origin=Origin.SEARCH):
     sample = Sample(f"b{number}", "corners", "pi", "time", time, Phase.SEARCH, {"temperature": 51.5}, None)
     outcome = Outcome(Status.OK, "", Binary(f"b{number}", 2**33, 2, 3), {"time": time}, True, (sample,))
-    return Finished(Trial.of(number, origin, ("-O2",), outcome), outcome, b"\0\1", number, displaced)
+    return Finished(Trial.of(number, origin, Plan(("-O2",)), outcome), outcome, b"\0\1", number, displaced)
 
 
 def test_the_migrations_give_the_schema(store):

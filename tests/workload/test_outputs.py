@@ -1,6 +1,6 @@
 import pytest
 
-from flagopt.model.run import Execution
+from flagopt.model.run import Execution, Run
 from flagopt.workload.outputs import judge
 
 
@@ -20,7 +20,7 @@ def ran(stdout=b"sum 1.000000\n", code=0, image=b"\0\1\2", timed_out=False):
     ],
 )
 def test_each_difference_has_its_status(execution, status, diagnostic):
-    failure = judge(execution, ran())
+    failure = judge(execution, ran(), Run("default"))
     assert failure.status == status
     assert diagnostic in failure.diagnostic
 
@@ -30,4 +30,4 @@ def test_each_difference_has_its_status(execution, status, diagnostic):
     [(b"sum  1.0000004\n", True), (b"sum 1.01\n", False), (b"sum nan\n", False), (b"mus 1.0\n", False), (b"", False)],
 )
 def test_tolerance_forgives_close_numbers_and_nothing_else(stdout, passes):
-    assert (judge(ran(stdout), ran(), 1e-6) is None) == passes
+    assert (judge(ran(stdout), ran(), Run("default", tolerance=1e-6)) is None) == passes

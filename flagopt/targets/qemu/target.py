@@ -13,11 +13,12 @@ from flagopt.measure.cycles.model import Block, CycleModel
 from flagopt.measure.cycles.pipeline import pipelines
 from flagopt.model.errors import FlagoptError
 from flagopt.model.goal import INSTRUCTIONS, MODELLED_TIME
-from flagopt.model.run import MAX_OUTPUT_BYTES, Execution
+from flagopt.model.run import MAX_OUTPUT_BYTES, PROGRAM, Execution
 from flagopt.targets import folder as run_folder
 from flagopt.targets.base import RunJob, Target, Tools
 from flagopt.targets.cpus import named_platform
 from flagopt.targets.qemu.emulator import BUILD_ONE, find_emulator, plugin_argument
+from flagopt.targets.qemu.placing import place_blocks
 
 DEFAULT_CPU = "cortex-a53"
 _ADDRESS_SPACE = 12 * process.GIB  # QEMU reserves 4 GiB for a 32-bit guest before it uses any.
@@ -53,6 +54,7 @@ class QemuTarget(Target):
             refusals["time"] = f"There is no cycle model of {self.platform.cpu}, only of {', '.join(pipelines())}."
         self.refusals = refusals
         self.metrics = tuple(metric for metric in (MODELLED_TIME, INSTRUCTIONS) if metric.name not in refusals)
+        self.profiles = bool(self.metrics)
 
     @property
     def facts(self) -> Mapping[str, str]:
@@ -89,11 +91,12 @@ class QemuTarget(Target):
     def _emulate(self, job: RunJob, plugin: Path | None) -> Execution:
         run = job.run
         with scratch_folder() as folder:
-            work, report = run_folder.lay_out(folder, job.image, run), folder / "counts"
+            work, report = run_folder.lay_out(folder, job), folder / "counts"
             counting = ["-plugin", plugin_argument(plugin, report)] if plugin else []
+            counting += ["-E", run_folder.LIBRARY_PATH] if job.libraries else []
             # The count depends on the environment and on the length of paths, so neither is inherited.
             finished = process.run(
-                [self.emulator.path, *self._options, *counting, f"../{run_folder.PROGRAM}", *run.args],
+                [self.emulator.path, *self._options, *counting, f"../{PROGRAM}", *run.args],
                 process.Limits(job.timeout, _ADDRESS_SPACE, MAX_OUTPUT_BYTES),
                 cwd=work,
                 env=run.env,
@@ -105,7 +108,13 @@ class QemuTarget(Target):
         execution = Execution(
             finished.code, finished.timed_out, finished.seconds, finished.stdout, finished.stderr, files
         )
-        return self._with_counts(execution, lines) if lines[-1:] == ["end"] else execution
+        if lines[-1:] != ["end"]:
+            return execution
+        if job.profile:
+            counts = [(self._counted(line), bytes.fromhex(line.split()[-1])) for line in lines if line[0] == "b"]
+            blocks = [(count.address, code, count.tenths / 10 or count.instructions) for count, code in counts]
+            execution = replace(execution, profile=place_blocks(blocks, {PROGRAM: job.image, **job.libraries}))
+        return self._with_counts(execution, lines)
 
     def _count(self, line: str) -> _Count:
         _, address, executions, length, code = line.split()

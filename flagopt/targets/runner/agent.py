@@ -42,7 +42,7 @@ class Agent:
         """The core to pin to: the last, since the first takes most interrupts."""
         self.folder = Path(os.fsdecode(folder))
         self._placed: dict[Path, str] = {}
-        self._program = b""
+        self._code: dict[str, bytes] = {}
         self._outputs: dict[tuple[str, ...], list[tuple[bytes, bytes]]] = {}
 
     @contextmanager
@@ -66,10 +66,10 @@ class Agent:
         if offsets:
             self.link.receive(4 * SILENCE)
 
-    def place_program(self, image: bytes) -> None:
-        if image != self._program:
-            self.put("program", image)
-            self._program = image
+    def place_code(self, path: str, image: bytes) -> None:
+        if image != self._code.get(path):
+            self.put(path, image)
+            self._code[path] = image
 
     def place_data(self, source: Path) -> str:
         """Send a dataset, unless it is there. An upload that a dropped link cut goes on where it stopped."""

@@ -8,9 +8,10 @@ from contextlib import AbstractContextManager
 from flagopt.model.errors import InputError
 from flagopt.model.goal import CYCLES, ENERGY, INSTRUCTIONS, MEMORY, TIME
 from flagopt.model.platform import Platform
-from flagopt.model.run import MAX_OUTPUT_BYTES, Execution
+from flagopt.model.run import MAX_OUTPUT_BYTES, PROGRAM, Execution
 from flagopt.targets.base import RunJob, Target
 from flagopt.targets.cpus import arm_cpu_name, cpu_fields, described_platform, named_platform
+from flagopt.targets.folder import LIBRARIES, LIBRARY_PATH
 from flagopt.targets.runner.agent import Agent, Ran
 from flagopt.targets.runner.link import Link
 from flagopt.targets.runner.sensors import Sensors, State
@@ -90,7 +91,10 @@ class Machine(Target):
         settings += [energy] if energy else []
         settings += [f"stdin=run/{run.stdin}"] if run.stdin else []
         settings += [f"core={agent.core}"] if run.pin else []
-        agent.place_program(job.image)
+        settings += [f"env={LIBRARY_PATH}"] if job.libraries else []
+        agent.place_code(PROGRAM, job.image)
+        for name, image in job.libraries.items():
+            agent.place_code(f"{LIBRARIES}/{name}", image)
         files = tuple(f"run/{name}" for name in run.outputs)
         results = agent.run(["../program", *run.args], job.timeout, settings, files)
         state = self._sensors.state(agent)

@@ -24,6 +24,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("name", sa.Text, nullable=False, unique=True),
         *_required(sa.JSON, "settings", "goal", "context", "fingerprint", "budget", "calibration", "notes"),
+        *_required(sa.JSON, "hot", "validations"),
         *_required(sa.Text, "state"),
         *_required(sa.Double, "seconds", "updated"),
         *_required(sa.Text, "space"),

@@ -1,0 +1,67 @@
+"""Compiling one source file, and not compiling it again."""
+
+import re
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+from cachetools import LRUCache
+
+from flagopt.compiler.blueprint import Unit
+from flagopt.compiler.steps import Steps
+from flagopt.compiler.toolchain import Toolchain
+from flagopt.model.plan import Flags, Plan, unpack_counts
+
+CALL_GRAPH = "-fcallgraph-info=su"
+_REMEMBERED_BYTES = 48 * 2**20
+
+
+class Object(NamedTuple):
+    data: bytes
+    cpu_seconds: float
+    call_graph: bytes
+
+
+class Objects:
+    def __init__(self, toolchain: Toolchain, mode: str, call_graphs: bool, remember: bool) -> None:
+        self._toolchain, self._mode = toolchain, mode
+        self._always: Flags = (CALL_GRAPH,) if call_graphs else ()
+        self._remembered = LRUCache[object, Object](
+            _REMEMBERED_BYTES if remember else 0, lambda each: len(each.data) + 4096
+        )
+        self._lock = threading.Lock()
+
+    def make(self, unit: Unit, plan: Plan, output: Path, cwd: Path, steps: Steps) -> Object:
+        """Leave the object at `output`."""
+        flags = (*unit.flags, *(flag for flag in unit.added(plan) if not flag.startswith("-Wl,")), *self._always)
+        counts = plan.profile.get(unit.name) if unit.tuned else None
+        key = unit, flags, counts
+        with self._lock:
+            known = self._remembered.get(key)
+        if known:
+            steps.site.write(output, known.data)
+            steps.cpu_seconds += known.cpu_seconds
+            return known
+        if counts:
+            steps.site.write(output.with_suffix(".gcda"), unpack_counts(counts))
+        before = steps.cpu_seconds
+        for argv in self.commands(unit, (f"-frandom-seed={output.name}", *flags), output):
+            steps.run(argv, cwd)
+        graph = steps.site.read(output.with_suffix(".ci")) if self._always else b""
+        made = Object(steps.site.read(output), steps.cpu_seconds - before, graph)
+        with self._lock:
+            if self._remembered.getsizeof(made) <= self._remembered.maxsize:
+                self._remembered[key] = made
+        return made
+
+    def commands(self, unit: Unit, flags: Flags, output: Path) -> list[list[str]]:
+        compiler = [*self._toolchain.driver(unit.cxx), *flags]
+        if self._mode == "objects" or re.search(r"\.[sS]$", unit.source):
+            return [[*compiler, "-c", unit.source, "-o", str(output)]]
+        if self._mode == "bitcode":
+            stage, suffix = ["-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes"], ".bc"
+        else:
+            is_ir = self._toolchain.name == "clang" and any(flag.startswith("-flto") for flag in flags)
+            stage, suffix = ["-S"], ".ll" if is_ir else ".s"
+        between = str(output.with_suffix(suffix))
+        return [[*compiler, *stage, unit.source, "-o", between], [*compiler, "-c", between, "-o", str(output)]]

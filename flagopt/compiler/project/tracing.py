@@ -1,0 +1,145 @@
+"""From a recorded build to a blueprint: which commands made the artifact, and what got in by another way."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+
+from flagopt.compiler import elf
+from flagopt.compiler.blueprint import Archive, Link, Unit
+from flagopt.compiler.project.commands import Command, is_source
+from flagopt.compiler.project.slot import Slot
+from flagopt.compiler.project.tree import LONG_AGO, is_compiled
+from flagopt.host.files import digest
+from flagopt.model.plan import Flags
+from flagopt.space.meaning import pinned_by
+
+Input = str | Unit | Archive
+
+
+class Tracer:
+    def __init__(self, slot: Slot, commands: Sequence[Command]) -> None:
+        self._slot, self._commands = slot, commands
+        self.keys: dict[Unit | Link, str] = {}
+        """How the wrapper knows the command of each."""
+        self.bypassed: list[str] = []
+        """Files that the build made, but not through the wrapper."""
+        self.prebuilt: list[str] = []
+        self._by_path: dict[Path, Unit] = {}
+        self._by_contents: dict[str, list[tuple[Path, Unit]]] = defaultdict(list)
+        for command in commands:
+            for source in command.sources if command.compiles else ():
+                unit = self._by_path[command.output(source)] = self._unit(command, source)
+                self._by_contents[digest(command.made(source))].append((command.output(source), unit))
+
+    def link(self, path: Path, name: str) -> Link:
+        """The command that made the file at `path`, which may have been moved or stripped since."""
+        identity = elf.loaded(path.read_bytes()).hash
+        linking = [command for command in reversed(self._commands) if command.links]
+        command = next((each for each in linking if _identity(each.made()) == identity), None)
+        if command is None:
+            self._stray(path)
+            return Link(name, self._slot.cwd, ready=path)
+        words = [word for argument in command.kept for word in self._inputs(command, argument)]
+        words += ["-s"] if elf.is_stripped(path.read_bytes()) else []
+        link = Link(name, command.cwd, tuple(words), cxx=command.cxx, pinned=pinned_by(command.options))
+        self.keys[link] = command.key
+        return link
+
+    def libraries(self, image: bytes) -> dict[str, Path]:
+        """The project's own shared libraries that `image` needs, and that they need."""
+        found: dict[str, Path] = {}
+        waiting = elf.dynamic(image, "needed")
+        while waiting:
+            name = Path(waiting.pop(0)).name
+            if name not in found and (path := self._library(name, elf.machine(image))):
+                found[name] = path
+                waiting += elf.dynamic(path.read_bytes(), "needed")
+        return found
+
+    def archive(self, path: Path) -> list[Input]:
+        members = [(name, self._compiled(Path(name), data)) for name, data in _members(path)]
+        if members and all(unit for _, unit in members):
+            return [Archive(tuple(unit for _, unit in members if unit))]
+        for name in (name for name, unit in members if not unit):
+            self._stray(path, name)
+        return [str(path)]
+
+    def _library(self, name: str, machine: str) -> Path | None:
+        named = [path for path in self._slot.tree.rglob(re.sub(r"([*?[])", r"[\1]", name)) if path.is_file()]
+        linked = [each for each in self._commands if each.links and "-shared" in each.argv and each.output().is_file()]
+        named += [each.output() for each in linked if name in elf.dynamic(each.made(), "soname")]
+        usable = [path for path in named if _identity(path.read_bytes()) and elf.machine(path.read_bytes()) == machine]
+        return max(usable, key=lambda path: path.stat().st_mtime_ns).resolve() if usable else None
+
+    def _unit(self, command: Command, source: str) -> Unit:
+        name = os.path.relpath(command.cwd / source, self._slot.cwd)
+        unit = Unit(name, command.cwd, source, command.options, command.cxx, pinned=pinned_by(command.options))
+        self.keys[unit] = command.key
+        return unit
+
+    def _inputs(self, command: Command, argument: Flags) -> Sequence[Input]:
+        if is_source(argument):
+            return [self._unit(command, argument[0])]
+        if argument[0].startswith("-l"):
+            path = _find_library(command, "".join(argument)[2:])
+        else:
+            path = None if argument[0].startswith("-") else Path(os.path.normpath(command.cwd / argument[0]))
+        if path is None or not path.is_relative_to(self._slot.tree):
+            return argument
+        if not path.is_file():
+            return [self._by_path[path]] if path in self._by_path else argument
+        data = path.read_bytes()
+        if data.startswith(b"!<"):
+            return self.archive(path)
+        if unit := self._compiled(path, data):
+            return [unit]
+        if is_compiled(path) and data[16:17] != b"\3":  # A shared library is linked against as it was first built.
+            self._stray(path)
+        return argument
+
+    def _compiled(self, path: Path, data: bytes) -> Unit | None:
+        same = self._by_contents.get(digest(data), [])
+        likeliest = sorted(same, key=lambda each: (each[0] != path, each[0].name != path.name))
+        return likeliest[0][1] if likeliest else None
+
+    def _stray(self, path: Path, member: str = "") -> None:
+        name = os.path.relpath(path, self._slot.cwd)
+        if path.stat().st_mtime <= LONG_AGO:
+            self.prebuilt += [name] if name not in self.prebuilt else []
+        else:
+            self.bypassed.append(f"{name}({member})" if member else name)
+
+
+def _identity(image: bytes) -> str | None:
+    with suppress(ELFError):
+        return elf.loaded(image).hash
+    return None
+
+
+def _find_library(command: Command, name: str) -> Path | None:
+    folders = [command.cwd / "".join(each)[2:] for each in command.arguments if each[0].startswith("-L")]
+    kinds = (".a",) if "-static" in command.argv else (".so", ".a")
+    names = [name[1:]] if name.startswith(":") else [f"lib{name}{kind}" for kind in kinds]
+    return next((path.resolve() for folder in folders for each in names if (path := folder / each).is_file()), None)
+
+
+def _members(archive: Path) -> Iterator[tuple[str, bytes]]:
+    """Of an `ar` archive, ordinary or thin. `ar x` would lose members that share a name."""
+    data, at, long_names = archive.read_bytes(), 8, b""
+    thin = data.startswith(b"!<thin>")
+    while at + 60 <= len(data):
+        name, size = data[at : at + 16].strip(), int(data[at + 48 : at + 58])
+        is_index = name in (b"/", b"//", b"/SYM64/")
+        contents = data[at + 60 : at + 60 + size] if is_index or not thin else b""
+        at += 60 + len(contents) + len(contents) % 2
+        if name == b"//":
+            long_names = contents
+        elif not is_index:
+            name = long_names[int(name[1:].split()[0].rstrip(b"/")) :].partition(b"\n")[0] if name[:1] == b"/" else name
+            member = os.fsdecode(name.removesuffix(b"/"))
+            yield member, (archive.parent / member).read_bytes() if thin else contents

@@ -1,0 +1,56 @@
+"""The commands of one build, under one time limit, and what a failure among them means."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from flagopt.compiler.toolchain import compiler_environment
+from flagopt.host import process
+from flagopt.host.files import disk_full
+from flagopt.host.site import Site
+from flagopt.model.trial import Failure, Status
+
+COMPILER_MEMORY = 4 * process.GIB
+_CRASH = re.compile(
+    r"internal compiler error|signal terminated program|out of memory|virtual memory exhausted|PLEASE submit a bug"
+)
+_NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded|File size limit exceeded")
+
+
+class StepFailed(Exception):
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class Steps:
+    def __init__(self, site: Site, folder: Path, timeout: float) -> None:
+        self.site, self.folder, self.timeout = site, folder, timeout
+        self.seconds = self.cpu_seconds = 0.0
+
+    def run(self, argv: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None = None) -> None:
+        limits = process.Limits(max(0.01, self.timeout - self.seconds), COMPILER_MEMORY)
+        finished = self.site.run(argv, limits, cwd=cwd, env={**compiler_environment(self.folder), **(env or {})})
+        self.seconds += finished.seconds
+        self.cpu_seconds += finished.cpu_seconds
+        if finished.code:
+            if _NO_ROOM.search(finished.complaint):
+                raise disk_full(self.folder.parent)
+            raise StepFailed(self._diagnose(finished))
+
+    def _diagnose(self, finished: process.Finished) -> Failure:
+        if finished.timed_out:
+            return Failure(Status.COMPILE_TIMEOUT, f"stopped after {self.timeout:.0f} s")
+        said = finished.complaint
+        if "error" not in said.lower():  # Ninja passes the compiler's messages to stdout.
+            said = f"{finished.output[-20000:]}\n{said}".strip()
+        lines = said.replace(f"{self.folder}/", "").splitlines()
+        # Warnings may run to pages before the first error.
+        errors = (
+            i for i, line in enumerate(lines) if re.search(r"(?i)(?<![\w=-])error\b", line) or _CRASH.search(line)
+        )
+        first = next(errors, max(0, len(lines) - 9))
+        text = "\n".join(line[:400] for line in lines[max(0, first - 3) : first + 12])[:2000]
+        if finished.code < 0:
+            return Failure(Status.COMPILER_CRASH, f"ended by {process.signal_name(-finished.code)}\n{text}".strip())
+        status = Status.COMPILER_CRASH if _CRASH.search(said) else Status.COMPILE_ERROR
+        return Failure(status, text or f"exit status {finished.code}")

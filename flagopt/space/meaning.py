@@ -1,0 +1,29 @@
+"""Which of a project's own flags are there for their meaning, and so must never be overridden."""
+
+import re
+from collections.abc import Iterable
+
+from flagopt.model.plan import Flags
+from flagopt.space.option import stem
+
+# A project turns a pass off because it breaks something, and names a machine because it must run there.
+_MEANT = re.compile(
+    r"-fno-|-m(?!llvm)|-f(wrapv|trapv|stack-|cf-protection|pi[ce]|PI[CE]|fp-contract|float-store|excess-precision)"
+    r"|-f(.*exceptions|.*unwind-tables|.*-math|rtti|signaling-nans|short-|pack-struct|common|keep-)|-(static-)?pie$"
+)
+_ONE_CHOICE = (
+    {"-fwrapv", "-ftrapv", "-fstrict-overflow", "-fwrapv-pointer"},
+    {"-fpic", "-fPIC", "-fpie", "-fPIE", "-pie", "-static-pie", "-no-pie"},
+    {"-marm", "-mthumb"},
+)
+
+
+def pinned_by(flags: Iterable[str]) -> frozenset[str]:
+    """The stems of the flags that would undo one of these."""
+    stems = {stem(flag) for flag in flags if _MEANT.match(flag)}
+    stems |= {"-march", "-mcpu", "-mfpu"} if stems & {"-march", "-mcpu"} else set()
+    return frozenset(stems.union(*(group for group in _ONE_CHOICE if group & stems)))
+
+
+def respecting(pinned: frozenset[str], flags: Flags) -> Flags:
+    return tuple(flag for flag in flags if stem(flag) not in pinned) if pinned else flags

@@ -1,0 +1,112 @@
+"""How a workload is built."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from flagopt.host.source_packages import cached_source
+from flagopt.model.errors import InputError, unknown
+from flagopt.model.events import Notify
+from flagopt.model.plan import Flags
+from flagopt.model.study import Settings
+from flagopt.workload.manifest import BuildTable, Linkage, Mode
+from flagopt.workload.paths import expand
+
+CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".cp", ".C", ".CPP")
+SOURCE_SUFFIXES = (".c", ".i", ".s", ".S", *CXX_SUFFIXES)
+_SOURCE = "{source}"
+
+
+@dataclass(frozen=True)
+class OwnBuild:
+    root: Path
+    """The tree to copy. It holds the recipe's folder, where the commands run."""
+    command: str
+    configure: str | None
+    artifact: str
+    driver: str | None = None
+    """A program of the project's own that exercises the library `artifact`."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What the compiler needs besides a candidate's flags."""
+
+    folder: Path
+    sources: tuple[str, ...]
+    """Relative to `folder`, as the user would type them there. With `own`, those of a library's driver."""
+    cflags: Flags = ()
+    ldflags: Flags = ()
+    mode: str = "objects"
+    keep: tuple[str, ...] = ()
+    own: OwnBuild | None = None
+
+    @property
+    def has_cxx(self) -> bool:
+        return any(source.endswith(CXX_SUFFIXES) for source in self.sources)
+
+
+def make_recipe(build: BuildTable, folder: Path, manifest: Path, settings: Settings, notify: Notify) -> Recipe:
+    mode = _one_of("build mode", settings.build_mode or build.mode or "objects", get_args(Mode))
+    link = _one_of("way to link", settings.link or build.link or "dynamic", get_args(Linkage))
+    if build.command and (mode, link) != ("objects", "dynamic"):
+        raise InputError(
+            f"{manifest} has a build of its own, which decides how to compile and link",
+            "Build modes are for manifests with sources. Leave the mode out.",
+        )
+    tree = str(_source_tree(build, manifest, settings, notify))
+    written = [name.replace(_SOURCE, tree) for name in (*build.sources, *build.driver)]
+    driver = written.pop() if len(written) == len(build.driver) == 1 and not _names_sources(written[0]) else None
+    sources = expand(folder, manifest, written, "source")
+    if other := next((source for source in sources if not source.endswith(SOURCE_SUFFIXES)), None):
+        raise InputError(
+            f"'{other}' in the sources of {manifest} is not a C, C++ or assembler file",
+            "Headers are found through #include; libraries and objects go in ldflags.",
+        )
+    cflags, ldflags = (tuple(flag.replace(_SOURCE, tree) for flag in each) for each in (build.cflags, build.ldflags))
+    return Recipe(
+        folder,
+        # A leading dash or @ would make the compiler read a file's name as an option.
+        tuple(f"./{source}" if source[0] in "-@" else source for source in sources),
+        cflags,
+        (*ldflags, "-static") if link == "static" else ldflags,
+        mode,
+        build.keep,
+        _own_build(build, folder, manifest, driver) if build.command else None,
+    )
+
+
+def _names_sources(pattern: str) -> bool:
+    return pattern.endswith((*SOURCE_SUFFIXES, "*"))
+
+
+def _own_build(build: BuildTable, folder: Path, manifest: Path, driver: str | None) -> OwnBuild:
+    root, artifact = (folder / build.root).resolve(), os.path.normpath(build.artifact or "")
+    if not folder.resolve().is_relative_to(root):
+        raise InputError(f"root in {manifest} is not a folder that holds the manifest", 'Write it like root = "..".')
+    if Path(artifact).is_absolute() or not Path(os.path.normpath(folder.resolve() / artifact)).is_relative_to(root):
+        raise InputError(
+            f"the artifact '{artifact}' in {manifest} lies outside the project",
+            "Builds run in a private copy, so give a relative path, inside the manifest's folder or its root.",
+        )
+    return OwnBuild(root, build.command or "", build.configure, artifact, driver)
+
+
+def _source_tree(build: BuildTable, manifest: Path, settings: Settings, notify: Notify) -> Path:
+    if not settings.source:
+        return cached_source(build.package, notify) if build.package else manifest.parent
+    tree = Path(settings.source).expanduser().absolute()
+    wanted = [name.replace(_SOURCE, ".") for name in build.sources if _SOURCE in name and "*" not in name]
+    if missing := next((name for name in (".", *wanted) if not (tree / name).exists()), None):
+        raise InputError(
+            f"--source is {tree}, " + (f"which has no {Path(missing)}" if tree.is_dir() else "which is not a folder"),
+            f"Name the top folder of {build.package or 'the project'}'s source.",
+        )
+    return tree
+
+
+def _one_of(kind: str, name: str, known: tuple[str, ...]) -> str:
+    if name.lower() not in known:
+        raise unknown(kind, name, known)
+    return name.lower()
