@@ -16,6 +16,7 @@ def workload(program: str, folder: Path) -> Path:
     manifest = folder / f"{program}.toml"
     manifest.write_text(
         f'name = "{program}"\ntarget = "qemu-arm"\n'
-        f'[build]\nsources = ["{PROGRAMS / program}.c"]\ncflags = {cflags}\nldflags = ["-lm"]\ntimeout = 20\n'
+        f'[build]\nsources = ["{PROGRAMS / program}.c"]\ncflags = {cflags}\nldflags = ["-lm"]\n'
+        "timeout = 90\n[run.default]\ntimeout = 30\n"  # Long enough that a busy machine fails no candidate.
     )
     return manifest

@@ -55,6 +55,12 @@ class Toolchain:
     def driver(self, cxx: bool = False) -> list[str]:
         return [self.cxx if cxx else self.cc, *self.prefix]
 
+    def linker_for(self, flags: Flags, fixed: Flags) -> Flags:
+        """GNU ld fails on Clang's LTO objects for ARM, so LLVM's own linker is used where it is there."""
+        stems = {flag.partition("=")[0] for flag in (*flags, *fixed)}
+        wanted = self.name == "clang" and "-flto" in stems and "-fuse-ld" not in stems and self.site is HOST
+        return ("-fuse-ld=lld",) if wanted and flags and HOST.which("ld.lld") else ()
+
     def tool(self, name: str) -> str | None:
         """One of the binutils for this target, in the form that understands LTO objects if there is one."""
         path = Path(self.cc)
@@ -137,7 +143,7 @@ def find_toolchain(arch: str | None, cc: str | None = None, cxx: bool = False, s
     names = [cc] if cc else _usual_names(wanted) if site is HOST else ["gcc", "cc"]
     path = next(filter(None, map(site.which, names)), None)
     if path is None:
-        package = {"clang": "clang llvm", BARE_METAL_GCC: "gcc-arm-none-eabi libnewlib-arm-none-eabi"}.get(cc or "")
+        package = {"clang": "clang lld llvm", BARE_METAL_GCC: "gcc-arm-none-eabi libnewlib-arm-none-eabi"}.get(cc or "")
         install = install_command([package]) if package else _install(site, wanted, "gcc")
         if cc:
             raise InputError(

@@ -54,7 +54,11 @@ def fetch_source(package: str, folder: Path) -> Path:
     limits = process.Limits(seconds=3600)
     # Third-party archives often have no sources, so a failed update is not yet a failure.
     update = process.run([*apt, "update"], limits)
-    fetch = process.run([*apt, "source", package], limits, cwd=state / "download")
+    listed = process.run(["apt-cache", *apt[1:], "showsrc", package], limits).output
+    # A mirror may list a version before it has the files, so the others are tried after the newest.
+    for wanted in (package, *(f"{package}={version}" for version in re.findall(r"(?m)^Version: (\S+)", listed))):
+        if not (fetch := process.run([*apt, "source", wanted], limits, cwd=state / "download")).code:
+            break
     tree = next((path for path in (state / "download").iterdir() if path.is_dir()), None)
     if fetch.code or tree is None:
         raise FlagoptError(

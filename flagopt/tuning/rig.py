@@ -142,14 +142,14 @@ class Rig:
         return self.target.host_work() if self.goal.needs_run else nullcontext()
 
     def plan(self, settings: Iterable[str]) -> Plan:
-        """With the manifest's defaults for the defines that `settings` leave out."""
+        """With what `settings` imply, and the manifest's defaults for the defines that they leave out."""
         plan = Plan.of(settings)
         given = {flag.partition("=")[0] for flag in plan.flags}
         tables = {f"-D{name}": table for each in self.workloads for name, table in each.manifest.define.items()}
         defaults = (
             f"{d}={table.default}" for d, table in tables.items() if table.default is not None and d not in given
         )
-        return replace(plan, flags=(*plan.flags, *defaults))
+        return replace(plan, flags=(*plan.flags, *self.toolchain.linker_for(plan.flags, self.fixed_flags), *defaults))
 
     def build(
         self, plan: Plan, paddings: tuple[int, ...] = (), inspect: bool = False, sampled: bool = False

@@ -1,3 +1,4 @@
+from flagopt.host.files import digest
 import csv
 import io
 import shlex
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import flagopt
-from flagopt.compiler.elf import describe
+from flagopt.compiler.elf import loaded
 from tests.support.fixtures import make_workload
 from tests.support.tools import need, output_of
 
@@ -22,7 +23,7 @@ def result(tmp_path_factory):
 
 
 def assert_is_the_measured_binary(program, result):
-    assert describe(Path(program).read_bytes(), 0).hash == result.front[0].binary
+    assert digest(loaded(Path(program).read_bytes()).hash.encode()) == result.front[0].binary
 
 
 def test_make_gets_the_measured_binary(result, workload):

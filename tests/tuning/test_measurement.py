@@ -52,7 +52,7 @@ def test_a_clear_loser_gets_one_sample(cli, workload):
 def test_the_repeat_variable_is_raised_and_figures_are_for_one_repeat(workload):
     result = flagopt.measure_flags(workload(run='args = ["1"]\nrepeat = "REPEAT"'), "-O2", "time")
     calibration = result.report.study.calibration
-    assert calibration.repeat > 100
+    assert calibration.repeat["default"] > 100
     assert result.front[0].values["time"] < 0.0001
 
 
@@ -77,7 +77,7 @@ def test_energy_needs_a_sensor_or_a_meter(cli, workload, monkeypatch):
     Path("meter").write_text(f"#!/bin/sh\necho ... >>{Path.cwd()}/used; wc -c <{Path.cwd()}/used")
     Path("meter").chmod(0o755)
     result = flagopt.measure_flags(workload(), "-O2", "energy", meter="./meter")
-    assert result.front[0].values["energy"] == pytest.approx(4 / result.report.study.calibration.runs)
+    assert result.front[0].values["energy"] == pytest.approx(4 / result.report.study.calibration.runs["default"])
 
 
 def test_nothing_compiles_while_a_program_is_timed_even_for_another_study(workload):

@@ -1,9 +1,10 @@
+from flagopt.model.study import Settings
 from pathlib import Path
 
 import pytest
 
 from flagopt.model.errors import InputError
-from flagopt.workload.workload import load_workload
+from flagopt.workload.workload import load_workloads
 
 CLEAN = """name = "thumbnail"
 [build]
@@ -23,8 +24,8 @@ def load(data):
     for name in ("main.c", "src/b.c", "src/a.c", "photo.jpg"):
         Path(name).touch()
     Path("flagopt.toml").write_bytes(data if isinstance(data, bytes) else data.encode())
-    workload = load_workload(".")
-    return workload.recipe, workload.run()
+    (workload,) = load_workloads(Settings("."))
+    return workload.recipe, workload.runs()[0]
 
 
 def test_a_manifest_resolves_against_its_folder():

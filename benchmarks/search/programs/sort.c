@@ -1,4 +1,5 @@
 /* The merge sorts of utlist, from uthash-dev, by a number and by a name. */
+#include <stddef.h>
 #include <utlist.h>
 
 #include "common.h"

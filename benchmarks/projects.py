@@ -1,0 +1,117 @@
+"""Real projects, as they are built today; and what the wrapper and the number of files cost."""
+
+import shutil
+import statistics
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+
+import flagopt
+from benchmarks.common import ARM_GCC, PROGRAMS, ROOT, main, report
+from flagopt.host.source_packages import cached_source
+from flagopt.model.events import ignore
+from flagopt.model.study import Settings
+from flagopt.tuning.baselines import restart_study
+from flagopt.tuning.rig import open_rig
+
+ON_VIDEO = 'stdin = "video.y4m"'
+REAL = {
+    "zlib-make": ("zlib", 'configure = "./configure"\ncommand = "make minigzip"\nartifact = "minigzip"', ON_VIDEO),
+    "zlib-cmake": (
+        "zlib",
+        'configure = "cmake -B out -DCMAKE_BUILD_TYPE=Release"\ncommand = "cmake --build out --target minigzip"\n'
+        'artifact = "out/minigzip"',
+        ON_VIDEO,
+    ),
+    "lua": (
+        "lua5.4",
+        # Without a fixed seed, Lua's hashes and pivots follow the clock.
+        'command = "make -C src lua5.4"\nartifact = "src/lua5.4"\n'
+        'cflags = ["-Dluai_makeseed(L)=1", "-Dl_randomizePivot()=1"]',
+        'args = "work.lua"\ninputs = "work.lua"',
+    ),
+    "lz4": ("lz4", 'command = "make lz4"\nartifact = "lz4"', f'args = "-9 -c"\n{ON_VIDEO}'),
+}
+
+
+def real(name: str) -> None:
+    package, build, run = REAL[name]
+    folder = Path(shutil.copytree(cached_source(package, print), package, symlinks=True))
+    for data in (ROOT / "studies/zlib/video.y4m", PROGRAMS / "work.lua"):
+        shutil.copy(data, folder)
+    (folder / "flagopt.toml").write_text(f"[build]\n{build}\n[run.default]\n{run}\n")
+    result = flagopt.tune(folder, target="qemu-arm", trials=2)
+    own, verdicts = result.baselines[0], []
+    gains = [f"{each} {own.values[each] / result.pick(each).values[each]:.2f}×" for each in ("time", "size")]
+    try:
+        verdicts.append(result.verify("json", pick="smallest"))
+    except flagopt.FlagoptError as error:
+        verdicts.append(error.problem)
+    figure = "; ".join([*gains, *result.report.notes, *verdicts])
+    report(f"{name} against its own build", figure, "tuned, replayed and verified", figure.count("Verified") == 1)
+
+
+def generated(files: int, bypass: bool = False) -> Path:
+    """A Makefile project with `files` small sources. An object that bypasses the wrapper forces whole builds."""
+    folder = Path(f"project-{files}-{bypass}")
+    folder.mkdir()
+    body = (ROOT / "studies/bw-filter/filter_codelet.c").read_text().replace('"filter.h"', "<stdio.h>")
+    for number in range(1, files):
+        (folder / f"part{number}.c").write_text("enum { BLACK, WHITE };" + body.replace("filter_codelet", f"f{number}"))
+    (folder / "main.c").write_text('#include <stdio.h>\nint main(void) { return puts("done") < 0; }')
+    rule = f"part1.o: part1.c\n\t{shutil.which(ARM_GCC)} -c $<\n" if bypass else ""
+    objects = "$(patsubst %.c,%.o,$(wildcard *.c))"
+    (folder / "Makefile").write_text(f"CFLAGS = -O2\napp: {objects}\n\t$(CC) $(CFLAGS) $^ -o $@\n{rule}")
+    (folder / "flagopt.toml").write_text('target = "qemu-arm"\n[build]\ncommand = "make"\nartifact = "app"')
+    return folder
+
+
+def _trial_and_plain(folder: Path, turns: int) -> tuple[float, float]:
+    """Median seconds, taken in turns. Each turn has new flags, so that nothing comes from a cache."""
+    ours, plain = [], []
+    with open_rig(Settings(str(folder)), 1, ignore) as rig:
+        evaluator = restart_study(rig, None).evaluator
+        for turn in range(turns):
+            flags = ("-O3", f"-falign-functions={8 << turn}")
+            start = time.monotonic()
+            assert evaluator.evaluate(rig.build(rig.plan(flags))).checked
+            ours.append(time.monotonic() - start)
+            start = time.monotonic()
+            line = f"make -sB CC={ARM_GCC} CFLAGS='{' '.join(flags)}' && qemu-arm -L /usr/arm-linux-gnueabihf app"
+            subprocess.run(line, shell=True, cwd=folder, check=True, capture_output=True)
+            plain.append(time.monotonic() - start)
+            subprocess.run("rm app *.o", shell=True, cwd=folder, check=True)
+    return statistics.median(ours), statistics.median(plain)
+
+
+def wrapper() -> None:
+    for way, bypass in (("replayed", False), ("through the wrapper", True)):
+        ours, plain = _trial_and_plain(generated(20, bypass), 7)
+        report(f"a trial {way}, against a plain build and run", f"{ours / plain:.2f}×", "1.1×", ours <= 1.1 * plain)
+
+
+def files() -> None:
+    ratio = _trial_and_plain(generated(200), 3)[0] / _trial_and_plain(generated(20), 7)[0]
+    report("a trial of 200 files against one of 20", f"{ratio:.1f}×", "11×", ratio <= 11)
+
+
+def per_file() -> None:
+    """zlib's decoder, with and without. Single flag sets get the same budget."""
+    fronts, seconds = {}, {}
+    for split in (False, True):
+        result = flagopt.tune("zlib", run="decode", target="qemu-arm", trials=60, per_file=split, study=str(split))
+        fronts[split], seconds[split] = result.front, result.report.study.seconds
+    gaps = []
+    for point in (each for each in fronts[True] if each.files):
+        as_fast = [each.values["size"] for each in fronts[False] if each.values["time"] <= point.values["time"]]
+        gaps.append(min(as_fast, default=float("inf")) / point.values["size"])
+    beyond = [gap for gap in gaps if gap > 1]
+    figure = f"{len(beyond)} of {len(fronts[True])}; an equally fast single flag set is larger by {[round(g, 2) for g in beyond]}"
+    report("per-file points that no single flag set reached", figure, "some", bool(beyond))
+    ratio = seconds[True] / seconds[False]
+    report("a per-file search against a whole one", f"{ratio:.2f}× the time", "less", ratio < 1)
+
+
+if __name__ == "__main__":
+    main({name: partial(real, name) for name in REAL} | {part.__name__: part for part in (wrapper, files, per_file)})

@@ -1,0 +1,163 @@
+import re
+import shutil
+
+import pytest
+
+import flagopt
+from tests.support.projects import BUILDS, MAKEFILE, contents, project
+from tests.support.tools import ARM_GCC, need, output_of
+
+ON_ARM = {"target": "qemu-arm"}
+
+
+def sizes(result):
+    return {" ".join(trial.flags): trial.values.get("size") for trial in result.baselines}
+
+
+def notes(result):
+    return " ".join(result.report.notes)
+
+
+@pytest.mark.parametrize("system", BUILDS)
+def test_a_project_is_cross_tuned_untouched_and_its_export_gives_the_measured_binary(arm, system):
+    need("make", "cmake", "meson", "ninja", "autoreconf")
+    folder = project(system=system)
+    before = contents(folder)
+    result = flagopt.tune(folder, trials=4, **ON_ARM)
+    assert contents(folder) == before
+    assert result.baselines[0].is_own_build
+    assert all(trial.ok for trial in result.baselines)
+    assert sizes(result)["-O0"] > sizes(result)["-Os"]
+    assert "whole build" not in notes(result)
+    assert result.report.study.hot[0].name == "work"
+    assert result.verify("json", pick="smallest").startswith("Verified")
+
+
+def test_flags_win_over_a_hard_coded_level_and_verify_names_the_rule_that_an_export_misses(cli):
+    folder = project({"Makefile": "app: *.c\n\tgcc -O2 -DANSWER=42 main.c work.c rare.c -o app\n"})
+    result = flagopt.tune(folder, "size", trials=0)
+    assert sizes(result)["-O0"] > sizes(result)[""] == sizes(result)["-O2"]
+    assert "cc -O2 -DANSWER=42 main.c work.c rare.c" in cli("export", "--format", "make", "--verify", code=1).err
+
+
+def test_a_flag_that_carries_meaning_stays():
+    folder = project({"Makefile": MAKEFILE + "work.o: CFLAGS += -fwrapv\nmain.o: CFLAGS += -DWRAPS=1\n"})
+    assert flagopt.measure_flags(folder, "-O3 -fno-wrapv", "size").front[0].ok
+    trials = flagopt.tune(folder, "size", trials=6, strategy="random", allow="semantics").trials()
+    assert not [flag for trial in trials for flag in trial.flags if re.search("wrapv|trapv|strict-overflow", flag)]
+
+
+@pytest.mark.parametrize("system", ["make", "cmake"])
+def test_a_tree_that_is_built_already_is_built_from_clean_and_may_hold_the_database(system, monkeypatch):
+    folder = project(system=system, folder="app")
+    output_of("sh", "-c", "make" if system == "make" else "cmake -B out && cmake --build out", cwd=folder)
+    monkeypatch.chdir(folder)
+    before = contents(folder)
+    result = flagopt.tune(".", "size", trials=1)
+    assert "not tuned" not in notes(result)
+    assert len({trial.binary for trial in result.baselines}) > 4
+    assert contents(folder).items() >= before.items()
+    (folder / "flags.mk").write_text(result.export("make"))
+    (folder / "notes").write_text("a log")
+    assert len(flagopt.resume(trials=2).trials()) == 2
+    (folder / "work.h").write_text("/* new */" + (folder / "work.h").read_text())
+    with pytest.raises(flagopt.InputError, match=r"work\.h has changed"):
+        flagopt.resume(trials=3)
+
+
+def test_objects_that_bypass_the_wrapper_are_named_and_the_rest_are_tuned():
+    folder = project({"Makefile": f"{MAKEFILE}rare.o: rare.c\n\t{need('gcc')} -c rare.c\n"})
+    result = flagopt.tune(folder, "size", trials=2)
+    assert "bypass the compiler wrapper, and are not tuned: libwork.a(rare.o)" in notes(result)
+    assert sizes(result)["-O0"] > sizes(result)[""] == sizes(result)["-O2"]
+
+
+def test_a_build_that_bypasses_the_wrapper_wholly_is_refused(cli):
+    folder = project({"Makefile": MAKEFILE.replace("CC = gcc", f"CC = {need('gcc')}")})
+    assert "nothing would be tuned" in cli("tune", folder, code=2).err
+
+
+def test_size_and_runs_include_the_projects_shared_library(arm, lab, monkeypatch):
+    rules = "app: main.c sub/libw.so\n\t$(CC) -DANSWER=1 main.c sub/libw.so -Wl,-rpath,$(CURDIR)/sub -o app\n"
+    rules += "sub/libw.so:\n\tmkdir sub; $(CC) -O2 -fPIC -shared work.c rare.c -o $@\n"
+    folder = project({"Makefile": rules})
+    result = flagopt.measure_flags(folder, ["-O0", "-O2"], **ON_ARM)
+    assert result.front[0].values["time"] > 1.5 * result.front[1].values["time"]
+    monkeypatch.setenv("FLAGOPT_SSH_COMMAND", lab.ssh_command)
+    on_board = flagopt.measure_flags(folder, "-O2", "size", target=lab.board().url).front[0]
+    copy = shutil.copytree(folder, "/".join([str(folder.parent), "copy"]))
+    output_of("make", "CC=gcc -O2", cwd=copy)
+    rows = output_of("size", "app", "sub/libw.so", cwd=copy).splitlines()[1:]
+    assert on_board.ok
+    assert on_board.values["size"] == pytest.approx(sum(int(n) for row in rows for n in row.split()[:2]), abs=150)
+
+
+@pytest.mark.parametrize("library", ["libwork.a", "libwork.so"])
+def test_a_library_is_tuned_through_a_driver(arm, library):
+    shared = "libwork.so: work.c rare.c\n\t$(CC) $(CFLAGS) -fPIC -shared $^ -o $@\n"
+    build = f'command = "make {library}"\nartifact = "{library}"\ndriver = ["main.c"]\ncflags = ["-DANSWER=1"]'
+    result = flagopt.tune(project({"Makefile": MAKEFILE + shared}, build), trials=1, **ON_ARM)
+    times = {" ".join(trial.flags): trial.values["time"] for trial in result.baselines}
+    assert times["-O0"] > 1.5 * times["-O2"]
+    assert "whole build" not in notes(result)
+    assert result.verify(pick="smallest").startswith("Verified")
+
+
+@pytest.mark.parametrize(("variable", "compiler"), [("CC = gcc\nHOSTCC = gcc", "$(HOSTCC)"), ("", "gcc")])
+def test_a_generator_that_runs_during_a_cross_build_is_left_to_the_host(arm, variable, compiler):
+    rules = MAKEFILE.replace("CC = gcc", variable).replace("-DANSWER=42", "-DANSWER=$$(./gen)")
+    rules += f"main.o work.o rare.o: gen\ngen: gen.c\n\t{compiler} gen.c -o gen\n"
+    generator = '#include <stdio.h>\nint main(void) { return puts("42") < 0; }'
+    folder = project({"Makefile": rules, "gen.c": generator}, 'command = "make && strip app"\nartifact = "app"')
+    result = flagopt.measure_flags(folder, "-O3 -flto", **ON_ARM)
+    assert result.front[0].ok
+    assert not notes(result)
+
+
+def test_configure_runs_without_candidate_flags_and_a_level_that_fails_is_skipped():
+    script = "echo 'int a;' | $CC -Werror -dM -E - | grep -q __OPTIMIZE__ && exit 1; echo '' >configured.h"
+    broken = "#ifdef __OPTIMIZE_SIZE__\n#error no\n#endif\n" + "void describe(int n) { (void)n; }"
+    build = 'configure = "sh configure"\ncommand = "make && objcopy --add-section .x=Makefile app"\nartifact = "app"'
+    result = flagopt.tune(project({"Makefile": MAKEFILE, "configure": script, "rare.c": broken}, build), "size", trials=2)
+    assert "The baseline '-Os' is skipped" in notes(result)
+
+
+def test_cxx_with_the_users_own_cross_compiler_and_sysroot(arm, tmp_path):
+    need("arm-linux-gnueabihf-g++")
+    (tmp_path / "sdk").mkdir()
+    for ours, theirs in (("acme-gcc", ARM_GCC), ("acme-g++", "arm-linux-gnueabihf-g++")):
+        (tmp_path / "sdk" / ours).symlink_to(shutil.which(theirs))
+    (tmp_path / "root/usr/include").mkdir(parents=True)
+    (tmp_path / "root/usr/include/acme.h").write_text("#define ANSWER 42\n")
+    (tmp_path / "root/lib").symlink_to("/usr/arm-linux-gnueabihf/lib")
+    (tmp_path / "root/usr/arm-linux-gnueabihf").symlink_to("/usr/arm-linux-gnueabihf")
+    code = '#include <acme.h>\n#include <cstdio>\nint main() { try { throw ANSWER; } catch (int n) { printf("%d", n); } }'
+    build = 'command = "make"\nartifact = "app"\ncc = "../sdk/acme-gcc"\nsysroot = "../root"'
+    folder = project({"Makefile": "app: app.cpp\n\tacme-g++ -O1 $< -o $@\n", "app.cpp": code}, build)
+    assert flagopt.measure_flags(folder, "-Os -flto", **ON_ARM).front[0].ok
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        ('command = "make"\nartifact = "ap"', "Did you mean 'app'?"),
+        ('command = "make nothing"\nartifact = "app"', "No rule to make target"),
+        ('command = "make"\nartifact = "libwork.a"', "needs a driver"),
+        ('command = "make"\nartifact = "../app"', "outside the project"),
+        ('command = "make"', "needs artifact"),
+    ],
+)
+def test_a_mistake_in_the_build_gets_one_message(cli, build, message):
+    assert message in cli("tune", project(build=build), code=2).err
+
+
+@pytest.mark.parametrize("system", ["make", "cmake", "meson", None])
+def test_init_writes_a_manifest_that_works(cli, system):
+    folder = project(system=system) if system else project({"answer.h": ""})
+    (folder / "flagopt.toml").unlink()
+    (folder / "work.h").write_text((folder / "work.h").read_text() + ("" if system else "#define ANSWER 1"))
+    before = contents(folder)
+    cli("init", folder)
+    assert set(contents(folder)) - set(before) == {folder / "flagopt.toml"}
+    assert flagopt.measure_flags(folder, "-Os", "size").front[0].checked
+    assert "is there already" in cli("init", folder, code=2).err
