@@ -27,7 +27,7 @@ REAL = {
     "lua": (
         "lua5.4",
         # Without a fixed seed, Lua's hashes and pivots follow the clock.
-        'command = "make -C src lua5.4"\nartifact = "src/lua5.4"\n'
+        'command = "make posix"\nartifact = "src/lua"\n'
         'cflags = ["-Dluai_makeseed(L)=1", "-Dl_randomizePivot()=1"]',
         'args = "work.lua"\ninputs = "work.lua"',
     ),
@@ -38,6 +38,11 @@ REAL = {
 def real(name: str) -> None:
     package, build, run = REAL[name]
     folder = Path(shutil.copytree(cached_source(package, print), package, symlinks=True))
+    for patch in reversed((folder / ".pc/applied-patches").read_text().split() if package == "lua5.4" else []):
+        shutil.copytree(folder / ".pc" / patch, folder, dirs_exist_ok=True)  # Debian's own build needs its packaging.
+    if name == "zlib-cmake":  # Debian leaves out a file that only Windows needs, but that CMake looks for.
+        (folder / "win32").mkdir()
+        (folder / "win32/zlib1.rc").touch()
     for data in (ROOT / "studies/zlib/video.y4m", PROGRAMS / "work.lua"):
         shutil.copy(data, folder)
     (folder / "flagopt.toml").write_text(f"[build]\n{build}\n[run.default]\n{run}\n")

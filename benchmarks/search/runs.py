@@ -1,5 +1,6 @@
 """One tuner on one program with one seed, and the file that remembers it."""
 
+import random
 import json
 import os
 import subprocess
@@ -97,9 +98,11 @@ def run(job: Job) -> dict:
         )
         trials = result.trials()
     front = []
-    for count, trial in enumerate(trials, 1):
+    for count, trial in enumerate(_finalists(trials, job.seed) if noisy else trials, 1):
         point = trial.values.get("time"), trial.values.get("size")
-        if trial.ok and point[0] and not any(t <= point[0] and s <= point[1] for _, _, t, s in front):
+        if noisy:  # A later choice may be a worse one, and then replaces it.
+            front += [] if front and front[-1][2] == point[0] else [[count, 0, *point]] if trial.ok else []
+        elif trial.ok and point[0] and not any(t <= point[0] and s <= point[1] for _, _, t, s in front):
             front.append([count, round(clock[count] - clock[0], 1), *point])
     return {
         "job": job,
@@ -113,11 +116,19 @@ def run(job: Job) -> dict:
     }
 
 
-def _blurred(observation, seed: int):
+def _error(seed: int, binary: str) -> float:
     """Equal binaries share one measurement, and so its error."""
-    import random
+    return random.Random(f"{seed} {binary}").gauss(1, NOISE)
 
-    if not observation.losses:
-        return observation
-    error = random.Random(f"{seed} {observation.binary}").gauss(1, NOISE)
-    return observation._replace(losses=(observation.losses[0] * error, *observation.losses[1:]))
+
+def _blurred(observation, seed: int):
+    losses = observation.losses
+    return observation._replace(losses=losses and (losses[0] * _error(seed, observation.binary), *losses[1:]))
+
+
+def _finalists(trials, seed: int):
+    """After each trial, what a study would report: the truly best of the four that seem best, once confirmed."""
+    for count in range(1, len(trials) + 1):
+        passed = {trial.binary: trial for trial in trials[:count] if trial.ok}.values()
+        seeming = sorted(passed, key=lambda trial: trial.values["time"] * _error(seed, trial.binary))[:4]
+        yield min(seeming, key=lambda trial: trial.values["time"], default=trials[0])

@@ -50,6 +50,7 @@ def tune(
     link: str | None = None,
     pgo: bool = False,
     per_file: bool = False,
+    warm_start: Texts = (),
     validate: Texts = (),
     db: Location = None,
     notify: Notify = ignore,
@@ -66,6 +67,7 @@ def tune(
         screen=screen,
         pgo=pgo,
         per_file=per_file,
+        warm_start=_each(warm_start),
         validate=_names(validate),
     )
     budget = Budget(trials, None if time_budget is None else parse_duration(time_budget), patience)

@@ -38,6 +38,10 @@ class Space:
 
     bugs: Mapping[str, tuple[Flags, ...]] = field(default_factory=dict)
     """By architecture, flags that are valid together but often break the compiler."""
+    starts: tuple[Flags, ...] = ()
+    """Candidates to try first, from an earlier study."""
+    effects: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """By metric and change: what it did in an earlier study."""
 
     @cached_property
     def _position(self) -> dict[str, int]:

@@ -1,132 +1,152 @@
-"""The default strategy: breed many children of the best trials, and compile the one that a surrogate favours."""
+"""The default strategy: breed many children of the front, and compile the one that a surrogate favours."""
 
+from functools import cached_property
+
+import moocore
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from flagopt.space.space import Genome, Space
 from flagopt.strategies.base import Strategy
-from flagopt.strategies.encoding import Encoding
+from flagopt.strategies.breeding import Breeder
+from flagopt.strategies.encoding import Encoding, Points
+from flagopt.strategies.gain import Forecast, chance_below, hypervolume_gain, improvement
 from flagopt.strategies.history import Floats, Genes, Table
-from flagopt.strategies.surrogate import expected_improvement, fit_relevance
+from flagopt.strategies.prior import belief
+from flagopt.strategies.surrogate import Fit, Posterior, Surrogate
 
-_FIRST_CANDIDATES = 16
-_CHILDREN = 300
-_PARENTS = 8
 _REMEMBERED = 160
-_REFIT_EVERY = 10
-_MUTATIONS = (3, 6, 12, 24, 48)
-_MARGINS = (0.005, 0.01, 0.02, 0.04)
+_REFIT_EVERY = 8
+_PARENTS = 8
+_MARGINS = (0.0, 0.005, 0.01, 0.02, 0.04)
+"""A gain counts only beyond one of these. Without them a surrogate likes to stand still."""
+_FOR_AN_END = 0.55
+"""With several objectives, the share of proposals for one alone: the ends of a front are what users pick."""
+_ISLANDS = 0.2
+_CORNER = 0.15
+_NICHES = ("-O", "-mthumb", "-mcpu", "-flto")
 
 
 class Auto(Strategy):
     def __init__(self, space: Space, seed: int) -> None:
         super().__init__(space, seed)
         self._encoding = Encoding(space)
+        self._breeder = Breeder(space, self._encoding)
         self._threads = ThreadpoolController()
-        self._fitted: tuple[list[int], list[Floats]] = [], []
+        self._niche = [index for index, option in enumerate(space.options) if option.name in _NICHES]
+        self._fitted: tuple[list[int], list[Fit]] = [], []
 
     def propose(self, rng: np.random.Generator) -> Genes:
         table = self.history.table(_REMEMBERED)
         if table is None:
             return self.uniform(rng)
-        weights = _aim(rng, table.losses.shape[1])
-        scores = _scores(table, weights)
-        if self.history.candidates < _FIRST_CANDIDATES:
-            return self._from_prior(rng, table.genes[rng.choice(np.argsort(scores, kind="stable")[:2])])
         with self._threads.limit(limits=1):  # The other cores are compiling.
-            relevance = weights @ np.array(self._relevances())
-            children = self._children(rng, table, scores, relevance)
-            points = self._encoding.points
-            margin = rng.choice(_MARGINS) * min(1, 10 * float(scores.std()))
-            gains = expected_improvement(points(table.genes), scores, relevance, points(children), margin)
-        ranked = children[np.argsort(-gains, kind="stable")]
+            children, worth = self._appraised_children(table, rng)
+        ranked = children[np.argsort(-worth, kind="stable")]
         return np.asarray(next((c for c in ranked if self.is_new(self.space.repair(c.tobytes()))), ranked[0]))
 
-    def _from_prior(self, rng: np.random.Generator, baseline: Genes) -> Genes:
-        """Most changes do nothing to a given program, so a first candidate makes many."""
-        level = baseline[0] if rng.random() < 0.75 else _draw(rng, self._encoding.odds[0, :1])[0]
-        genes = _draw(rng, self._encoding.odds[level])
-        kept = (baseline > 0) & (rng.random(len(genes)) < 0.9)
-        genes[kept] = baseline[kept]
-        genes[0] = level
-        return genes
+    @cached_property
+    def _surrogates(self) -> list[Surrogate]:
+        """For each objective, and then each limit."""
+        count = next(len(each.losses) + len(each.limits) for each in self.history.observations if each.losses)
+        names = [*self.metrics, *[""] * count][:count]
+        return [Surrogate(self._encoding, belief(self.space, self._encoding, name)) for name in names]
 
-    def _relevances(self) -> list[Floats]:
-        """For each objective. Fitted to a round number of trials, so that a resumed study gets the same."""
+    def _appraised_children(self, table: Table, rng: np.random.Generator) -> tuple[Genes, Floats]:
+        objectives, passed = table.losses.shape[1], np.isfinite(table.excess)
+        genes, points = table.genes[passed], self._encoding.points(table.genes[passed])
+        columns = zip(self._surrogates, self._fits(), _figures(table), strict=True)
+        models = [Posterior(surrogate, fit, genes, points, values) for surrogate, fit, values in columns]
+        figures = np.column_stack([model.smoothed for model in models])
+        inside = table.excess[passed] <= 0
+        aims, weights = _aim(rng, objectives) if inside.any() else ([objectives + int(figures[:, objectives:].min(0).argmax())], np.ones(1))
+        rivals = np.flatnonzero(inside) if inside.any() else np.arange(len(genes))
+        scores = (figures[:, aims] - figures[rivals][:, aims].min(0)) @ weights
+        if len(aims) == 1 and rng.random() < _ISLANDS * min(1, self.history.candidates / 40):
+            rivals = self._island(genes, rivals, scores, rng)
+        _, distinct = np.unique(scores[rivals].round(4), return_index=True)
+        parents = rivals[distinct[:_PARENTS]]
+        favour = 1 / np.arange(1, len(parents) + 1) ** 2
+        rows, options = self._breeder.neighbours(genes[rng.choice(parents, p=favour / favour.sum())], rng)
+        near = self._encoding.points(rows)
+        means, spreads = np.array([models[aim].changes(rows, near) for aim in aims]).transpose(1, 0, 2)
+        changes = weights @ means, np.sqrt(weights**2 @ spreads**2)
+        children = self._breeder.children(rows, options, changes, genes[parents], rng)
+        if len(rivals) == len(genes) or len(aims) > 1:
+            moved = rng.random(len(children)) < 0.05
+            children[moved, 0] = rng.integers(self.sizes[0], size=moved.sum())
+        for option, gene in self.history.culprits():
+            children[children[:, option] == gene, option] = rows[0, option]
+        born = self._encoding.points(children)
+        forecasts = [models[aim].predict(children, born) for aim in aims]
+        margin = rng.choice(_MARGINS) * min(1, 30 * float(np.median(forecasts[0][1])))
+        worth = _gain(figures[rivals][:, aims] - margin, forecasts)
+        for model in models[objectives:] if inside.any() else ():
+            worth *= chance_below(0, model.predict(children, born))
+        return children, worth * self._chance_of_passing(table, born)
+
+    def _island(self, genes: Genes, rivals: Genes, scores: Floats, rng: np.random.Generator) -> Genes:
+        """Runs get stuck, so a good second kind of candidate competes only with its own kind at times."""
+        kinds = np.unique(genes[rivals][:, self._niche], axis=0, return_inverse=True)[1]
+        ranked = list(dict.fromkeys(kinds[np.argsort(scores[rivals], kind="stable")]))
+        return np.asarray(rivals[kinds == rng.choice(ranked[1:4] or ranked)])
+
+    def _chance_of_passing(self, table: Table, children: Points) -> Floats:
+        """By the changes that are in recent failures more often than in the other trials."""
+        failed = np.isinf(table.excess)
+        if not failed.any():
+            return np.ones(len(children))
+        has = self._encoding.points(table.genes) > 0
+        risk = np.maximum(has[failed].sum(0) / (has.sum(0) + 2) - failed.mean(), 0)
+        return np.asarray(1 - ((children > 0) * risk).max(1))
+
+    def _fits(self) -> list[Fit]:
+        """Fitted to a round number of trials, so that a resumed study gets the same."""
         seen = self.history.observations
-        upto = max(len(seen) // _REFIT_EVERY * _REFIT_EVERY, min(len(seen), _REFIT_EVERY))
+        every = _REFIT_EVERY * (1 if len(seen) < 100 else 2)
+        upto = len(seen) // every * every
         numbers = [each.number for each in seen[:upto]]
-        if numbers != self._fitted[0]:
-            table = self.history.table(_REMEMBERED, upto) or self.history.table(_REMEMBERED)
-            assert table
-            points = self._encoding.points(table.genes)
-            start = (0.01 * self._promise(upto))[self._encoding.column_option]
-            aims = np.eye(table.losses.shape[1])
-            self._fitted = numbers, [fit_relevance(points, _scores(table, aim), start) for aim in aims]
+        if numbers != self._fitted[0] or not self._fitted[1]:
+            table, start = self.history.table(_REMEMBERED, upto), self._liveliness(upto)
+            fits = [Fit(start) for _ in self._surrogates]
+            if table and upto > _REFIT_EVERY:
+                genes = table.genes[np.isfinite(table.excess)]
+                fits = [each.fit(genes, y, start) for each, y in zip(self._surrogates, _figures(table), strict=True)]
+            self._fitted = numbers, fits
         return self._fitted[1]
 
-    def _promise(self, upto: int) -> Floats:
-        """For each option, about 1: more if the prior likes it, less if changing it has left a binary as it was."""
-        changed = 1 - self._encoding.odds[:, :, 0].min(axis=0)
-        first: dict[str, Genome] = {}
-        idle = np.zeros(len(self.sizes))
+    def _liveliness(self, upto: int) -> Floats:
+        """For each coordinate, 1; but less each time that two candidates which differ in it gave one binary."""
+        latest: dict[str, Genome] = {}
+        twins = []
         for each in self.history.observations[max(0, upto - 1000) : upto]:
-            if each.binary and (twin := first.setdefault(each.binary, each.genome)) is not each.genome:
-                idle += np.frombuffer(twin, np.uint8) != np.frombuffer(each.genome, np.uint8)
-        promise: Floats = np.maximum(changed, 0.06) / 0.06 / (1 + 2 * idle)
-        return promise
-
-    def _children(self, rng: np.random.Generator, table: Table, scores: Floats, relevance: Floats) -> Genes:
-        _, distinct = np.unique(scores, return_index=True)
-        parents = table.genes[distinct[:_PARENTS]]
-        favour = 1 / np.arange(1, len(parents) + 1)
-        mothers, fathers = parents[rng.choice(len(parents), (2, _CHILDREN), p=favour / favour.sum())]
-        crossed = rng.random(mothers.shape) < rng.choice([0, 0.5], (_CHILDREN, 1))
-        children: Genes = np.where(crossed, fathers, mothers)
-
-        matters = np.zeros(len(self.sizes))
-        np.maximum.at(matters, self._encoding.column_option, relevance)
-        matters *= self.sizes > 1
-        chance = rng.choice(_MUTATIONS, (_CHILDREN, 1)) * matters / (matters.sum() or 1)
-        rows, options = np.nonzero(rng.random(children.shape) < np.minimum(chance, 0.3))
-        odds = np.sqrt(self._encoding.odds[children[rows, 0], options])
-        odds[np.arange(len(rows)), children[rows, options]] *= 1e-6
-        children[rows, options] = _draw(rng, odds)
-        for option, gene in self.history.culprits():
-            children[children[:, option] == gene, option] = parents[0, option]
-        return children
+            if each.binary:
+                twins += [latest[each.binary], each.genome] if each.binary in latest else []
+                latest[each.binary] = each.genome
+        points = self._encoding.points(np.frombuffer(b"".join(twins), np.uint8).reshape(-1, len(self.sizes)))
+        return np.asarray(np.maximum(0.15 ** np.abs(points[::2] - points[1::2]).sum(0, dtype=float), 0.003))
 
 
-def _aim(rng: np.random.Generator, objectives: int) -> Floats:
-    """Weights for one proposal: often one objective alone, since the ends of a front are what users pick."""
-    if rng.random() < 0.7:
-        favour = np.array([2.0, *[1.0] * (objectives - 1)])
-        return np.asarray(np.eye(objectives)[rng.choice(objectives, p=favour / favour.sum())])
-    return rng.dirichlet(np.ones(objectives))
+def _aim(rng: np.random.Generator, objectives: int) -> tuple[list[int], Floats]:
+    """One objective or two, and their weights in choosing a parent."""
+    if objectives == 1 or rng.random() < _FOR_AN_END:
+        favour = np.array([2.5, *[1.0] * (objectives - 1)])
+        return [int(rng.choice(objectives, p=favour / favour.sum()))], np.ones(1)
+    return sorted(rng.choice(objectives, 2, replace=False).tolist()), rng.dirichlet((1.5, 1.5))
 
 
-def _scores(table: Table, weights: Floats) -> Floats:
-    """One number for each trial, roughly its relative distance from the best. The worst quarter count alike."""
-    losses = table.losses
-    one_sign = (losses > 0).all(0) | (losses < 0).all(0)
-    logs = np.sign(losses) * np.log(np.maximum(np.abs(losses), 1e-300))
-    scaled = np.where(one_sign, logs, losses / np.maximum(np.ptp(losses, axis=0), 1e-300))
-    inside = table.excess <= 0
-    weighted = (scaled - scaled[inside if inside.any() else slice(None)].min(0)) * weights
-    scores = 0.7 * weighted.max(1, where=weights > 0, initial=-np.inf) + 0.3 * weighted.sum(1)
-    failed = np.isinf(table.excess)
-    outside = ~inside & ~failed
-    if outside.any():
-        base = np.maximum(scores[outside], np.median(scores[inside])) if inside.any() else 0
-        scores[outside] = base + np.log1p(table.excess[outside])
-    ceiling = np.quantile(scores[~failed], 0.75)
-    ceiling = ceiling if ceiling > scores[~failed].min() else scores[~failed].max() + 0.01
-    clipped: Floats = np.where(failed, ceiling, np.minimum(scores, ceiling))
-    return clipped
+def _gain(rivals: Floats, forecasts: list[Forecast]) -> Floats:
+    if len(forecasts) == 1:
+        return improvement(float(rivals.min()), forecasts[0])
+    front = np.unique(rivals[moocore.is_nondominated(rivals)], axis=0)
+    return hypervolume_gain(front, front.max(0) + _CORNER, *forecasts)
 
 
-def _draw(rng: np.random.Generator, odds: Floats) -> Genes:
-    """One column for each row, in proportion to `odds`."""
-    totals = odds.cumsum(1)
-    drawn: Genes = (totals < (1 - rng.random((len(odds), 1))) * totals[:, -1:]).sum(1).astype(np.uint8)
-    return drawn
+def _figures(table: Table) -> list[Floats]:
+    """Of the trials that passed: each objective, and then each limit's excess, on about the scale of a logarithm."""
+    passed, columns = np.isfinite(table.excess), []
+    for losses in table.losses[passed].T:
+        one_sign = (losses > 0).all() or (losses < 0).all()
+        values = np.sign(losses) * np.log(np.abs(losses)) if one_sign else losses / (np.ptp(losses) or 1) / 2
+        columns.append(values)
+    return [*columns, *np.arcsinh(table.limits[passed].T)]

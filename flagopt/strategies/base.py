@@ -25,6 +25,8 @@ class Strategy(ABC):
         self.history = History()
         self.sizes = np.array([len(option.settings) for option in space.options])
         """How many values each gene has."""
+        self.metrics: tuple[str, ...] = ()
+        """The names of the objectives and then of the limited metrics, where they are known."""
         self._taken: set[Genome] = set()
 
     @abstractmethod
@@ -35,6 +37,7 @@ class Strategy(ABC):
         """A candidate that has not been tried, or `None` if the space has no more."""
         rng = np.random.default_rng([self.seed % 2**64, number])
         proposals = itertools.chain(
+            (list(self.space.genome(flags)) for flags in self.space.starts),
             (self.propose(rng) for _ in range(3)),
             (self.uniform(rng) for _ in range(_TRIES)),
             # Only a space that is nearly used up gets this far, so it is small enough to list.

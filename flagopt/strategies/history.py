@@ -22,6 +22,8 @@ class Observation(NamedTuple):
     """How far the trial lies outside the constraints."""
     binary: str | None = None
     baseline: bool = False
+    limits: tuple[float, ...] = ()
+    """For each constraint, how far past its bound the trial lies, relative to it. Below zero is inside."""
 
 
 class Table(NamedTuple):
@@ -30,6 +32,7 @@ class Table(NamedTuple):
     genes: Genes
     losses: Floats
     excess: Floats
+    limits: Floats
 
 
 class History:
@@ -55,7 +58,9 @@ class History:
         if len(seen) > most:
             best = ranking(losses, excess)[: most // 2]
             rows = np.union1d(best, np.setdiff1d(rows, best)[len(best) - most :])
-        return Table(as_genes([seen[row].genome for row in rows]), losses[rows], excess[rows])
+        blank = (0.0,) * next(len(each.limits) for each in seen if each.losses is not None)
+        limits = np.array([seen[row].limits or blank for row in rows])
+        return Table(as_genes([seen[row].genome for row in rows]), losses[rows], excess[rows], limits)
 
     def culprits(self) -> list[tuple[int, int]]:
         """Settings, as (option, gene), that have been in too many failures and no success for that to be chance."""

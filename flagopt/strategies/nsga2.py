@@ -45,9 +45,9 @@ class Nsga2(Strategy):
             return self.uniform(rng)
         # Trials with equal figures are nearly always one binary, and would crowd out all variety.
         distinct = {
-            (*losses, excess): _Individual(genes, losses, excess) for genes, losses, excess in zip(*table, strict=True)
+            (*losses, excess): _Individual(genes, losses, excess) for genes, losses, excess in zip(*table[:3], strict=True)
         }
-        with _global_random(rng):
+        with global_random(rng):
             population = tools.selNSGA2(list(distinct.values()), _POPULATION)
             mother, father = (list(_tournament(population)) for _ in range(2))
             child, _ = tools.cxUniform(mother, father, 0.5)
@@ -65,7 +65,7 @@ def _tournament(population: list[_Individual]) -> _Individual:
 
 
 @contextmanager
-def _global_random(rng: np.random.Generator) -> Iterator[None]:
+def global_random(rng: np.random.Generator) -> Iterator[None]:
     """DEAP draws on the `random` module, whose state belongs to whoever called flagopt."""
     state = random.getstate()
     random.seed(int(rng.integers(2**63)))

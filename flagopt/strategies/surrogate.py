@@ -1,58 +1,100 @@
-"""A Gaussian process that learns which options matter."""
+"""A Gaussian process over candidates, which starts from the prior and learns what matters to this program."""
 
-import math
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from flagopt.strategies.history import Floats
+from flagopt.strategies.encoding import Encoding, Points
+from flagopt.strategies.history import Floats, Genes
+from flagopt.strategies.prior import Belief
 
-Points = NDArray[np.float32]
-_NOISE = 0.02
 _STEPS = 20
+_AMPLITUDE, _NOISE = 0.15**2, 0.004**2
+_DOUBT = 2.0
+"""Of the logarithm of each fitted quantity, before any trial."""
+_TRUST = 0.8
+"""How much of the prior's mean to expect of a new program."""
 
 
-def _kernel(left: Points, right: Points, relevance: Floats) -> Floats:
-    scale = np.sqrt(relevance, dtype=np.float32)
-    left, right = left * scale, right * scale
-    squares = (left**2).sum(1)[:, None] + (right**2).sum(1) - 2 * left @ right.T
-    similarity: Floats = np.exp(-np.maximum(squares, 0), dtype=float)
-    return similarity
+class Fit(NamedTuple):
+    relevance: Floats
+    """For each coordinate, the variance of its effect here against that in the prior."""
+    amplitude: float = _AMPLITUDE
+    noise: float = _NOISE
 
 
-def fit_relevance(points: Points, scores: Floats, start: Floats) -> Floats:
-    """Climb the marginal likelihood from `start`, which is also the prior."""
-    varied = np.flatnonzero(np.ptp(points, axis=0))
-    x, y = points[:, varied], (scores - scores.mean()) / (scores.std() or 1)
-    origin = np.log(start[varied])
-    position, momentum, power = origin.copy(), np.zeros(len(varied)), np.zeros(len(varied))
-    for step in range(1, _STEPS + 1):
-        relevance = np.exp(position)
-        kernel = _kernel(x, x, relevance)
-        inverse = np.linalg.inv(kernel + _NOISE * np.eye(len(y)))
-        alpha = inverse @ y
-        amplitude = max(y @ alpha / len(y), 1e-9)
-        pull = ((np.outer(alpha, alpha) / amplitude - inverse) * kernel).astype(np.float32)
-        slope = relevance * ((x * (pull @ x)).sum(0) - pull.sum(1) @ x**2) - 0.05 * (position - origin)
-        # Adam, with one scale for all options, so that weak evidence moves an option little.
-        momentum = 0.7 * momentum + 0.3 * slope
-        power = 0.9 * power + 0.1 * slope**2
-        spread = np.sqrt(power / (1 - 0.9**step))
-        position = np.minimum(position + 0.3 * momentum / (spread + spread.mean() + 1e-9), 0)
-    fitted = start.copy()
-    fitted[varied] = np.exp(position)
-    return fitted
+class Surrogate:
+    def __init__(self, encoding: Encoding, belief: Belief) -> None:
+        self._encoding = encoding
+        self._mean, self._spread = (_TRUST * belief.mean).astype(np.float32), belief.spread.astype(np.float32)
+
+    def features(self, genes: Genes, points: Points) -> tuple[Points, Floats]:
+        """Coordinates in units of their likely effect, and the figure that the prior expects."""
+        regime = self._encoding.small[genes[:, 0]].astype(int)
+        return points * self._spread[regime], np.einsum("ij,ij->i", points, self._mean[regime]).astype(float)
+
+    def fit(self, genes: Genes, values: Floats, start: Floats) -> Fit:
+        """Climb the marginal likelihood from the relevances `start`, which are also their prior."""
+        scaled, expected = self.features(genes, self._encoding.points(genes))
+        varied = np.flatnonzero(np.ptp(scaled, axis=0))
+        x, y = scaled[:, varied], values - expected
+        y, origin = y - y.mean(), np.log([*start[varied], 1, _AMPLITUDE, _NOISE])
+        position, momentum, power = origin.copy(), np.zeros(len(origin)), np.zeros(len(origin))
+        for step in range(1, _STEPS + 1):
+            *_, scale, amplitude, noise = np.exp(position)
+            relevance = scale * np.exp(position[:-3])
+            distance = _distances(x, x, relevance / amplitude / 2)
+            kernel = amplitude * np.exp(-distance)
+            inverse = np.linalg.inv(kernel + amplitude + noise * np.eye(len(y)))
+            alpha = inverse @ y
+            surprise = (np.outer(alpha, alpha) - inverse) / 2
+            pull = (surprise * kernel).astype(np.float32)
+            each = relevance / amplitude * ((x * (pull @ x)).sum(0) - pull.sum(1) @ x**2)
+            slope = np.array([*each, each.sum(), pull.sum() - each.sum(), noise * np.trace(surprise)])
+            slope -= (position - origin) / _DOUBT**2
+            # Adam, with a shared floor, so that weak evidence moves an option little.
+            momentum, power = 0.6 * momentum + 0.4 * slope, 0.9 * power + 0.1 * slope**2
+            position += 0.35 * momentum / (np.sqrt(power / (1 - 0.9**step)) + 0.3)
+        *_, scale, amplitude, noise = np.exp(position)
+        fitted = start.copy()
+        fitted[varied] = np.exp(position[:-3])
+        return Fit(scale * fitted, amplitude, max(noise, 1e-7))
 
 
-def expected_improvement(points: Points, scores: Floats, relevance: Floats, children: Points, margin: float) -> Floats:
-    """How far below the best score, less `margin`, each child is expected to land."""
-    inverse = np.linalg.inv(_kernel(points, points, relevance) + _NOISE * np.eye(len(scores)))
-    centred = scores - scores.mean()
-    alpha = inverse @ centred
-    across = _kernel(children, points, relevance)
-    variance = np.maximum(1 - ((across @ inverse) * across).sum(1), 1e-9) * max(centred @ alpha / len(scores), 1e-12)
-    spread = np.sqrt(variance)
-    z = np.maximum((centred.min() - margin - across @ alpha) / spread, -30)
-    below = np.array([math.erfc(-value / math.sqrt(2)) / 2 for value in z])
-    gain: Floats = spread * (z * below + np.exp(-z * z / 2) / math.sqrt(2 * math.pi))
-    return gain
+class Posterior:
+    def __init__(self, surrogate: Surrogate, fit: Fit, genes: Genes, points: Points, values: Floats) -> None:
+        self._surrogate, self.fit = surrogate, fit
+        self._weights = fit.relevance / fit.amplitude / 2
+        self._known, expected = surrogate.features(genes, points)
+        self._offset = float((values - expected).mean())
+        kernel = self._kernel(self._known, self._known) + fit.amplitude
+        self._inverse = np.linalg.inv(kernel + fit.noise * np.eye(len(values)))
+        self._alpha = self._inverse @ (values - expected - self._offset)
+        self.smoothed: Floats = values - fit.noise * self._alpha
+        """The trials' own figures, less what is likely to be noise."""
+
+    def predict(self, genes: Genes, points: Points) -> tuple[Floats, Floats]:
+        """The mean and the standard deviation."""
+        scaled, expected = self._surrogate.features(genes, points)
+        across = self._kernel(scaled, self._known) + self.fit.amplitude
+        variance = 2 * self.fit.amplitude - ((across @ self._inverse) * across).sum(1)
+        return expected + self._offset + across @ self._alpha, np.sqrt(np.maximum(variance, 1e-10))
+
+    def changes(self, genes: Genes, points: Points) -> tuple[Floats, Floats]:
+        """The same, of how each row after the first differs from the first."""
+        scaled, expected = self._surrogate.features(genes, points)
+        across = self._kernel(scaled, self._known)
+        shift = across[1:] - across[0]
+        apart = ((scaled[1:] - scaled[0]) ** 2) @ self._weights
+        variance = -2 * self.fit.amplitude * np.expm1(-apart) - ((shift @ self._inverse) * shift).sum(1)
+        return expected[1:] - expected[0] + shift @ self._alpha, np.sqrt(np.maximum(variance, 1e-12))
+
+    def _kernel(self, left: Points, right: Points) -> Floats:
+        return self.fit.amplitude * np.exp(-_distances(left, right, self._weights))
+
+
+def _distances(left: Points, right: Points, weights: Floats) -> Floats:
+    scale = np.sqrt(weights)
+    a, b = left * scale, right * scale
+    squares: Floats = np.maximum((a**2).sum(1)[:, None] + (b**2).sum(1) - 2 * a @ b.T, 0)
+    return squares

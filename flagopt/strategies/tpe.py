@@ -59,6 +59,6 @@ class Tpe(Strategy):
                 values=losses.tolist(),
                 constraints={"excess": min(float(excess), 1e9)},
             )
-            for genes, losses, excess in zip(*table, strict=True)
+            for genes, losses, excess in zip(*table[:3], strict=True)
         )
         return study.ask(choices).params

@@ -56,6 +56,7 @@ class Fingerprint:
             "seed": str(settings.seed),
             "baselines": "; ".join(map(shlex.join, settings.baselines)),
             "allow": ",".join(sorted(name.lower() for name in settings.allow)),
+            "warm start": ", ".join(settings.warm_start),
             "screen": settings.screen or "",
             "meter": "yes" if settings.meter else "",
             "space": definition.name,

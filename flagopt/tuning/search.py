@@ -31,6 +31,8 @@ class Search:
             fingerprint,
         )
         self._rig, self._goal = evaluator.rig, evaluator.rig.goal
+        limited = [limit.metric.name if "<" in limit.operator else "" for limit in self._goal.limits]
+        strategy.metrics = (*(metric.name for metric in self._goal.objectives), *limited)
         baselines = records.baselines()
         self._baselines = len(baselines)
         # With pins, a baseline's nearest point of the space is another flag set, which is still worth a trial.
@@ -134,8 +136,9 @@ class Search:
         baseline = number < self._baselines
         known = {**guesses, **values} if guesses else values
         if status == Status.OK:
-            excess = sum(max(0.0, each) for each in self._goal.excesses(known)) if self._goal.limits else 0.0
-            self._strategy.tell(Observation(number, genome, self._goal.losses(known), excess, binary, baseline))
+            limits = self._goal.excesses(known)
+            excess = sum(max(0.0, each) for each in limits)
+            self._strategy.tell(Observation(number, genome, self._goal.losses(known), excess, binary, baseline, limits))
         else:
             self._strategy.tell(Observation(number, genome, None, 0.0, binary, baseline))
         if not baseline:

@@ -1,5 +1,6 @@
 """A study from start to finish: begin or continue it, search, confirm, report."""
 
+from flagopt.tuning.warm_start import warmed
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
@@ -46,6 +47,7 @@ def run_study(
         if locked := store.database.exists():
             stack.enter_context(store.lock(name))
         records = store.find(name)
+        earlier = [] if records else [store.get(each) for each in settings.warm_start]
         rig = stack.enter_context(open_rig(settings, jobs, notify, store.database.files))
         definition = chosen_definition(rig)
         fingerprint = Fingerprint(rig, definition)
@@ -64,6 +66,7 @@ def run_study(
                 hot_files = profile(start.evaluator).hot_files()
                 notify(Notice(f"Hot files, which get flags of their own: {', '.join(hot_files)}"))
                 space = study_space(rig, definition, hot_files)
+            space = warmed(space, rig.goal, earlier)
             fingerprint.require_untouched()
             if not locked:
                 store.database.create()

@@ -1,0 +1,60 @@
+"""Children of good trials: crossed by DEAP, and mutated where the surrogate sees a chance."""
+
+import numpy as np
+from deap import tools
+
+from flagopt.space.space import Space
+from flagopt.strategies.encoding import Encoding
+from flagopt.strategies.gain import Forecast
+from flagopt.strategies.history import Floats, Genes
+from flagopt.strategies.nsga2 import global_random
+
+CHILDREN = 240
+_CROSSES = 24
+_CAUTION = (0.6, 1.0, 1.4, 1.8, 2.2, 2.6)
+"""In standard deviations: how sure of a change's gain a child must feel to take it."""
+_FELT = 0.002
+
+
+class Breeder:
+    def __init__(self, space: Space, encoding: Encoding) -> None:
+        self._real = encoding.real
+        self._groups = np.unique([option.group for option in space.options], return_inverse=True)[1]
+        self._optional = np.array([not option.required for option in space.options])
+
+    def neighbours(self, parent: Genes, rng: np.random.Generator) -> tuple[Genes, Genes]:
+        """The parent, then copies of it with one option changed; and which option that is. Of many values, a few."""
+        allowed = self._real[parent[0]].copy()
+        allowed[:, 0] |= self._optional & allowed[np.arange(len(parent)), parent]
+        allowed[np.arange(len(parent)), parent] = allowed[0] = False
+        allowed &= rng.random(allowed.shape) * allowed.sum(1, keepdims=True) < 3
+        options, genes = np.nonzero(allowed)
+        rows = np.tile(parent, (len(options) + 1, 1))
+        rows[np.arange(1, len(rows)), options] = genes
+        return rows, options
+
+    def children(
+        self, rows: Genes, options: Genes, changes: Forecast, mates: Genes, rng: np.random.Generator
+    ) -> Genes:
+        """Each child draws every change's effect from `changes`, and takes those that look good to it."""
+        mean, spread = changes
+        children = np.tile(rows[0], (CHILDREN, 1))
+        crossed = rng.random(CHILDREN) < 0.3
+        children[crossed] = self._crosses(rows[0], mates, rng)[rng.integers(_CROSSES, size=crossed.sum())]
+        caution = rng.choice(_CAUTION, (CHILDREN, 1)) + crossed[:, None]
+        # Related options often help only together, so a child is bolder within one pass group.
+        bold = self._groups[options] == rng.choice(self._groups, (CHILDREN, 1))
+        drawn: Floats = mean + spread * (rng.standard_normal((CHILDREN, len(options))) + caution - bold)
+        taken = drawn + _FELT * rng.random(drawn.shape) < 0
+        child, move = np.nonzero(taken)
+        order = np.argsort(-drawn[child, move], kind="stable")  # Of two values for one option, the better is set last.
+        children[child[order], options[move[order]]] = rows[move[order] + 1, options[move[order]]]
+        return children
+
+    def _crosses(self, parent: Genes, mates: Genes, rng: np.random.Generator) -> Genes:
+        crosses = np.tile(parent, (_CROSSES, 1))
+        with global_random(rng):
+            for cross, mate in zip(crosses, mates[rng.integers(len(mates), size=_CROSSES)], strict=True):
+                differing = np.flatnonzero(mate != parent)
+                cross[differing], _ = tools.cxUniform(parent[differing].tolist(), mate[differing].tolist(), 0.4)
+        return crosses
