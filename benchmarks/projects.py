@@ -27,8 +27,7 @@ REAL = {
     "lua": (
         "lua5.4",
         # Without a fixed seed, Lua's hashes and pivots follow the clock.
-        'command = "make posix"\nartifact = "src/lua"\n'
-        'cflags = ["-Dluai_makeseed(L)=1", "-Dl_randomizePivot()=1"]',
+        'command = "make posix"\nartifact = "src/lua"\ncflags = ["-Dluai_makeseed(L)=1", "-Dl_randomizePivot()=1"]',
         'args = "work.lua"\ninputs = "work.lua"',
     ),
     "lz4": ("lz4", 'command = "make lz4"\nartifact = "lz4"', f'args = "-9 -c"\n{ON_VIDEO}'),
@@ -112,7 +111,8 @@ def per_file() -> None:
         as_fast = [each.values["size"] for each in fronts[False] if each.values["time"] <= point.values["time"]]
         gaps.append(min(as_fast, default=float("inf")) / point.values["size"])
     beyond = [gap for gap in gaps if gap > 1]
-    figure = f"{len(beyond)} of {len(fronts[True])}; an equally fast single flag set is larger by {[round(g, 2) for g in beyond]}"
+    sizes = ", ".join(f"{gap:.2f}×" for gap in beyond)
+    figure = f"{len(beyond)} of {len(fronts[True])}; equally fast single flag sets are larger by {sizes}"
     report("per-file points that no single flag set reached", figure, "some", bool(beyond))
     ratio = seconds[True] / seconds[False]
     report("a per-file search against a whole one", f"{ratio:.2f}× the time", "less", ratio < 1)

@@ -5,6 +5,7 @@
 >>> result.pick("fastest").flags
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -27,9 +28,14 @@ if TYPE_CHECKING:
         sweep,
         tune,
     )
+    from flagopt.api.decisions import compare, explain, minimize, replay, script
+    from flagopt.api.fuzzing import fuzz
+    from flagopt.api.importing import import_studies
+    from flagopt.tuning.revisiting import Elsewhere
 
 __version__ = "0.1.0"
 __all__ = [
+    "Elsewhere",
     "Execution",
     "FlagoptError",
     "InputError",
@@ -42,9 +48,16 @@ __all__ = [
     "TargetDown",
     "TargetRequest",
     "Trial",
+    "compare",
+    "explain",
+    "fuzz",
+    "import_studies",
     "load",
     "measure_flags",
+    "minimize",
+    "replay",
     "resume",
+    "script",
     "sweep",
     "tune",
 ]
@@ -55,6 +68,5 @@ if not TYPE_CHECKING:
         """The API is imported on first use, so that `flagopt --help` does not wait for it."""
         if name not in __all__:
             raise AttributeError(f"module 'flagopt' has no attribute '{name}'")
-        from flagopt import api
-
-        return getattr(api, name)
+        modules = map(import_module, (f"flagopt.api{part}" for part in ("", ".decisions", ".importing", ".fuzzing")))
+        return next(getattr(module, name) for module in modules if hasattr(module, name))

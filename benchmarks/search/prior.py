@@ -66,7 +66,9 @@ def fitted(space, programs: list[list[tuple]]) -> dict[str, dict[str, int]]:
             for rows in programs:
                 usable = [row for row in rows if row[column] and row[0][0] in _USUAL_LEVELS]
                 small = np.array([row[0][0] in ("-Os", "-Oz") for row in usable])
-                chosen = [row for row, s in zip(usable, small, strict=True) if s == (regime == "small") or len(row[0]) == 1]
+                chosen = [
+                    row for row, s in zip(usable, small, strict=True) if s == (regime == "small") or len(row[0]) == 1
+                ]
                 if len(chosen) > 30:
                     points = encoding.points(as_genes([space.genome(row[0]) for row in chosen]))
                     designs.append((points, np.log([row[column] for row in chosen])))

@@ -1,8 +1,8 @@
 """One tuner on one program with one seed, and the file that remembers it."""
 
-import random
 import json
 import os
+import random
 import subprocess
 import tempfile
 import time

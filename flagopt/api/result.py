@@ -1,18 +1,27 @@
 """What a study found."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from flagopt.analysis.gains import pick as pick_point
+from flagopt.formats import json_format
 from flagopt.formats.builds import profile_files
 from flagopt.formats.registry import MANY_POINTS, ONE_POINT
+from flagopt.host.files import scratch_folder, write_whole
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.events import Notify, ignore
 from flagopt.model.report import Gain, Report
 from flagopt.model.trial import Trial
+from flagopt.space.trust import require_harmless
 from flagopt.store.store import open_store
 from flagopt.tuning.reports import every_candidate, stored_report
+
+if TYPE_CHECKING:
+    from flagopt.analysis.importance import Importance
 
 Location = str | os.PathLike[str] | None
 
@@ -50,21 +59,52 @@ class Result:
 
     def pick(self, choice: str = "balanced") -> Trial:
         """`fastest`, `smallest`, `balanced`, an objective's name, or the UID of a point."""
+        if self.db and re.fullmatch("[0-9a-f]{8,16}", choice) and not any(t.uid.startswith(choice) for t in self.front):
+            with open_store(self.db) as store:
+                if (trial := store.point(choice, self.name)[1]).ok:
+                    return trial
         return pick_point([trial for trial in self.front if trial.ok], self.report.study.goal, choice)
 
     def export(self, format: str = "json", *, pick: str | None = None, all: bool = False) -> str:
         name = format.lower()
+        if name == "optuna":
+            raise InputError("the optuna format is a database, not text", "Give it a file, as with -o study.db.")
         if name not in (*MANY_POINTS, *ONE_POINT):
-            raise unknown("format", format, [*MANY_POINTS, *ONE_POINT])
+            raise unknown("format", format, [*MANY_POINTS, *ONE_POINT, "optuna"])
         if all and (pick or name in ONE_POINT):
             raise InputError(
                 f"--all gives every candidate, but {'--pick' if pick else f'the {name} format'} takes one",
                 "Leave out --all.",
             )
+        points = self.trials() if all else (self.pick(pick or "balanced"),) if pick or name in ONE_POINT else self.front
+        if self.report.study.context.imported and name not in ("json", "csv"):  # These go straight into builds.
+            for trial in points:
+                require_harmless(trial.plan, trial.variables)
         if name in ONE_POINT:
-            return ONE_POINT[name](self.report, self.pick(pick or "balanced"))
-        points = self.trials() if all else (self.pick(pick),) if pick else self.front
+            return ONE_POINT[name](self.report, points[0])
+        if all and name == "json" and self.db:
+            with open_store(self.db) as store:
+                return json_format.render(replace(self.report, points=points), store.get(self.name).whole())
         return MANY_POINTS[name](replace(self.report, points=points))
+
+    def export_optuna(self, path: str | os.PathLike[str]) -> None:
+        """Write every trial to a new Optuna storage in SQLite."""
+        from flagopt.formats.optuna_format import write_storage
+
+        important = [each.option for ranking in self.important_options().values() for each in ranking]
+        with scratch_folder() as folder:
+            write_storage(replace(self.report, points=self.trials()), important, folder / "study.db")
+            write_whole(Path(path), (folder / "study.db").read_bytes())
+
+    def important_options(self) -> dict[str, list["Importance"]]:
+        """For each objective, the options that mattered, the greatest effect first."""
+        from flagopt.analysis.importance import MOST_TRIALS, ranked_options
+
+        trials = self.front
+        if self.db:
+            with open_store(self.db) as store:
+                trials = store.get(self.name).latest(MOST_TRIALS - len(self.baselines))
+        return {m.name: ranked_options((*self.baselines, *trials), m) for m in self.report.study.goal.objectives}
 
     def export_files(self, pick: str | None = None) -> dict[str, bytes]:
         """What must lie beside a point's export for Make or CMake: its profile, if it uses one."""
@@ -72,12 +112,14 @@ class Result:
 
     def verify(self, format: str = "make", *, pick: str | None = None, notify: Notify = ignore) -> str:
         """Apply a point's export to a clean copy. Raises `FlagoptError` unless that gives the measured binary."""
-        from flagopt.tuning.revisiting import reopened_rig
+        from flagopt.tuning.revisiting import revisited
         from flagopt.tuning.verification import Verifier
 
         trial = self.pick(pick or "balanced")
-        with open_store(self.db) as store, reopened_rig(store, self.report.study, None, notify) as rig:
-            return Verifier(rig, trial, format.lower(), lambda name: ONE_POINT[name](self.report, trial)).verify()
+        with open_store(self.db) as store, revisited(store, self.report.study, None, notify) as visit:
+            if visit.rig.distrusts:
+                require_harmless(trial.plan, trial.variables)
+            return Verifier(visit.rig, trial, format.lower(), lambda name: ONE_POINT[name](self.report, trial)).verify()
 
 
 def load(study: str | None = None, *, db: Location = None) -> Result:

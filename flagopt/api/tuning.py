@@ -14,6 +14,7 @@ from flagopt.model.trial import Flags
 from flagopt.model.units import parse_duration
 from flagopt.store.store import open_store
 from flagopt.tuning.measuring import run_measurement
+from flagopt.tuning.revisiting import Elsewhere, usable_settings
 from flagopt.tuning.studies import run_study
 from flagopt.tuning.sweeping import run_sweep
 
@@ -52,6 +53,7 @@ def tune(
     per_file: bool = False,
     warm_start: Texts = (),
     validate: Texts = (),
+    cluster: str | None = None,
     db: Location = None,
     notify: Notify = ignore,
 ) -> Result:
@@ -62,7 +64,7 @@ def tune(
         space=_text(space),
         strategy=strategy,
         seed=seed,
-        baselines=_flag_sets(baselines),
+        baselines=flag_sets(baselines),
         allow=_names(allow),
         screen=screen,
         pgo=pgo,
@@ -72,7 +74,7 @@ def tune(
     )
     budget = Budget(trials, None if time_budget is None else parse_duration(time_budget), patience)
     with open_store(db) as store:
-        return Result(run_study(store, study, settings, budget, jobs, notify), store.database.location)
+        return Result(run_study(store, study, settings, budget, jobs, notify, cluster), store.database.location)
 
 
 def resume(
@@ -84,6 +86,7 @@ def resume(
     jobs: int | None = None,
     target: Texts = (),
     validate: Texts = (),
+    cluster: str | None = None,
     db: Location = None,
     notify: Notify = ignore,
 ) -> Result:
@@ -91,9 +94,9 @@ def resume(
     with open_store(db) as store:
         stored = store.get(study).study
         budget = Budget(trials, None if time_budget is None else stored.seconds + parse_duration(time_budget), patience)
-        settings = replace(stored.settings, targets=_each(target) or stored.settings.targets)
+        settings = usable_settings(stored, Elsewhere(targets=_each(target)))
         settings = replace(settings, validate=_names(validate) or settings.validate)
-        return Result(run_study(store, stored.name, settings, budget, jobs, notify), store.database.location)
+        return Result(run_study(store, stored.name, settings, budget, jobs, notify, cluster), store.database.location)
 
 
 def measure_flags(
@@ -116,7 +119,7 @@ def measure_flags(
 ) -> Result:
     """Build, check and measure each of `flags` beside the baselines. Nothing is stored."""
     settings = _settings(workload, objectives, target, cc, run, cpu, build_on, meter, dataset, source, build_mode, link)
-    return Result(run_measurement(settings, _flag_sets(flags), jobs, notify))
+    return Result(run_measurement(settings, flag_sets(flags), jobs, notify))
 
 
 def sweep(
@@ -136,7 +139,7 @@ def sweep(
 ) -> Iterator[Swept]:
     """Measure each of `flags` at each value of the manifest's define or variable `name`. Nothing is stored."""
     settings = _settings(workload, objectives, target, cc, run, None, "host", None, dataset, None, None, None)
-    return run_sweep(settings, name, (start, stop, step), _flag_sets(flags), notify)
+    return run_sweep(settings, name, (start, stop, step), flag_sets(flags), notify)
 
 
 def _settings(
@@ -187,7 +190,7 @@ def _text(name: Name | None) -> str | None:
     return None if name is None else os.fspath(name)
 
 
-def _flag_sets(sets: FlagSets) -> tuple[Flags, ...]:
+def flag_sets(sets: FlagSets) -> tuple[Flags, ...]:
     def words(flags: str | Sequence[str]) -> Flags:
         try:
             return tuple(shlex.split(flags) if isinstance(flags, str) else flags)

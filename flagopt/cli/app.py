@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from flagopt import __version__
-from flagopt.cli import setup_commands, study_commands, tune_commands
+from flagopt.cli import decision_commands, service_commands, setup_commands, study_commands, tune_commands
 
 app = typer.Typer(
     help="Find the compiler flags that make your program fastest and smallest.\n\n"
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for commands in (tune_commands, study_commands, setup_commands):
+for commands in (tune_commands, study_commands, decision_commands, service_commands, setup_commands):
     app.add_typer(commands.app)
 
 

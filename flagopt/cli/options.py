@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,8 +12,6 @@ def _one_of(*words: str) -> Callable[[], list[str]]:
 
 
 def _workloads(incomplete: str) -> list[str]:
-    from pathlib import Path
-
     from flagopt.host.files import data_folder
 
     folder = Path(incomplete[: incomplete.rfind("/") + 1])
@@ -74,6 +73,11 @@ _MODES = ("direct", "objects", "assembler", "bitcode")
 BuildMode = Annotated[str | None, choice(f"The way from sources to a program: {', '.join(_MODES)}.", *_MODES)]
 Link = Annotated[str | None, choice("dynamic or static.", "dynamic", "static", metavar="HOW")]
 Validate = Annotated[list[str] | None, typer.Option(help="Check the front on this run or dataset.", metavar="RUN")]
+Space = Annotated[str | None, choice("gcc, gcc-4.9, clang or a file.", "gcc", "gcc-4.9", "clang")]
+_PICKS = ("fastest", "smallest", "balanced")
+Pick = Annotated[str | None, choice(f"One point: {', '.join(_PICKS)}, an objective or a UID.", *_PICKS)]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="By default, stdout.", metavar="FILE")]
+Cluster = Annotated[str | None, typer.Option(help="A Dask scheduler to build and run on.", metavar="ADDRESS")]
 Trials = Annotated[int | None, typer.Option(help="The study's total number of candidates.", metavar="N")]
 Patience = Annotated[int | None, typer.Option(help="Stop after N trials that did not improve the front.", metavar="N")]
 Jobs = Annotated[int | None, typer.Option(help="Builds at once. By default, one for each core.", metavar="N")]

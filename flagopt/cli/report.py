@@ -16,10 +16,11 @@ from flagopt.model.study import DEFAULT_TRIALS, State
 from flagopt.model.trial import Origin, Status, Trial
 from flagopt.model.units import format_duration, format_quantity
 
-_SHORT_FLAGS = 60
+_SHORT_FLAGS, _MINIMISED_FLAGS = 60, 300
+_MOST_OTHERS = 50
 
 
-def show_study(report: Report, db: str | None) -> None:
+def show_study(report: Report, db: str | None, others: Sequence[Trial] = ()) -> None:
     out, study = console(), report.study
     done = sum(report.statuses.values())
     failures = ", ".join(f"{count} {status}" for status, count in report.statuses.items() if status is not Status.OK)
@@ -32,6 +33,10 @@ def show_study(report: Report, db: str | None) -> None:
         out.print("\nNo trial meets the constraints yet.")
     on_front = {trial.number for trial in report.points}
     _show_table(out, report, "Other baselines", [trial for trial in report.baselines if trial.number not in on_front])
+    rest = [trial for trial in others if trial.number not in on_front]
+    _show_table(
+        out, report, "Other points" + f" (the first {_MOST_OTHERS})" * (len(rest) > _MOST_OTHERS), rest[:_MOST_OTHERS]
+    )
     if len(study.goal.objectives) > 1 and report.points:
         out.print("\n" + plot(report, min(out.width, 72)))
     _show_verdicts(out, report)
@@ -41,7 +46,14 @@ def show_study(report: Report, db: str | None) -> None:
     take = command("export", study.name, "--format", "flags" if plain else "make", "--pick", pick, db=db)
     more = [] if study.state is State.INTERRUPTED else ["--trials", str(max(2 * done, DEFAULT_TRIALS))]
     steps = [take] if report.points else []
-    steps += [] if study.state is State.RUNNING else [command("resume", study.name, *more, db=db)]
+    if (
+        any(len(trial.flags) > 3 and trial.origin is not Origin.BASELINE for trial in report.points)
+        and study.fingerprint
+    ):
+        steps.insert(0, command("minimize", study.name, db=db))
+    steps += (
+        [] if study.state is State.RUNNING or not study.fingerprint else [command("resume", study.name, *more, db=db)]
+    )
     if steps:
         out.print(printable("\nNext:\n  " + "\n  ".join(steps)))
 
@@ -120,7 +132,7 @@ def _figure(trial: Trial, metric: Metric) -> str:
 def _ratio(report: Report, trial: Trial, metric: Metric, gains: Mapping[str, Gain]) -> str:
     if not (trial.ok and metric.name in gains and metric.name in trial.values):
         return ""
-    noisy = metric.name in report.study.goal.noisy_metrics(report.study.calibration.noisy)
+    noisy = metric.name in report.study.noisy_metrics
     own = gain(trial, gains[metric.name].baseline, metric, noisy, report.comparisons)
     if own.ratio is None:
         return ""
@@ -129,7 +141,8 @@ def _ratio(report: Report, trial: Trial, metric: Metric, gains: Mapping[str, Gai
 
 def _flags(report: Report, trial: Trial) -> str:
     text = trial.label
-    if trial.origin is Origin.SEARCH and len(text) > _SHORT_FLAGS:
+    room = {Origin.SEARCH: _SHORT_FLAGS, Origin.IMPORTED: _SHORT_FLAGS, Origin.MINIMISED: _MINIMISED_FLAGS}
+    if len(text) > room.get(trial.origin, len(text)):
         text = f"{trial.flags[0]} +{len(trial.flags) - 1}"
     marks = [
         *report.caveats(trial),

@@ -6,10 +6,9 @@ from typing import Annotated
 import typer
 
 from flagopt.cli import options as o
-from flagopt.model.errors import InputError
 
 app = typer.Typer()
-_FORMATS = ("json", "csv", "flags", "make", "cmake", "meson")
+_FORMATS = ("json", "csv", "flags", "make", "cmake", "meson", "optuna")
 
 
 @app.command("list")
@@ -32,7 +31,7 @@ def show(study: o.Study = None, json: o.Json = False, db: o.Db = None) -> None:
     if json:
         print(result.export("json"), end="")
     else:
-        show_study(result.report, db)
+        show_study(result.report, db, () if result.baselines else result.trials())
 
 
 @app.command()
@@ -42,45 +41,45 @@ def export(
         str | None, o.choice(f"{', '.join(_FORMATS)}. By default, as -o suggests, or json.", *_FORMATS)
     ] = None,
     all: Annotated[bool, typer.Option("--all", help="Every candidate, in order, and not just the front.")] = False,
-    pick: Annotated[
-        str | None,
-        o.choice(
-            "One point: fastest, smallest, balanced, an objective or a UID.",
-            "fastest",
-            "smallest",
-            "balanced",
-        ),
-    ] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="By default, stdout.", metavar="FILE")] = None,
+    pick: o.Pick = None,
+    output: o.Output = None,
     verify: Annotated[bool, typer.Option("--verify", help="Check that it gives the measured binary.")] = False,
     db: o.Db = None,
 ) -> None:
     """Write the front, or one point ready for a build."""
     from flagopt.api.result import load
+    from flagopt.cli.output import deliver, writing
     from flagopt.cli.progress import watching
     from flagopt.formats.registry import ONE_POINT, format_for
-    from flagopt.host.files import write_files, write_whole
+    from flagopt.host.files import write_files
     from flagopt.model.events import Stage
 
     result, format = load(study, db=db), (format or format_for(output)).lower()
-    text = result.export(format, pick=pick, all=all)
-    output = None if str(output) == "-" else output
-    if output and output.resolve() == Path(result.db or "").resolve():
-        raise InputError(f"{output} is the database itself", "Give -o another file.")
-    try:
-        if output:
-            write_whole(output, text.encode(errors="surrogateescape"))
-        write_files(output.parent if output else Path(), result.export_files(pick) if format in ONE_POINT else {})
-    except OSError as error:
-        raise InputError(
-            f"cannot write {output}: {error.strerror}", "Give -o a file in a folder that you can write to."
-        ) from None
-    if not output:
-        print(text, end="", flush=True)
+    if format == "optuna" and output:
+        with writing(output, db):
+            result.export_optuna(output)
+        return
+    deliver(result.export(format, pick=pick, all=all), output, db)
+    write_files(output.parent if output else Path(), result.export_files(pick) if format in ONE_POINT else {})
     if verify:
         with watching(None, resumable=False, live=False) as notify:
             for choice in [pick] if pick or format in ONE_POINT else [trial.uid for trial in result.front]:
                 notify(Stage(result.verify(format, pick=choice, notify=notify)))
+
+
+@app.command("import")
+def import_studies(
+    path: Annotated[Path, typer.Argument(help="Collective Knowledge experiments, or a JSON export.")],
+    study: Annotated[str | None, typer.Option(help="By default, its own name.", metavar="NAME")] = None,
+    db: o.Db = None,
+) -> None:
+    """Read studies that were made elsewhere."""
+    from flagopt.api import importing
+    from flagopt.cli.text import command, printable
+
+    for result in importing.import_studies(path, study=study, db=db):
+        points = sum(result.report.statuses.values())
+        print(printable(f"Imported {result.name}, with {points} points. See: {command('show', result.name, db=db)}"))
 
 
 @app.command()

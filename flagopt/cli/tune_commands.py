@@ -15,7 +15,7 @@ def tune(
     objective: o.Objectives = None,
     target: o.Targets = None,
     cc: o.Compiler = None,
-    space: Annotated[str | None, o.choice("gcc, gcc-4.9, clang or a file.", "gcc", "gcc-4.9", "clang")] = None,
+    space: o.Space = None,
     strategy: Annotated[str, o.choice("auto, nsga2, tpe or random.", "auto", "nsga2", "tpe", "random")] = "auto",
     trials: o.Trials = None,
     time_budget: Annotated[
@@ -52,6 +52,7 @@ def tune(
     pgo: Annotated[bool, typer.Option("--pgo", help="Also search profile-guided builds.")] = False,
     per_file: Annotated[bool, typer.Option("--per-file", help="Give hot files their own flags.")] = False,
     validate: o.Validate = None,
+    cluster: o.Cluster = None,
     db: o.Db = None,
 ) -> None:
     """Search for the best flags. Run it again to continue."""
@@ -89,6 +90,7 @@ def tune(
             pgo=pgo,
             per_file=per_file,
             validate=validate or (),
+            cluster=cluster,
             db=db,
             notify=notify,
         )
@@ -106,6 +108,7 @@ def resume(
     jobs: o.Jobs = None,
     target: o.Targets = None,
     validate: o.Validate = None,
+    cluster: o.Cluster = None,
     db: o.Db = None,
 ) -> None:
     """Continue a study, to its old budget or a new one."""
@@ -122,6 +125,7 @@ def resume(
             jobs=jobs,
             target=target or (),
             validate=validate or (),
+            cluster=cluster,
             db=db,
             notify=notify,
         )

@@ -200,3 +200,29 @@ def _cxx_driver(cc: str, arch: str, site: Site) -> str:
             f"Install it: {_install(site, arch, 'g++')}",
         )
     return twin
+
+
+@dataclass(frozen=True)
+class Compilers:
+    """The `Tools` that targets are prepared with."""
+
+    toolchain: Toolchain
+
+    @classmethod
+    def for_arch(cls, arch: str) -> "Compilers":
+        return cls(find_toolchain(arch))
+
+    @property
+    def arch(self) -> str:
+        return self.toolchain.arch
+
+    def libraries(self) -> Path | None:
+        return self.toolchain.libraries()
+
+    def build_for_target(self, source: Path, flags: Sequence[str]) -> Path:
+        return self.toolchain.build_tool(source, flags)
+
+    def build_for_host(self, source: Path, flags: Sequence[str]) -> Path:
+        native = self.toolchain.arch == host_architecture() and self.toolchain.site is HOST
+        usual = not native or HOST.which("gcc") or HOST.which("cc")
+        return (find_toolchain(host_architecture()) if usual else self.toolchain).build_tool(source, flags)

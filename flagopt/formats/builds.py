@@ -47,7 +47,11 @@ def _file_rules(trial: Trial) -> Iterator[tuple[str, Flags, str | None]]:
 
 def _header(report: Report, trial: Trial, usage: str) -> str:
     study, context = report.study, report.study.context
-    figures = (f"{m.label} {format_quantity(trial.values[m.name], m.unit)}" for m in study.goal.objectives)
+    figures = (
+        f"{m.label} {format_quantity(trial.values[m.name], m.unit)}"
+        for m in study.goal.objectives
+        if m.name in trial.values
+    )
     lines = [
         f"flagopt study {study.name}, point {trial.uid}",
         f"{context.compiler} {context.compiler_version} on {context.target}",
@@ -62,6 +66,10 @@ def _header(report: Report, trial: Trial, usage: str) -> str:
         *([] if study.goal.checks else ["This build was not run."]),
         usage,
     ]
+    return comment(lines)
+
+
+def comment(lines: list[str]) -> str:
     # A line break would end the comment, and a backslash at its end would swallow the next line.
     return "".join(f"# {re.sub(r'[^ -~]', '?', line).rstrip(chr(92))}\n" for line in lines)
 

@@ -15,7 +15,19 @@ def render(report: Report) -> str:
     bounds = [f"{name}-{end}" for name in noisy for end in ("low", "high")]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["uid", "number", "origin", "status", *metrics, *bounds, "time-unit", "caveats", "extras", "flags"])
+    writer.writerow(
+        [
+            "uid",
+            "number",
+            "origin",
+            "status",
+            *map(_as_text, (*metrics, *bounds)),
+            "time-unit",
+            "caveats",
+            "extras",
+            "flags",
+        ]
+    )
     for trial in report.points:
         values = [trial.values.get(name, "") for name in metrics]
         values += [end for name in noisy for end in trial.intervals.get(name, ("", ""))]

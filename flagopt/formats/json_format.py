@@ -1,12 +1,13 @@
 """The JSON export. Fields may be added to format 1, but never changed."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from flagopt.model.plan import OWN_BUILD
 from flagopt.model.report import Report
-from flagopt.model.trial import Trial
+from flagopt.model.trial import Origin, Trial
+from flagopt.model.whole import Whole
 
 FORMAT = 1
 
@@ -40,12 +41,12 @@ def document(report: Report) -> dict[str, Any]:
             }
             for name, gain in report.gains.items()
         },
-        "baselines": [_point(report, trial) for trial in report.baselines],
-        "points": [_point(report, trial) for trial in report.points],
+        "baselines": [point(report, trial) for trial in report.baselines],
+        "points": [point(report, trial) for trial in report.points],
     }
 
 
-def _point(report: Report, trial: Trial) -> dict[str, Any]:
+def point(report: Report, trial: Trial) -> dict[str, Any]:
     optional = {
         "intervals": {name: list(interval) for name, interval in trial.intervals.items()},
         "diagnostic": trial.diagnostic,
@@ -77,5 +78,18 @@ def _point(report: Report, trial: Trial) -> dict[str, Any]:
     }
 
 
-def render(report: Report) -> str:
-    return json.dumps(document(report), indent=2, allow_nan=False) + "\n"
+def render(report: Report, whole: Whole | None = None) -> str:
+    """With `whole`, it also has all that an import needs to lose nothing."""
+    return json.dumps(document(report) | (_rest(report, whole) if whole else {}), indent=2, allow_nan=False) + "\n"
+
+
+def _rest(report: Report, whole: Whole) -> dict[str, Any]:
+    def beyond_a_point(trial: Trial) -> dict[str, Any]:
+        raw = {"values": trial.values} if trial.number in whole.confirmed else {}
+        return {"origin": trial.origin, "parent": trial.parent, "binary": trial.binary, "guesses": trial.guesses, **raw}
+
+    return {
+        "minimised": [point(report, trial) for trial in whole.trials if trial.origin is Origin.MINIMISED],
+        "stored": asdict(replace(whole, trials=()))
+        | {"trials": {each.uid: beyond_a_point(each) for each in whole.trials}},
+    }

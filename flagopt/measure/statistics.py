@@ -95,6 +95,14 @@ def differ(first: Estimate, second: Estimate, comparisons: int = 1) -> bool:
     return abs(first.value - second.value) > threshold * math.sqrt(variance)
 
 
+def rescaled(estimate: Estimate, beside: Estimate, earlier: Estimate) -> Estimate:
+    """`estimate` as it would have been in an earlier set of rounds, by a subject that was in both."""
+    value = estimate.value * earlier.value / beside.value if beside.value else estimate.value
+    error = math.hypot(estimate.error, beside.error, earlier.error)
+    reach = _student((1 + CONFIDENCE) / 2, estimate.freedom) * error
+    return Estimate(value, error, estimate.freedom, value - reach, value + reach)
+
+
 def _student(probability: float, freedom: float) -> float:
     from scipy.special import stdtrit  # Half a second to import, which an exact study never needs.
 

@@ -8,7 +8,8 @@ from flagopt.model.errors import InputError
 from flagopt.model.goal import Goal
 from flagopt.model.trial import Flags
 
-DEFAULT_TRIALS = 250
+DEFAULT_TRIALS = 200
+_MAX_NAME = 200
 MAX_TRIALS = 1_000_000
 
 
@@ -63,6 +64,7 @@ class Budget:
 class State(StrEnum):
     RUNNING = "running"
     INTERRUPTED = "interrupted"
+    STOPPED = "stopped"
     FINISHED = "finished"
 
 
@@ -82,6 +84,9 @@ class Context:
     time_unit: str = "seconds"
     caveats: Mapping[str, str] = field(default_factory=dict)
     """The safety class of each flag that is not plainly safe."""
+    imported: bool = False
+    """Then its settings and flags are someone else's data, and must never be able to run a command."""
+    dataset: str = ""
 
 
 @dataclass(frozen=True)
@@ -137,3 +142,16 @@ class Study:
     """What a reader of the figures should know."""
     hot: tuple[HotFunction, ...] = ()
     validations: tuple[Validation, ...] = ()
+
+    @property
+    def noisy_metrics(self) -> list[str]:
+        return self.goal.noisy_metrics(self.calibration.noisy)
+
+
+def checked_name(name: str) -> str:
+    if not name.strip() or not name.isprintable() or len(name) > _MAX_NAME or name.startswith("-"):
+        raise InputError(
+            f"{name[:40]!r} cannot name a study",
+            f"Give --study up to {_MAX_NAME} printable characters that do not start with a dash.",
+        )
+    return name

@@ -13,6 +13,10 @@ from flagopt.model.plan import Flags as Flags
 Conditions = Mapping[str, str | float]
 
 
+FIRST_MINIMISED = 10_000_001
+"""Minimised trials are numbered apart, so that they never move the numbers of a search that goes on."""
+
+
 class Status(StrEnum):
     OK = "ok"
     COMPILE_ERROR = "compile-error"

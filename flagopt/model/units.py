@@ -41,6 +41,15 @@ def parse_duration(value: str | float) -> float:
     raise InputError(f"cannot read '{value}' as a duration", "Write one above zero, such as 90s, 10m or 1h30m.")
 
 
+def parse_share(text: str) -> float:
+    """Read '0.5%' or '0.005' as a fraction."""
+    match = re.fullmatch(rf"\s*({_NUMBER})\s*(%?)\s*", text.lower())
+    share = float(match[1]) / (100 if match[2] else 1) if match else math.nan
+    if not share < (1 if match and match[2] else 0.2):
+        raise InputError(f"cannot read '{text}' as a tolerance", "Write a percentage with its sign, as in 0.5%.")
+    return share
+
+
 def format_quantity(value: float, unit: str) -> str:
     if unit == "bytes":
         return f"{value:,.0f} B"

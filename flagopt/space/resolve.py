@@ -109,7 +109,7 @@ def searched_space(space: Space, allow: Sequence[str], fixed: Flags, pinned_stem
     """Keep the safe flags and the `allow`ed classes, and leave alone whatever the build's `fixed` flags set."""
     allowed = {Safety.SAFE, *map(_allowable, allow)}
     fixed = join_params(fixed)
-    space = replace(space, conflicts=(*space.conflicts, *(flags for sets in space.bugs.values() for flags in sets)))
+    space = space.avoiding(flags for sets in space.bugs.values() for flags in sets)
     taken = {option.name for flag in fixed if stem(flag) != LEVEL and (option := space.option_of(flag))}
     stems = pinned_by(fixed) | set(pinned_stems)
     taken |= {option.name for option in space.options if not stems.isdisjoint(map(stem, option.flags))}

@@ -134,6 +134,9 @@ class Space:
                 dropped[option.name] = next(iter(lost.values()))
         return replace(self, options=tuple(options), dropped=dropped)
 
+    def avoiding(self, flag_sets: Iterable[Flags]) -> "Space":
+        return replace(self, conflicts=(*self.conflicts, *map(join_params, flag_sets)))
+
     def with_option(self, option: Option) -> "Space":
         """Add an option, or put it in the place of the one with its name. The level stays first."""
         options = {each.name: each for each in self.options} | {option.name: option}

@@ -29,7 +29,9 @@ class Database:
         self.location = str(self.path) if self.path else text
         """Opens this database again, from any folder."""
         try:
-            self.engine = sa.create_engine(url, connect_args={"timeout": 60} if self.path else {})
+            self.engine = sa.create_engine(
+                url, connect_args={"timeout": 60} if self.path else {}, max_overflow=-1, pool_pre_ping=not self.path
+            )
         except ImportError:
             raise InputError("PostgreSQL's driver is missing", "Install it: pip install 'psycopg[binary]'") from None
         if self.path:

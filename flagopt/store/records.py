@@ -9,10 +9,25 @@ import sqlalchemy as sa
 
 from flagopt.model.goal import Values
 from flagopt.model.study import Study
-from flagopt.model.trial import Estimate, Flags, Origin, Outcome, Phase, Sample, Status, Trial, trial_uid
+from flagopt.model.trial import (
+    FIRST_MINIMISED,
+    Binary,
+    Estimate,
+    Flags,
+    Origin,
+    Outcome,
+    Phase,
+    Sample,
+    Status,
+    Trial,
+    trial_uid,
+)
+from flagopt.model.whole import Place, Whole
 from flagopt.store.database import Database
 from flagopt.store.rows import estimates_from, result_columns, study_columns, trial_from
-from flagopt.store.schema import binaries, samples, studies, trials
+from flagopt.store.schema import binaries, samples, studies, tallies, trials
+
+IS_CANDIDATE = trials.c.origin.in_([Origin.SEARCH, Origin.IMPORTED, Origin.EXTERNAL])
 
 
 @dataclass(frozen=True)
@@ -41,25 +56,25 @@ class Lesson(NamedTuple):
 
 class StudyRecords:
     def __init__(self, database: Database, identity: int, study: Study) -> None:
-        self._database = database
-        self._id = identity
+        self.database = database
+        self.id = identity
         self._ours = trials.c.study_id == identity
         self.study = study
 
     def save(self, **changes: Any) -> None:
         study = replace(self.study, **changes)
         columns = {name: value for name, value in study_columns(study).items() if name in changes}
-        with self._database.writing() as connection:
+        with self.database.writing() as connection:
             self._touch(connection, **columns)
         self.study = study
 
-    def begin(self, number: int, flags: Flags, genome: bytes) -> None:
+    def begin(self, number: int, flags: Flags, genome: bytes, origin: Origin = Origin.SEARCH) -> None:
         """A trial is stored when it is asked for, so that an interrupted one is taken up again as it was."""
-        with self._database.writing() as connection:
-            connection.execute(trials.insert(), self._asked(number, Origin.SEARCH, flags, genome))
+        with self.database.writing() as connection:
+            connection.execute(trials.insert(), self._asked(number, origin, flags, genome))
 
     def finish(self, finished: Finished, seconds: float) -> None:
-        with self._database.writing() as connection:
+        with self.database.writing() as connection:
             self.write_finished(connection, finished)
             self._touch(connection, seconds=seconds)
         self.study = replace(self.study, seconds=seconds)
@@ -69,19 +84,23 @@ class StudyRecords:
         result = result_columns(trial) | {"finished": finished.order, "improved": joined, "on_front": joined}
         if not connection.execute(trials.update().where(self._ours, trials.c.number == trial.number), result).rowcount:
             asked = self._asked(trial.number, trial.origin, trial.flags, finished.genome)
-            connection.execute(trials.insert(), asked | result)
+            connection.execute(trials.insert(), asked | result | {"uid": trial.uid})
+        if trial.origin not in (Origin.BASELINE, Origin.MINIMISED):
+            counted = tallies.update().where(tallies.c.study_id == self.id, tallies.c.status == trial.status)
+            if not connection.execute(counted.values(trials=tallies.c.trials + 1)).rowcount:
+                connection.execute(tallies.insert(), {"study_id": self.id, "status": trial.status, "trials": 1})
         if finished.displaced:
             leaving = trials.update().where(self._ours, trials.c.number.in_(finished.displaced))
             connection.execute(leaving.values(on_front=False))
         if binary:
-            stored = sa.select(binaries.c.hash).where(binaries.c.study_id == self._id, binaries.c.hash == binary.hash)
+            stored = sa.select(binaries.c.hash).where(binaries.c.study_id == self.id, binaries.c.hash == binary.hash)
             if not connection.scalar(stored):
-                connection.execute(binaries.insert(), {"study_id": self._id, **asdict(binary)})
+                connection.execute(binaries.insert(), {"study_id": self.id, **asdict(binary)})
         self._write_samples(connection, finished.outcome.samples)
 
     def confirm(self, estimates: Mapping[int, Mapping[str, Estimate]], taken: Sequence[Sample] = ()) -> None:
         """Replace the confirmed figures, by trial number."""
-        with self._database.writing() as connection:
+        with self.database.writing() as connection:
             connection.execute(
                 trials.update().where(self._ours, trials.c.confirmed).values(confirmed=False, estimates={})
             )
@@ -95,26 +114,47 @@ class StudyRecords:
 
     def withdraw(self, trial: Trial, front: Iterable[int]) -> None:
         """Record that a binary which once passed has failed since, and the front that is left."""
-        with self._database.writing() as connection:
+        with self.database.writing() as connection:
             failed = trials.update().where(self._ours, trials.c.binary == trial.binary)
             connection.execute(failed.values(status=trial.status, diagnostic=result_columns(trial)["diagnostic"]))
             connection.execute(trials.update().where(self._ours).values(on_front=trials.c.number.in_(list(front))))
+            self._recount(connection)
 
     def space(self) -> str:
-        with self._database.reading() as connection:
-            return str(connection.scalar(sa.select(studies.c.space).where(studies.c.id == self._id)))
+        with self.database.reading() as connection:
+            return str(connection.scalar(sa.select(studies.c.space).where(studies.c.id == self.id)))
 
     def lessons(self) -> Iterator[Lesson]:
         c = trials.c
         query = sa.select(c.number, c.genome, c.status, c.binary, c.figures, c.guesses, c.finished, c.improved)
-        with self._database.reading() as connection:
-            yield from map(Lesson._make, connection.execute(query.where(self._ours).order_by(c.number)))
+        with self.database.reading() as connection:
+            yield from map(
+                Lesson._make, connection.execute(query.where(self._ours, c.number < FIRST_MINIMISED).order_by(c.number))
+            )
 
     def baselines(self) -> list[Trial]:
         return list(self._trials(trials.c.origin == Origin.BASELINE))
 
     def candidates(self) -> Iterator[Trial]:
-        return self._trials(trials.c.origin != Origin.BASELINE)
+        return self._trials(IS_CANDIDATE)
+
+    def latest(self, count: int) -> tuple[Trial, ...]:
+        query = sa.select(trials).where(
+            self._ours, trials.c.origin.not_in([Origin.BASELINE, Origin.MINIMISED]), trials.c.status.is_not(None)
+        )
+        with self.database.reading() as connection:
+            return tuple(map(trial_from, connection.execute(query.order_by(trials.c.number.desc()).limit(count))))[::-1]
+
+    def minimised(self) -> list[Trial]:
+        return list(self._trials(trials.c.origin == Origin.MINIMISED))
+
+    def add(self, trial: Trial, outcome: Outcome) -> None:
+        """A trial that is no part of the search."""
+        with self.database.writing() as connection:
+            self.write_finished(connection, Finished(trial, outcome, None, trial.number, None))
+
+    def with_uid(self, start: str) -> list[Trial]:
+        return list(self._trials(trials.c.uid >= start, trials.c.uid < f"{start}g", most=2))
 
     def front(self) -> list[Trial]:
         """By the search's own figures."""
@@ -125,7 +165,7 @@ class StudyRecords:
 
     def confirmed(self) -> dict[int, dict[str, Estimate]]:
         query = sa.select(trials.c.number, trials.c.estimates).where(self._ours, trials.c.confirmed == sa.true())
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             return {row.number: estimates_from(row) for row in connection.execute(query)}
 
     def measured(self, binary: str) -> Trial | None:
@@ -134,27 +174,73 @@ class StudyRecords:
 
     def statuses(self) -> dict[Status, int]:
         """How many candidates ended in each way."""
-        query = sa.select(trials.c.status, sa.func.count()).group_by(trials.c.status)
-        with self._database.reading() as connection:
-            rows = connection.execute(query.where(self._ours, trials.c.origin == Origin.SEARCH))
-            return {Status(status): count for status, count in rows if status}
+        query = sa.select(tallies.c.status, tallies.c.trials).where(tallies.c.study_id == self.id)
+        with self.database.reading() as connection:
+            return {Status(status): count for status, count in connection.execute(query.order_by(tallies.c.status))}
 
     def samples(self) -> list[Sample]:
         columns = [column for column in samples.c if column.name not in ("id", "study_id")]
-        query = sa.select(*columns).where(samples.c.study_id == self._id).order_by(samples.c.id)
-        with self._database.reading() as connection:
+        query = sa.select(*columns).where(samples.c.study_id == self.id).order_by(samples.c.id)
+        with self.database.reading() as connection:
             return [Sample(**{**row._asdict(), "phase": Phase(row.phase)}) for row in connection.execute(query)]
+
+    def whole(self) -> Whole:
+        c = trials.c
+        query = sa.select(c.number, c.finished, c.improved, c.on_front, c.genome).where(
+            self._ours, c.status.is_not(None)
+        )
+        sizes = sa.select(*(column for column in binaries.c if column.name != "study_id")).where(
+            binaries.c.study_id == self.id
+        )
+        with self.database.reading() as connection:
+            places = {
+                n: Place(order, better, on, genome and genome.hex())
+                for n, order, better, on, genome in connection.execute(query)
+            }
+            built = tuple(Binary(*row) for row in connection.execute(sizes.order_by(binaries.c.hash)))
+        every = tuple(self._trials())
+        return Whole(self.study, self.space(), every, places, self.confirmed(), built, tuple(self.samples()))
+
+    def write_whole(self, connection: sa.Connection, whole: Whole) -> None:
+        rows = []
+        for trial in whole.trials:
+            place, estimates = whole.places[trial.number], whole.confirmed.get(trial.number)
+            asked = self._asked(
+                trial.number, trial.origin, trial.flags, bytes.fromhex(place.genome) if place.genome else None
+            )
+            own = {"uid": trial.uid, "finished": place.finished, "improved": place.improved, "on_front": place.on_front}
+            own |= {
+                "confirmed": estimates is not None,
+                "estimates": {k: asdict(e) for k, e in (estimates or {}).items()},
+            }
+            rows.append(asked | result_columns(trial) | own)
+        for table, contents in (
+            (trials, rows),
+            (binaries, [{"study_id": self.id, **asdict(b)} for b in whole.binaries]),
+        ):
+            if contents:
+                connection.execute(table.insert(), contents)
+        self._write_samples(connection, whole.samples)
+        self._recount(connection)
+
+    def _recount(self, connection: sa.Connection) -> None:
+        counts = sa.select(trials.c.study_id, trials.c.status, sa.func.count()).group_by(
+            trials.c.study_id, trials.c.status
+        )
+        connection.execute(tallies.delete().where(tallies.c.study_id == self.id))
+        counts = counts.where(self._ours, IS_CANDIDATE, trials.c.status.is_not(None))
+        connection.execute(tallies.insert().from_select(["study_id", "status", "trials"], counts))
 
     def _trials(self, *conditions: sa.ColumnElement[bool], most: int | None = None) -> Iterator[Trial]:
         query = sa.select(trials).where(self._ours, trials.c.status.is_not(None), *conditions)
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             # `+ 0` keeps SQLite from walking the whole study in order, when an index would find a few rows.
             yield from map(trial_from, connection.execute(query.order_by(trials.c.number + 0).limit(most)))
 
     def _asked(self, number: int, origin: Origin, flags: Flags, genome: bytes | None) -> dict[str, Any]:
         uid = trial_uid(number, flags)
         return {
-            "study_id": self._id,
+            "study_id": self.id,
             "number": number,
             "uid": uid,
             "origin": origin,
@@ -164,7 +250,7 @@ class StudyRecords:
 
     def _write_samples(self, connection: sa.Connection, taken: Sequence[Sample]) -> None:
         if taken:
-            connection.execute(samples.insert(), [{"study_id": self._id, **vars(sample)} for sample in taken])
+            connection.execute(samples.insert(), [{"study_id": self.id, **vars(sample)} for sample in taken])
 
     def _touch(self, connection: sa.Connection, **columns: Any) -> None:
-        connection.execute(studies.update().where(studies.c.id == self._id), {"updated": time.time(), **columns})
+        connection.execute(studies.update().where(studies.c.id == self.id), {"updated": time.time(), **columns})

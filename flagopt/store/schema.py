@@ -70,6 +70,8 @@ trials = Table(
     UniqueConstraint("study_id", "uid"),
     Index("trials_by_binary", "study_id", "binary"),
     Index("trials_by_origin", "study_id", "origin", "status"),
+    Index("trials_in_order", "study_id", "finished"),
+    Index("trials_improved", "study_id", "improved"),
     Index("trials_on_front", "study_id", "on_front"),
     Index("trials_confirmed", "study_id", "confirmed"),
 )
@@ -98,4 +100,28 @@ samples = Table(
     Column("conditions", JSON, nullable=False),
     Column("discarded", Text),
     Index("samples_by_binary", "study_id", "binary"),
+)
+
+known_failures = Table(
+    "known_failures",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("compiler", Text, nullable=False),
+    Column("workload", Text, nullable=False),
+    Column("flags", JSON, nullable=False),
+)
+
+# How many candidates ended in each way, so that nothing need count a large study's trials.
+tallies = Table(
+    "tallies", metadata, _owner(), Column("status", Text, primary_key=True), Column("trials", Integer, nullable=False)
+)
+
+submissions = Table(
+    "submissions",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("request", JSON, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("error", Text, nullable=False),
+    Column("queued", Double, nullable=False),
 )

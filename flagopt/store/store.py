@@ -1,6 +1,7 @@
 """The studies in one database."""
 
 import os
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -9,13 +10,15 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 
 from flagopt.model.errors import InputError, unknown
+from flagopt.model.plan import Flags
 from flagopt.model.study import State, Study
-from flagopt.model.trial import Origin, Status
+from flagopt.model.trial import Status, Trial
+from flagopt.model.whole import Whole
 from flagopt.store.database import Database
 from flagopt.store.locks import is_locked, study_lock
 from flagopt.store.records import Finished, StudyRecords
 from flagopt.store.rows import Row, study_columns, study_from
-from flagopt.store.schema import studies, trials
+from flagopt.store.schema import known_failures, studies, submissions, tallies
 
 _ALL_BUT_THE_SPACE = [column for column in studies.c if column.name != "space"]
 
@@ -51,13 +54,10 @@ class Store:
             return []
 
         def count(*conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[int]:
-            ours = trials.c.study_id == studies.c.id, trials.c.origin == Origin.SEARCH
-            return sa.select(sa.func.count()).where(*ours, *conditions).scalar_subquery()
+            total = sa.func.coalesce(sa.func.sum(tallies.c.trials), 0)
+            return sa.select(total).where(tallies.c.study_id == studies.c.id, *conditions).scalar_subquery()
 
-        counts = (
-            count(trials.c.status.is_not(None)).label("done"),
-            count(trials.c.status != Status.OK).label("failed"),
-        )
+        counts = count().label("done"), count(tallies.c.status != Status.OK).label("failed")
         with self.database.reading() as connection:
             rows = connection.execute(sa.select(*_ALL_BUT_THE_SPACE, *counts).order_by(studies.c.updated)).all()
         return [Summary(self._study(row), row.done, row.failed, row.updated) for row in rows]
@@ -69,16 +69,62 @@ class Store:
         """A study and its baselines are stored together, or not at all."""
         self.database.create()
         with self.database.writing() as connection:
-            insert = studies.insert().values(**study_columns(study), space=space, updated=time.time())
-            records = StudyRecords(self.database, connection.scalar(insert.returning(studies.c.id)) or 0, study)
+            records = self._insert(connection, study, space)
             for baseline in baselines:
                 records.write_finished(connection, baseline)
         return records
+
+    def take_in(self, wholes: Sequence[Whole]) -> None:
+        """All of them, or none."""
+        if taken := next((each.study.name for each in wholes if self.find(each.study.name)), None):
+            raise InputError(
+                f"there is a study '{taken}' in {self.database.name} already", "Choose a name with --study."
+            )
+        self.database.require_writable()
+        self.database.create()
+        with self.database.writing() as connection:
+            for whole in wholes:
+                self._insert(connection, whole.study, whole.space).write_whole(connection, whole)
+
+    def point(self, uid: str, study: str | None) -> tuple[StudyRecords, Trial]:
+        """By its UID, or the start of it."""
+        if not re.fullmatch(r"[0-9a-f]{4,16}", uid := uid.lower()):
+            raise InputError(f"'{uid}' is not a UID", "Give 4 to 16 hex digits, as 'flagopt show' prints them.")
+        names = [study] if study else [summary.study.name for summary in self.summaries()] or [""]
+        found = [(records, trial) for records in map(self.get, names) for trial in records.with_uid(uid)]
+        if not found:
+            raise InputError(f"no point has the UID {uid} in {study or self.database.name}", "Check it, and --db.")
+        if len(owners := dict.fromkeys(records.study.name for records, _ in found)) > 1:
+            raise InputError(f"the UID {uid} is in several studies: {', '.join(owners)}", "Choose one with --study.")
+        if len(found) > 1:
+            raise InputError(f"several UIDs begin with {uid}", "Give more of its digits.")
+        return found[0]
+
+    def known_failures(self, compiler: str, workload: str) -> list[Flags]:
+        if not self.database.exists():
+            return []
+        c = known_failures.c
+        query = sa.select(c.flags).where(c.compiler == compiler, c.workload == workload).order_by(c.id)
+        with self.database.reading() as connection:
+            return [tuple(flags) for flags in connection.scalars(query)]
+
+    def note_failure(self, compiler: str, workload: str, flags: Flags) -> None:
+        if flags not in self.known_failures(compiler, workload):
+            self.database.create()
+            with self.database.writing() as connection:
+                connection.execute(
+                    known_failures.insert(), {"compiler": compiler, "workload": workload, "flags": flags}
+                )
+
+    def _insert(self, connection: sa.Connection, study: Study, space: str) -> StudyRecords:
+        insert = studies.insert().values(**study_columns(study), space=space, updated=time.time())
+        return StudyRecords(self.database, connection.scalar(insert.returning(studies.c.id)) or 0, study)
 
     def delete(self, name: str) -> None:
         self.get(name)
         with self.lock(name), self.database.writing() as connection:
             connection.execute(studies.delete().where(studies.c.name == name))
+            connection.execute(submissions.delete().where(submissions.c.name == name))
 
     def _first(self, condition: sa.ColumnElement[bool]) -> StudyRecords | None:
         if not self.database.exists():

@@ -11,7 +11,7 @@ from flagopt.strategies.base import Strategy
 from flagopt.strategies.breeding import Breeder
 from flagopt.strategies.encoding import Encoding, Points
 from flagopt.strategies.gain import Forecast, chance_below, hypervolume_gain, improvement
-from flagopt.strategies.history import Floats, Genes, Table
+from flagopt.strategies.history import Floats, Genes, Indices, Table
 from flagopt.strategies.prior import belief
 from flagopt.strategies.surrogate import Fit, Posterior, Surrogate
 
@@ -34,15 +34,20 @@ class Auto(Strategy):
         self._breeder = Breeder(space, self._encoding)
         self._threads = ThreadpoolController()
         self._niche = [index for index, option in enumerate(space.options) if option.name in _NICHES]
+        self._spare: list[Genes] = []
         self._fitted: tuple[list[int], list[Fit]] = [], []
 
     def propose(self, rng: np.random.Generator) -> Genes:
+        if self._spare:
+            return self._spare.pop()
         table = self.history.table(_REMEMBERED)
         if table is None:
             return self.uniform(rng)
         with self._threads.limit(limits=1):  # The other cores are compiling.
             children, worth = self._appraised_children(table, rng)
         ranked = children[np.argsort(-worth, kind="stable")]
+        # With many trials under way, one brood serves several: none could learn from the others anyway.
+        self._spare = list(ranked[1 : 1 + self.under_way // 6])
         return np.asarray(next((c for c in ranked if self.is_new(self.space.repair(c.tobytes()))), ranked[0]))
 
     @cached_property
@@ -59,8 +64,12 @@ class Auto(Strategy):
         models = [Posterior(surrogate, fit, genes, points, values) for surrogate, fit, values in columns]
         figures = np.column_stack([model.smoothed for model in models])
         inside = table.excess[passed] <= 0
-        aims, weights = _aim(rng, objectives) if inside.any() else ([objectives + int(figures[:, objectives:].min(0).argmax())], np.ones(1))
-        rivals = np.flatnonzero(inside) if inside.any() else np.arange(len(genes))
+        aims, weights = (
+            _aim(rng, objectives)
+            if inside.any()
+            else ([objectives + int(figures[:, objectives:].min(0).argmax())], np.ones(1))
+        )
+        rivals: Indices = np.flatnonzero(inside) if inside.any() else np.arange(len(genes))
         scores = (figures[:, aims] - figures[rivals][:, aims].min(0)) @ weights
         if len(aims) == 1 and rng.random() < _ISLANDS * min(1, self.history.candidates / 40):
             rivals = self._island(genes, rivals, scores, rng)
@@ -85,7 +94,7 @@ class Auto(Strategy):
             worth *= chance_below(0, model.predict(children, born))
         return children, worth * self._chance_of_passing(table, born)
 
-    def _island(self, genes: Genes, rivals: Genes, scores: Floats, rng: np.random.Generator) -> Genes:
+    def _island(self, genes: Genes, rivals: Indices, scores: Floats, rng: np.random.Generator) -> Indices:
         """Runs get stuck, so a good second kind of candidate competes only with its own kind at times."""
         kinds = np.unique(genes[rivals][:, self._niche], axis=0, return_inverse=True)[1]
         ranked = list(dict.fromkeys(kinds[np.argsort(scores[rivals], kind="stable")]))
@@ -103,7 +112,7 @@ class Auto(Strategy):
     def _fits(self) -> list[Fit]:
         """Fitted to a round number of trials, so that a resumed study gets the same."""
         seen = self.history.observations
-        every = _REFIT_EVERY * (1 if len(seen) < 100 else 2)
+        every = _REFIT_EVERY * max(1 if len(seen) < 100 else 3, self.under_way // 32 * 12)
         upto = len(seen) // every * every
         numbers = [each.number for each in seen[:upto]]
         if numbers != self._fitted[0] or not self._fitted[1]:

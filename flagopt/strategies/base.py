@@ -57,6 +57,11 @@ class Strategy(ABC):
         """Never propose `genome`: it has been asked for before."""
         self._taken.add(genome)
 
+    @property
+    def under_way(self) -> int:
+        """How many candidates have been asked for, and not yet told."""
+        return max(0, len(self._taken) - len(self.history.observations))
+
     def is_new(self, genome: Genome) -> bool:
         return genome not in self._taken
 

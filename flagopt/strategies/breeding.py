@@ -6,7 +6,7 @@ from deap import tools
 from flagopt.space.space import Space
 from flagopt.strategies.encoding import Encoding
 from flagopt.strategies.gain import Forecast
-from flagopt.strategies.history import Floats, Genes
+from flagopt.strategies.history import Floats, Genes, Indices
 from flagopt.strategies.nsga2 import global_random
 
 CHILDREN = 240
@@ -22,7 +22,7 @@ class Breeder:
         self._groups = np.unique([option.group for option in space.options], return_inverse=True)[1]
         self._optional = np.array([not option.required for option in space.options])
 
-    def neighbours(self, parent: Genes, rng: np.random.Generator) -> tuple[Genes, Genes]:
+    def neighbours(self, parent: Genes, rng: np.random.Generator) -> tuple[Genes, Indices]:
         """The parent, then copies of it with one option changed; and which option that is. Of many values, a few."""
         allowed = self._real[parent[0]].copy()
         allowed[:, 0] |= self._optional & allowed[np.arange(len(parent)), parent]
@@ -34,7 +34,7 @@ class Breeder:
         return rows, options
 
     def children(
-        self, rows: Genes, options: Genes, changes: Forecast, mates: Genes, rng: np.random.Generator
+        self, rows: Genes, options: Indices, changes: Forecast, mates: Genes, rng: np.random.Generator
     ) -> Genes:
         """Each child draws every change's effect from `changes`, and takes those that look good to it."""
         mean, spread = changes

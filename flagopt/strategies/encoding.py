@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from flagopt.space.option import LEVEL, Option, number_in
+from flagopt.space.option import Option, number_in
 from flagopt.space.space import Space
 from flagopt.strategies.history import Genes
 
@@ -25,7 +25,9 @@ class Encoding:
         owners, axes = [], []
         for index, option in enumerate(options):
             count = len(option.settings)
-            self.real[:, index, :count] = [[_changes(option, flag, level) for flag in option.settings] for level in levels]
+            self.real[:, index, :count] = [
+                [changes(option, flag, level) for flag in option.settings] for level in levels
+            ]
             for name, values in _axes(option).items():
                 self.names.append(name)
                 owners.append(index)
@@ -40,7 +42,7 @@ class Encoding:
         return points
 
 
-def _changes(option: Option, flag: str | None, level: str) -> bool:
+def changes(option: Option, flag: str | None, level: str) -> bool:
     if flag is None:
         return False
     if option.on_at is not None and option.is_switch and level not in ("-O0", "-Og"):

@@ -14,7 +14,7 @@ _erfc = np.frompyfunc(math.erfc, 1, 1)  # SciPy's takes longer to import than a 
 
 def chance_below(bound: Floats | float, forecast: Forecast) -> Floats:
     mean, spread = forecast
-    chance: Floats = _erfc((mean - bound) / spread / math.sqrt(2)).astype(float) / 2
+    chance: Floats = np.asarray(_erfc((mean - bound) / spread / math.sqrt(2)), float) / 2
     return chance
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from flagopt.space.space import Genome
 
 Genes = NDArray[np.uint8]
+Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
 
 

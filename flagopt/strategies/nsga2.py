@@ -45,7 +45,8 @@ class Nsga2(Strategy):
             return self.uniform(rng)
         # Trials with equal figures are nearly always one binary, and would crowd out all variety.
         distinct = {
-            (*losses, excess): _Individual(genes, losses, excess) for genes, losses, excess in zip(*table[:3], strict=True)
+            (*losses, excess): _Individual(genes, losses, excess)
+            for genes, losses, excess in zip(*table[:3], strict=True)
         }
         with global_random(rng):
             population = tools.selNSGA2(list(distinct.values()), _POPULATION)

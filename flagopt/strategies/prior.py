@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from flagopt.model.plan import PROFILE_USE
+from flagopt.space.option import number_in
 from flagopt.space.space import Space
-from flagopt.strategies.encoding import Encoding
+from flagopt.strategies.encoding import OWN_CPU, Encoding, changes
 from flagopt.strategies.history import Floats
 
 TABLE = Path(__file__).with_name("prior.csv")
@@ -51,7 +52,9 @@ def belief(space: Space, encoding: Encoding, metric: str) -> Belief:
     kind, table = KINDS.get(metric), np.empty((2, 2, len(encoding.names)))
     for column, (name, owner) in enumerate(zip(encoding.names, encoding.owner, strict=True)):
         option, row = space.options[owner], learned().get(_LIKE.get(name, name))
-        guess = next((_BY_HAND[key] for key in (name, option.name, option.group, option.safety) if key in _BY_HAND), None)
+        guess = next(
+            (_BY_HAND[key] for key in (name, option.name, option.group, option.safety) if key in _BY_HAND), None
+        )
         for small, regime in enumerate(("fast", "small")):
             if guess:
                 mean, spread = guess[kind == "size"]
@@ -64,3 +67,17 @@ def belief(space: Space, encoding: Encoding, metric: str) -> Belief:
             table[0, :, column] = (table[0, :, column] + 2 * seen) / 3
             table[1, :, column] = np.hypot(table[1, :, column], seen / 2)
     return Belief(*table)
+
+
+def chance_of_mattering(space: Space | None, level: str, flag: str) -> float:
+    """That `flag` changes a binary. Flags with larger effects do so more often."""
+    option, name = space.option_of(flag) if space else None, flag
+    if option and not changes(option, flag, level):
+        return 0.005
+    if option and option.range and option.range.default is not None:
+        name = f"{option.name} {'lower' if (number_in(flag) or 0) < option.range.default else 'higher'}"
+    row = learned().get(OWN_CPU if flag.startswith("-mcpu") else name)
+    if not row:
+        return 0.15
+    size = max(abs(int(value)) for key, value in row.items() if key != "change")
+    return min(0.8, 0.008 + (size / 14) ** 2)

@@ -105,6 +105,10 @@ class Target(ABC):
         """If `execution` shows that this machine cannot start such binaries at all: the fix."""
         return None
 
+    def launcher(self) -> list[str]:
+        """The words that run one of its binaries on the host, if any are needed and will do."""
+        return []
+
     def advice(self) -> list[str]:
         """How the user could make this machine's timings steadier."""
         return []

@@ -10,6 +10,7 @@ from flagopt.compiler.survival import kept_by_scripts, names_in
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.events import Notice, Stage
 from flagopt.model.plan import OWN_BUILD, Flags
+from flagopt.model.platform import Platform
 from flagopt.model.study import Calibration
 from flagopt.model.trial import Failure, Origin, Outcome, Sample, Status, Trial
 from flagopt.space.meaning import respecting
@@ -43,15 +44,15 @@ class Start:
     """Those of calibrating."""
 
 
-def expert_flags(rig: Rig) -> list[Flags]:
-    cpu = (rig.target.platform.cpu_flag,) if rig.target.platform.cpu_flag else ()
-    return [respecting(rig.pinned, flags) for flags in (("-O3", *cpu, "-flto"), ("-Os", *cpu, "-flto", *_SECTIONS))]
+def expert_flags(platform: Platform, pinned: frozenset[str] = frozenset()) -> list[Flags]:
+    cpu = (platform.cpu_flag,) if platform.cpu_flag else ()
+    return [respecting(pinned, flags) for flags in (("-O3", *cpu, "-flto"), ("-Os", *cpu, "-flto", *_SECTIONS))]
 
 
 def start_study(rig: Rig, strict: bool = True) -> Start:
     """Build and measure the baselines. If `strict`, one that fails or disagrees stops everything."""
     rig.notify(Stage("measuring the baselines"))
-    experts, given = expert_flags(rig), list(map(join_params, rig.settings.baselines))
+    experts, given = expert_flags(rig.target.platform, rig.pinned), list(map(join_params, rig.settings.baselines))
     builds = _build(rig, [_reference_flags(rig), *LEVELS, *experts, *given])
     start = _start(rig, builds, None)
     evaluator, notes = start.evaluator, [*rig.notes, *start.notes]

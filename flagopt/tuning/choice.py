@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from flagopt.compiler.builder import Builder
 from flagopt.compiler.toolchain import BARE_METAL_GCC, Toolchain, find_toolchain
@@ -21,17 +22,20 @@ from flagopt.targets.runner.ssh import Unreachable
 from flagopt.workload.recipe import Recipe
 from flagopt.workload.workload import Workload
 
+if TYPE_CHECKING:
+    from flagopt.cluster.farm import Farm
+
 
 def target_names(settings: Settings, workload: Workload, notify: Notify) -> tuple[str, ...]:
     if settings.targets:
         return tuple(dict.fromkeys(settings.targets))
     if chosen := os.environ.get("FLAGOPT_TARGET") or workload.manifest.target:
         return (chosen,)
-    if not workload.bundled or host_architecture() in ("arm", "aarch64"):
+    if host_architecture() in ("arm", "aarch64") or not (workload.bundled or settings.cc):
         return ("local",)
     try:
         arch = find_toolchain(None if settings.cc else "arm", settings.cc).arch
-        if settings.cc and find_toolchain(None, settings.cc).name == "clang":
+        if settings.cc and workload.bundled and find_toolchain(None, settings.cc).name == "clang":
             arch = "arm"
         if arch not in ("arm", "aarch64"):
             return ("local",)
@@ -44,13 +48,35 @@ def target_names(settings: Settings, workload: Workload, notify: Notify) -> tupl
     return ("local",)
 
 
-def open_targets(names: Sequence[str], settings: Settings, stack: ExitStack, notify: Notify) -> list[Target]:
+def join_cluster(address: str, settings: Settings, stack: ExitStack, notify: Notify) -> "Farm":
+    if settings.build_on == "target":
+        raise InputError("--cluster builds on workers, and --build-on target on a board", "Choose one.")
+    try:
+        from flagopt.cluster.farm import Farm
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"--cluster needs {error.name}", "Install flagopt with its extra: pip install '.[cluster]'"
+        ) from None
+    farm = Farm(address, notify)
+    stack.callback(farm.close)
+    return farm
+
+
+def open_targets(
+    names: Sequence[str], settings: Settings, stack: ExitStack, notify: Notify, farm: "Farm | None" = None
+) -> list[Target]:
     """A pool starts without the boards that are off, as long as one is on."""
+
+    def on_workers(request: TargetRequest) -> list[Target]:
+        from flagopt.cluster.remote import remote_targets
+
+        return remote_targets(farm, request) if farm else []
+
     targets: list[Target] = []
     missing: list[Unreachable] = []
-    for name in names:
+    for request in (TargetRequest(name, settings.cpu, settings.build_on == "target") for name in names):
         try:
-            targets.append(open_target(TargetRequest(name, settings.cpu, settings.build_on == "target")))
+            targets += (farm and on_workers(request)) or [open_target(request)]
             stack.callback(targets[-1].close)
         except Unreachable as error:
             missing.append(error)

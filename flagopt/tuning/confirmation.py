@@ -8,9 +8,10 @@ from functools import partial
 
 from flagopt.analysis.front import Front
 from flagopt.compiler.built import Built
-from flagopt.measure.statistics import Reading, estimates
-from flagopt.model.goal import Goal
-from flagopt.model.trial import Estimate, Failure, Phase, Sample, Trial
+from flagopt.measure.statistics import Reading, differ, estimates
+from flagopt.model.goal import Goal, Metric
+from flagopt.model.plan import Plan
+from flagopt.model.trial import Estimate, Failure, Origin, Outcome, Phase, Sample, Status, Trial
 from flagopt.targets.base import Target
 from flagopt.tuning.evaluator import Evaluator
 from flagopt.tuning.reports import with_confirmation
@@ -61,6 +62,12 @@ def confirm(evaluator: Evaluator, trials: Sequence[Trial], search_seconds: float
     for number in confirmed.failures:
         del confirmed.estimates[number]
     return confirmed
+
+
+def measured(evaluator: Evaluator, plans: Sequence[Plan]) -> list[Trial]:
+    return remeasured(
+        evaluator, [Trial.of(n, Origin.EXTERNAL, plan, Outcome(Status.OK)) for n, plan in enumerate(plans)]
+    )
 
 
 def remeasured(evaluator: Evaluator, trials: Sequence[Trial]) -> list[Trial]:
@@ -139,8 +146,8 @@ class _Rounds:
         """A round that is cut short is done again whole, since its samples must share one machine's mood."""
         layout, log = turn % len(PADDINGS), self._confirmed.samples
         taken = {}
-        # A sample of several runs is their median, which the cold first one does not move.
-        warm_up = self._sampler.calibration.warm_up and any(each.runs < 3 for each in self._sampler.expectations)
+        # Whatever a cold start still costs after this, it costs every binary alike.
+        warm_up = self._sampler.calibration.warm_up and turn == 0
         for binary in random.Random(turn).sample(binaries, len(binaries)):
             for phase in (Phase.WARM_UP, Phase.CONFIRM) if warm_up else (Phase.CONFIRM,):
                 values = self._sampler.take(target, self._builds[binary].layouts[layout], binary, phase, log)
@@ -165,4 +172,21 @@ class _Rounds:
             pairs = [(figures[binary][m.name], figures[other][m.name]) for m in self._metrics]
             return any(abs(a.value - b.value) <= 1.5 * (a.high - a.low + b.high - b.low) for a, b in pairs)
 
-        return [binary for binary in figures if any(near(binary, other) for other in figures if other != binary)]
+        trials = {trial.binary or "": trial for trial in reversed(self._trials)}
+
+        def behind(binary: str, other: str, metric: Metric) -> bool:
+            if metric.name not in figures[binary]:
+                return metric.loss(trials[other].values[metric.name]) <= metric.loss(trials[binary].values[metric.name])
+            ours, theirs = figures[binary][metric.name], figures[other][metric.name]
+            return metric.loss(theirs.value) < metric.loss(ours.value) and differ(ours, theirs)
+
+        def matters(binary: str) -> bool:
+            """It could be on the front, or be the baseline to beat."""
+            baselines = [other for other in figures if trials[other].origin is Origin.BASELINE]
+            if binary in baselines and any(not any(behind(binary, b, m) for b in baselines) for m in self._metrics):
+                return True
+            goal = self._rig.goal
+            rivals = (other for other in figures if other != binary and goal.admits(trials[other].values))
+            return not any(all(behind(binary, other, metric) for metric in goal.objectives) for other in rivals)
+
+        return [b for b in figures if matters(b) and any(near(b, other) for other in figures if other != b)]

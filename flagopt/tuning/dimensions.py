@@ -32,9 +32,11 @@ def chosen_definition(rig: Rig) -> Definition:
     return definition
 
 
-def study_space(rig: Rig, definition: Definition, hot_files: Sequence[str]) -> Space:
+def study_space(rig: Rig, definition: Definition, hot_files: Sequence[str], with_bugs: bool = False) -> Space:
     fitted = rig.with_compiler(lambda toolchain: fitted_space(definition, toolchain, rig.target.platform))
-    space = searched_space(fitted, rig.settings.allow, rig.fixed_flags, rig.pinned)
+    space = searched_space(
+        replace(fitted, bugs={}) if with_bugs else fitted, rig.settings.allow, rig.fixed_flags, rig.pinned
+    )
     if rig.toolchain.bare_metal:  # The chip is the project's business, and there is no CPU to ask.
         own = rig.target.platform.cpu_flag
         space = space.without(

@@ -3,6 +3,7 @@
 import math
 import statistics
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
@@ -20,6 +21,8 @@ from flagopt.tuning.screening import Screen
 MOST_SAMPLES = 4
 """For one candidate during the search. The front gets many more when it is confirmed."""
 _LEAST_NOISE = 0.003
+_COLD_START = 0.03
+_FAR_BEHIND = 3
 
 
 class Evaluator:
@@ -32,6 +35,7 @@ class Evaluator:
         """Finds a stored trial that ran a given binary."""
         self.screen: Screen | None = None
         self._measurements: dict[str, Future[Outcome]] = {}
+        self._seconds: dict[str, float] = {}
         self._lock = threading.Lock()
 
     def submit(self, plan: Plan, insist: bool = False) -> Future[Outcome]:
@@ -49,12 +53,12 @@ class Evaluator:
             unrun = self.screen.look_at(built, unrun)
             if not insist and self.screen.rules_out(unrun, self.front):
                 return unrun
-        measured = self._measured(built)
+        measured = self._measured(built, insist)
         values = {**measured.values, **unrun.values}
         samples = unrun.samples + measured.samples
         return replace(measured, binary=built.binary, values=values, samples=samples, profile=built.profile)
 
-    def _measured(self, built: Built) -> Outcome:
+    def _measured(self, built: Built, insist: bool) -> Outcome:
         """Equal binaries share one measurement, even while it is still being taken."""
         binary, ours = built.binary.hash, Future[Outcome]()
         with self._lock:
@@ -65,32 +69,34 @@ class Evaluator:
             if earlier := self.recall(binary):
                 outcome = Outcome(earlier.status, earlier.diagnostic, values=earlier.values, checked=True)
             else:
-                outcome = self._measure(built)
+                outcome = self._measure(built, insist)
         except BaseException as error:
             ours.set_exception(error)
             raise
         ours.set_result(replace(outcome, samples=()))
         return outcome
 
-    def _measure(self, built: Built) -> Outcome:
+    def _measure(self, built: Built, insist: bool) -> Outcome:
         sampler, programs, binary = self.sampler, built.programs, built.binary.hash
+        patience = math.inf if insist else self._patience(built)
         # Both outlive a dropped link, so that the next attempt goes on from where this one stopped.
         log: list[Sample] = []
         taken: list[Values] = []
 
         def sample(target: Target) -> Failure | None:
-            warm = not sampler.calibration.warm_up
+            # The median of several runs is not moved by a cold first one.
+            warm = not sampler.calibration.warm_up or all(each.runs >= 3 for each in sampler.expectations)
             while not taken or self._deserves_more(built, taken):
-                slowness = sampler.slowness(target, log)
-                if not warm and isinstance(
-                    first := sampler.take(target, programs, binary, Phase.WARM_UP, log), Failure
-                ):
-                    return first
-                warm = True
-                if isinstance(values := sampler.take(target, programs, binary, Phase.SEARCH, log), Failure):
+                slowness, phase = sampler.slowness(target, log), Phase.SEARCH if warm else Phase.WARM_UP
+                began = time.monotonic()
+                if isinstance(values := sampler.take(target, programs, binary, phase, log, patience), Failure):
                     return values
+                self._seconds[binary] = time.monotonic() - began
                 times = [name for name in values if name.partition("@")[0] == "time" and slowness != 1]
-                taken.append({**values, **{name: values[name] / slowness for name in times}})
+                values = {**values, **{name: values[name] / slowness for name in times}}
+                if warm or not (insist or self._could_join(built, values, _COLD_START)):
+                    taken.append(values)  # A clear loser needs no more than its warm-up.
+                warm = True
             return None
 
         if failure := self.rig.pool.work(sample):
@@ -102,11 +108,29 @@ class Evaluator:
         calibration = self.sampler.calibration
         if not calibration.noisy or len(taken) >= MOST_SAMPLES:
             return False
-        hopeful = {**_typical(taken), **built.values}
+        return self._could_join(built, _typical(taken), 0, len(taken))
+
+    def _patience(self, built: Built) -> float:
+        """How long a run may take before it is sure to lose to a point that is no worse in anything else."""
+        metrics = self.rig.goal.metrics
+        if [m.name for m in metrics if m.needs_run] != ["time"] or any(
+            c.run.timeout or c.run.readings for c in self.rig.cases
+        ):
+            return math.inf
+        fixed = [metric.name for metric in metrics if not metric.needs_run]
+        rivals = (
+            trial for trial in self.front.trials if all(trial.values[name] <= built.values[name] for name in fixed)
+        )
+        return min(
+            (_FAR_BEHIND * self._seconds.get(each.binary or "", math.inf) + 5 for each in rivals), default=math.inf
+        )
+
+    def _could_join(self, built: Built, values: Values, allowance: float, samples: int = 1) -> bool:
+        hopeful = {**values, **built.values}
         for metric in self.rig.goal.metrics:
             if metric.needs_run:
-                doubt = max(calibration.noise.get(metric.name, 0), _LEAST_NOISE) / math.sqrt(len(taken))
-                hopeful[metric.name] -= metric.loss(1.5 * doubt * abs(hopeful[metric.name]))
+                doubt = max(self.sampler.calibration.noise.get(metric.name, 0), _LEAST_NOISE) / math.sqrt(samples)
+                hopeful[metric.name] -= metric.loss((1.5 * doubt + allowance) * abs(hopeful[metric.name]))
         return self.front.admits(hopeful)
 
 

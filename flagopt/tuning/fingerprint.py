@@ -73,7 +73,7 @@ class Fingerprint:
             **{name: _CONTENTS + file_digest(path) for name, path in self._files.items()},
         }
 
-    def require_same(self, study: str, recorded: Mapping[str, str]) -> None:
+    def changes(self, recorded: Mapping[str, str]) -> list[str]:
         changes = []
         for key in {**recorded, **self.entries}:
             before, now = recorded.get(key, ""), self.entries.get(key, "")
@@ -83,7 +83,10 @@ class Fingerprint:
                 changes.append(f"{key} {'has changed' if before and now else 'is new' if now else 'is gone'}")
             else:
                 changes.append(f"{key}: was {before or 'not set'}, is now {now or 'not set'}")
-        if changes:
+        return changes
+
+    def require_same(self, study: str, recorded: Mapping[str, str]) -> None:
+        if changes := self.changes(recorded):
             more = [f"and {len(changes) - 12} more"] if len(changes) > 12 else []
             raise InputError(
                 "\n  ".join(

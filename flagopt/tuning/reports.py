@@ -7,10 +7,11 @@ from flagopt.analysis.front import Front, count_comparisons, distinct_front
 from flagopt.analysis.gains import best, best_baseline, gain, levels
 from flagopt.model.report import Gain, Report
 from flagopt.model.study import Study
-from flagopt.model.trial import Estimate, Trial
+from flagopt.model.trial import Estimate, Origin, Trial
 from flagopt.store.records import StudyRecords
 
 Confirmations = Mapping[int, Mapping[str, Estimate]]
+_EARLY = 400
 _UNCONFIRMED = "These figures come from the search and flatter the winners. Resume the study to confirm them."
 
 
@@ -26,14 +27,30 @@ def stored_report(records: StudyRecords) -> Report:
     baselines = [with_confirmation(trial, confirmations) for trial in records.baselines()]
     notes = study.notes
     if confirmations:
-        rivals = [with_confirmation(trial, confirmations) for trial in records.numbered(confirmations)]
+        finalists = (each for each in records.numbered(confirmations) if each.origin is not Origin.MINIMISED)
+        rivals = [with_confirmation(trial, confirmations) for trial in finalists]
         points = distinct_front(rivals, study.goal)
     else:
         rivals = points = Front(study.goal, records.front()).trials
-        notes += (_UNCONFIRMED,) if study.goal.noisy_metrics(study.calibration.noisy) else ()
-    return replace(
-        report(study, baselines, points, count_comparisons(rivals)), statuses=records.statuses(), notes=notes
-    )
+        notes += (_UNCONFIRMED,) if study.noisy_metrics and baselines else ()
+    if shorter := records.minimised():
+        points = [*baselines, *(_shortest(point, shorter, confirmations, study) for point in points)]
+        points = distinct_front(points, study.goal) if confirmations else Front(study.goal, points).trials
+    made = report(study, baselines, points, count_comparisons(rivals))
+    if not baselines:  # An imported or external study has none, but may have tried plain levels.
+        against = report(study, levels(records.numbered(range(_EARLY))), points, 1)
+        made = replace(made, gains=against.gains, level_gains=against.level_gains)
+    return replace(made, statuses=records.statuses(), notes=notes)
+
+
+def _shortest(point: Trial, shorter: Sequence[Trial], confirmations: Confirmations, study: Study) -> Trial:
+    """The latest of a point's short sets whose figures are as sound as its own."""
+    for short in (each for each in reversed(shorter) if each.parent == point.number and each.ok):
+        if short.binary == point.binary:
+            return replace(short, values=point.values, estimates=point.estimates)
+        if short.number in confirmations or not study.noisy_metrics:
+            return with_confirmation(short, confirmations)
+    return point
 
 
 def every_candidate(records: StudyRecords) -> tuple[Trial, ...]:
@@ -42,7 +59,7 @@ def every_candidate(records: StudyRecords) -> tuple[Trial, ...]:
 
 
 def report(study: Study, baselines: Sequence[Trial], points: Sequence[Trial], comparisons: int) -> Report:
-    noisy = study.goal.noisy_metrics(study.calibration.noisy)
+    noisy = study.noisy_metrics
 
     def gains(rivals: Sequence[Trial]) -> dict[str, Gain]:
         return {

@@ -1,12 +1,13 @@
 """A workload, its compiler and its targets, put together and ready to build and run."""
 
+import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from flagopt.compiler.blueprint import of_sources
 from flagopt.compiler.builder import Builder
@@ -14,10 +15,9 @@ from flagopt.compiler.built import Built, Order, together
 from flagopt.compiler.dependencies import project_files
 from flagopt.compiler.project.project import Project
 from flagopt.compiler.survival import names_in
-from flagopt.compiler.toolchain import Toolchain, find_toolchain
+from flagopt.compiler.toolchain import Compilers, Toolchain
 from flagopt.host import process
 from flagopt.host.files import cache_folder, sweep_scratch
-from flagopt.host.packages import host_architecture
 from flagopt.host.site import HOST
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.events import Notify, Stage
@@ -27,12 +27,23 @@ from flagopt.model.study import Context, Settings
 from flagopt.model.trial import Failure, Flags, Status
 from flagopt.space.meaning import pinned_by
 from flagopt.space.space import Space
+from flagopt.space.trust import require_harmless
 from flagopt.targets.meter import Meter
-from flagopt.tuning.choice import choose_toolchain, open_targets, require_alike, require_possible, target_names
+from flagopt.tuning.choice import (
+    choose_toolchain,
+    join_cluster,
+    open_targets,
+    require_alike,
+    require_possible,
+    target_names,
+)
 from flagopt.tuning.pool import Pool
 from flagopt.workload.readings import declared_metrics
 from flagopt.workload.recipe import Recipe
 from flagopt.workload.workload import chosen_cases, held_out_cases, load_workloads
+
+if TYPE_CHECKING:
+    from flagopt.cluster.farm import Farm
 
 MAX_JOBS = 1024
 _FIRST_BUILD_SECONDS = 1800.0
@@ -40,35 +51,15 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 
-@dataclass(frozen=True)
-class Compilers:
-    """The `Tools` that targets are prepared with."""
-
-    toolchain: Toolchain
-
-    @classmethod
-    def for_arch(cls, arch: str) -> "Compilers":
-        return cls(find_toolchain(arch))
-
-    @property
-    def arch(self) -> str:
-        return self.toolchain.arch
-
-    def libraries(self) -> Path | None:
-        return self.toolchain.libraries()
-
-    def build_for_target(self, source: Path, flags: Sequence[str]) -> Path:
-        return self.toolchain.build_tool(source, flags)
-
-    def build_for_host(self, source: Path, flags: Sequence[str]) -> Path:
-        native = self.toolchain.arch == host_architecture() and self.toolchain.site is HOST
-        usual = not native or HOST.which("gcc") or HOST.which("cc")
-        return (find_toolchain(host_architecture()) if usual else self.toolchain).build_tool(source, flags)
-
-
 class Rig:
     def __init__(
-        self, settings: Settings, jobs: int | None, stack: ExitStack, notify: Notify, ours: tuple[Path, ...] = ()
+        self,
+        settings: Settings,
+        jobs: int | None,
+        stack: ExitStack,
+        notify: Notify,
+        ours: tuple[Path, ...] = (),
+        cluster: str | None = None,
     ) -> None:
         """`ours` are flagopt's own files, which are no part of a project."""
         if settings.build_on not in ("host", "target"):
@@ -78,16 +69,19 @@ class Rig:
         self.notify, self.ours = notify, (*ours, cache_folder())
         self.workloads = load_workloads(settings, notify)
         self.workload = self.workloads[0]
-        self.jobs = jobs or process.cores()
+        self.farm = join_cluster(cluster, settings, stack, notify) if cluster else None
+        self.jobs = jobs or (min(MAX_JOBS, self.farm.slots) if self.farm else process.cores())
         self.cases = chosen_cases(self.workloads, settings.run, settings.datasets)
         self.held_out = held_out_cases(self.workloads, settings, self.cases)
         names = target_names(settings, self.workload, notify)
-        self.targets = open_targets(names, settings, stack, notify)
+        self.targets = open_targets(names, settings, stack, notify, self.farm)
         self.target = self.targets[0]
         self.pool = Pool(self.targets, self.jobs, notify)
         require_alike(self.targets)
         self._on_target = settings.build_on == "target" and not self.target.is_host
         self.toolchain = choose_toolchain(settings, self.workloads, self.targets, self._on_target)
+        if self.farm:
+            self._equip(self.farm, settings, "local" in names)
         for target in self.targets:
             target.prepare(Compilers(self.toolchain))
         self.meter = Meter(settings.meter) if settings.meter else None
@@ -98,7 +92,9 @@ class Rig:
             workload=self.workload.locator,
             more_workloads=tuple(workload.locator for workload in self.workloads[1:]),
             objectives=tuple(metric.name for metric in self.goal.objectives),
-            targets=tuple(target.name for target in self.targets) if len(names) == len(self.targets) else names,
+            targets=tuple(target.name for target in self.targets)
+            if len(names) == len(self.targets) and not self.farm
+            else names,
             cc=self.toolchain.cc if settings.cc and "/" in settings.cc else settings.cc,
             meter=self.meter.command if self.meter else None,
             datasets=tuple(str(Path(name).absolute()) for name in settings.datasets),
@@ -112,6 +108,8 @@ class Rig:
         require_possible(self.settings, self.goal, self.builders, self.target)
         self.keep = set(self.workload.recipe.keep)
         """Symbols and sections that every build must have."""
+        self.distrusts = False
+        """Whether plans may come from an imported study."""
         self.train: Callable[[Plan], Plan | Failure] | None = None
         children = process.Children()
         self._building = stack.enter_context(ThreadPoolExecutor(self.jobs, "build", children.adopt_thread))
@@ -154,6 +152,8 @@ class Rig:
     def build(
         self, plan: Plan, paddings: tuple[int, ...] = (), inspect: bool = False, sampled: bool = False
     ) -> Built | Failure:
+        if self.distrusts:
+            require_harmless(plan, {name for each in self.workloads for name in each.manifest.variable})
         if plan.trains and not plan.profile and self.train:
             if isinstance(trained := self.train(plan), Failure):
                 return trained
@@ -170,6 +170,9 @@ class Rig:
         return built
 
     def order(self, builder: Builder, order: Order) -> Built | Failure:
+        if self.farm:
+            built: Built | Failure = self.farm.call("build", self.builders.index(builder), order)
+            return built
         if self._on_target:
             return self.with_compiler(lambda toolchain: builder.build(order, toolchain.site))
 
@@ -178,6 +181,13 @@ class Rig:
                 return builder.build(order)
 
         return self._building.submit(when_quiet).result()
+
+    def _equip(self, farm: "Farm", settings: Settings, times_on_a_host: bool) -> None:
+        from flagopt.cluster.remote import make_kit
+
+        named = [metric_name(re.split("[<>]", text)[0]) for text in (*settings.objectives, *settings.constraints)]
+        recipes = [workload.recipe for workload in self.workloads]
+        farm.admit_all(make_kit(self.toolchain, recipes, self.ours, named, times_on_a_host, _FIRST_BUILD_SECONDS))
 
     def _builder(self, recipe: Recipe, stack: ExitStack) -> Builder:
         metrics = [metric.name for metric in self.goal.metrics]
@@ -211,6 +221,7 @@ class Rig:
             options=len(space.options) if space else 0,
             time_unit="modelled cycles" if any(metric.modelled for metric in self.target.metrics) else "seconds",
             caveats=dict(space.caveats) if space else {},
+            dataset=", ".join(list(dict.fromkeys(name for case in self.cases for name in case.run.inputs))[:4]),
         )
 
     def _goal(self, settings: Settings) -> Goal:
@@ -232,7 +243,9 @@ class Rig:
 
 
 @contextmanager
-def open_rig(settings: Settings, jobs: int | None, notify: Notify, ours: tuple[Path, ...] = ()) -> Iterator[Rig]:
+def open_rig(
+    settings: Settings, jobs: int | None, notify: Notify, ours: tuple[Path, ...] = (), cluster: str | None = None
+) -> Iterator[Rig]:
     sweep_scratch()
     with ExitStack() as stack:
-        yield Rig(settings, jobs, stack, notify, ours)
+        yield Rig(settings, jobs, stack, notify, ours, cluster)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from flagopt.analysis.front import Front
 from flagopt.compiler.built import Built
+from flagopt.compiler.toolchain import Compilers
 from flagopt.model.errors import InputError
 from flagopt.model.events import Notice
 from flagopt.model.goal import MODELLED_TIME, SCREENED_CYCLES, Goal, Values
@@ -15,7 +16,7 @@ from flagopt.targets.base import Target, TargetRequest
 from flagopt.targets.registry import open_target
 from flagopt.tuning.calibration import Calibrator
 from flagopt.tuning.pool import Pool
-from flagopt.tuning.rig import Compilers, Rig
+from flagopt.tuning.rig import Rig
 
 FIRST_AUDITS = 12
 AUDIT_EVERY = 8

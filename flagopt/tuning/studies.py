@@ -1,6 +1,7 @@
 """A study from start to finish: begin or continue it, search, confirm, report."""
 
-from flagopt.tuning.warm_start import warmed
+import math
+import shlex
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
@@ -10,7 +11,7 @@ from flagopt.analysis.front import Front
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.events import Notice, Notify, Stage, Started
 from flagopt.model.report import Report
-from flagopt.model.study import DEFAULT_TRIALS, Budget, Settings, State, Study
+from flagopt.model.study import DEFAULT_TRIALS, Budget, Settings, State, Study, checked_name
 from flagopt.model.trial import Trial
 from flagopt.space.definition import DEFAULT_SPACE, Definition, load_definition
 from flagopt.space.option import LEVEL
@@ -25,20 +26,28 @@ from flagopt.tuning.dimensions import chosen_definition, study_space
 from flagopt.tuning.evaluator import Evaluator
 from flagopt.tuning.fingerprint import Fingerprint
 from flagopt.tuning.hot_spots import profile
+from flagopt.tuning.minimising import Minimiser
 from flagopt.tuning.reports import stored_report
 from flagopt.tuning.rig import open_rig
 from flagopt.tuning.search import Search
 from flagopt.tuning.validation import validate
+from flagopt.tuning.warm_start import warmed
 from flagopt.workload.workload import load_workloads
 
-_MAX_NAME = 200
+_LEAST_BUILDS = 40
 
 
 def run_study(
-    store: Store, name: str | None, settings: Settings, budget: Budget, jobs: int | None, notify: Notify
+    store: Store,
+    name: str | None,
+    settings: Settings,
+    budget: Budget,
+    jobs: int | None,
+    notify: Notify,
+    cluster: str | None = None,
 ) -> Report:
     """An empty `budget` means the study's own, or the default for a new one."""
-    name = _checked_name("+".join(each.name for each in load_workloads(settings, notify)) if name is None else name)
+    name = checked_name("+".join(each.name for each in load_workloads(settings, notify)) if name is None else name)
     make_strategy = strategy_class(settings.strategy)
     load_definition(settings.space or DEFAULT_SPACE)  # A mistake in it is reported before any build.
     store.database.require_writable()
@@ -48,11 +57,17 @@ def run_study(
             stack.enter_context(store.lock(name))
         records = store.find(name)
         earlier = [] if records else [store.get(each) for each in settings.warm_start]
-        rig = stack.enter_context(open_rig(settings, jobs, notify, store.database.files))
+        rig = stack.enter_context(open_rig(settings, jobs, notify, store.database.files, cluster))
         definition = chosen_definition(rig)
         fingerprint = Fingerprint(rig, definition)
         if records:
+            if not (records.space() and records.study.fingerprint):
+                raise InputError(
+                    f"the study '{name}' was not searched here, so it cannot go on here",
+                    f"Start another from it, with --study NAME --warm-start {shlex.quote(name)}",
+                )
             fingerprint.require_same(name, records.study.fingerprint)
+            rig.distrusts = records.study.context.imported
             space = load_space(records.space())
             notify(Started(name, rig.context(space), rig.goal))
             start = restart_study(rig, records.study.calibration)
@@ -84,8 +99,9 @@ def run_study(
             state=State.RUNNING,
             budget=budget or records.study.budget,
             settings=rig.settings,
-            context=rig.context(space),
+            context=replace(rig.context(space), imported=rig.distrusts),
         )
+        space = space.avoiding(store.known_failures(rig.toolchain.banner + rig.toolchain.triple, rig.name))
         try:
             search = Search(records, start.evaluator, make_strategy(space, settings.seed), fingerprint)
             _search_and_confirm(records, start.evaluator, search)
@@ -98,17 +114,11 @@ def run_study(
         return stored_report(records)
 
 
-def _checked_name(name: str) -> str:
-    if not name.strip() or not name.isprintable() or len(name) > _MAX_NAME or name.startswith("-"):
-        raise InputError(
-            f"{name[:40]!r} cannot name a study",
-            f"Give --study up to {_MAX_NAME} printable characters that do not start with a dash.",
-        )
-    return name
-
-
 def _examine(records: StudyRecords, start: Start) -> None:
-    rig = start.evaluator.rig
+    rig, study = start.evaluator.rig, records.study
+    # A share of the search's own cost. `flagopt minimize` finishes what this leaves.
+    builds, seconds = max(_LEAST_BUILDS, 0.6 * sum(records.statuses().values())), study.budget.seconds
+    Minimiser(records, start.evaluator).by_compiling(builds, seconds / 4 if seconds else math.inf)
     declared = list(dict.fromkeys(name for case in rig.cases for name in case.run.hot))
     if not records.study.hot and rig.goal.needs_run and (declared or rig.target.profiles):
         records.save(hot=profile(start.evaluator).functions(declared))

@@ -8,10 +8,10 @@ from flagopt.model.events import Notify, Started
 from flagopt.model.plan import Flags
 from flagopt.model.report import Swept
 from flagopt.model.study import Settings
-from flagopt.model.trial import Failure, Origin, Outcome, Status, Trial
+from flagopt.model.trial import Failure
 from flagopt.tuning.baselines import UNOPTIMISED
 from flagopt.tuning.calibration import Calibrator
-from flagopt.tuning.confirmation import remeasured
+from flagopt.tuning.confirmation import measured
 from flagopt.tuning.evaluator import Evaluator
 from flagopt.tuning.rig import Rig, open_rig
 
@@ -44,8 +44,7 @@ def run_sweep(
                 )
             sampler = Calibrator(rig.pool, rig.goal, cases, reference, reference, rig.meter).calibrate(rig.target)
             plans = [rig.plan((*flags, *define)) for flags in flag_sets]
-            asked = [Trial.of(n, Origin.EXTERNAL, plan, Outcome(Status.OK)) for n, plan in enumerate(plans)]
-            yield from (Swept(name, value, trial, rig.goal) for trial in remeasured(Evaluator(rig, sampler), asked))
+            yield from (Swept(name, value, trial, rig.goal) for trial in measured(Evaluator(rig, sampler), plans))
 
 
 def _values(

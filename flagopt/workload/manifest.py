@@ -159,3 +159,11 @@ class Manifest(Table):
     metric: dict[Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")], MetricTable] = Field(default_factory=dict)
     define: dict[Variable, KnobTable] = Field(default_factory=dict)
     variable: dict[Variable, KnobTable] = Field(default_factory=dict)
+
+    @property
+    def runs(self) -> dict[str, RunTable]:
+        return self.run or {"default": RunTable()}
+
+    @property
+    def first_run(self) -> str:
+        return self.default_run or ("default" if "default" in self.runs else next(iter(self.runs)))

@@ -35,11 +35,11 @@ class Workload:
 
     @property
     def tables(self) -> dict[str, RunTable]:
-        return self.manifest.run or {"default": RunTable()}
+        return self.manifest.runs
 
     @property
     def default_run(self) -> str:
-        return self.manifest.default_run or ("default" if "default" in self.tables else next(iter(self.tables)))
+        return self.manifest.first_run
 
     def runs(self, name: str | None = None, datasets: Sequence[str] = ()) -> list[Run]:
         name = name or self.default_run
@@ -111,13 +111,17 @@ def _takes_datasets(workloads: Sequence[Workload], run: str) -> bool:
     return any(takes_dataset(each.tables[run]) for each in workloads if run in each.tables)
 
 
-def _load(name: str, settings: Settings, notify: Notify) -> Workload:
-    path, notes = _locate(name).absolute(), tuple[str, ...]()
+def read_manifest(name: str) -> tuple[Path, Manifest, tuple[str, ...]]:
+    """Where it is, what it says, and what a user should know about it."""
+    path = _locate(name).absolute()
     if path.match(collective_knowledge.META):
-        folder = path.parent.parent
-        manifest, notes = collective_knowledge.read_program(path)
-    else:
-        folder, manifest = path.parent, Manifest.read(path)
+        return path, *collective_knowledge.read_program(path)
+    return path, Manifest.read(path), ()
+
+
+def _load(name: str, settings: Settings, notify: Notify) -> Workload:
+    path, manifest, notes = read_manifest(name)
+    folder = path.parent.parent if path.match(collective_knowledge.META) else path.parent
     recipe = make_recipe(manifest.build, folder, path, settings, notify)
     bundled = path.resolve().parent.parent == data_folder("studies").resolve() and path.name == FILE_NAME
     return Workload(manifest.name or folder.resolve().name, path, manifest, recipe, bundled, notes)

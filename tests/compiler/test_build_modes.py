@@ -16,7 +16,10 @@ def test_every_mode_builds_the_filter_right(arm, mode):
 
 
 def test_a_static_program_holds_its_c_library(workload):
-    sizes = [flagopt.measure_flags(workload(), "-O2", "size", link=how).front[0].values["size"] for how in ("dynamic", "static")]
+    sizes = [
+        flagopt.measure_flags(workload(), "-O2", "size", link=how).front[0].values["size"]
+        for how in ("dynamic", "static")
+    ]
     assert sizes[1] > 50 * sizes[0]
 
 

@@ -118,7 +118,9 @@ def test_configure_runs_without_candidate_flags_and_a_level_that_fails_is_skippe
     script = "echo 'int a;' | $CC -Werror -dM -E - | grep -q __OPTIMIZE__ && exit 1; echo '' >configured.h"
     broken = "#ifdef __OPTIMIZE_SIZE__\n#error no\n#endif\n" + "void describe(int n) { (void)n; }"
     build = 'configure = "sh configure"\ncommand = "make && objcopy --add-section .x=Makefile app"\nartifact = "app"'
-    result = flagopt.tune(project({"Makefile": MAKEFILE, "configure": script, "rare.c": broken}, build), "size", trials=2)
+    result = flagopt.tune(
+        project({"Makefile": MAKEFILE, "configure": script, "rare.c": broken}, build), "size", trials=2
+    )
     assert "The baseline '-Os' is skipped" in notes(result)
 
 
@@ -131,7 +133,9 @@ def test_cxx_with_the_users_own_cross_compiler_and_sysroot(arm, tmp_path):
     (tmp_path / "root/usr/include/acme.h").write_text("#define ANSWER 42\n")
     (tmp_path / "root/lib").symlink_to("/usr/arm-linux-gnueabihf/lib")
     (tmp_path / "root/usr/arm-linux-gnueabihf").symlink_to("/usr/arm-linux-gnueabihf")
-    code = '#include <acme.h>\n#include <cstdio>\nint main() { try { throw ANSWER; } catch (int n) { printf("%d", n); } }'
+    code = (
+        '#include <acme.h>\n#include <cstdio>\nint main() { try { throw ANSWER; } catch (int n) { printf("%d", n); } }'
+    )
     build = 'command = "make"\nartifact = "app"\ncc = "../sdk/acme-gcc"\nsysroot = "../root"'
     folder = project({"Makefile": "app: app.cpp\n\tacme-g++ -O1 $< -o $@\n", "app.cpp": code}, build)
     assert flagopt.measure_flags(folder, "-Os -flto", **ON_ARM).front[0].ok

@@ -1,4 +1,3 @@
-from flagopt.host.files import digest
 import csv
 import io
 import shlex
@@ -9,6 +8,7 @@ import pytest
 
 import flagopt
 from flagopt.compiler.elf import loaded
+from flagopt.host.files import digest
 from tests.support.fixtures import make_workload
 from tests.support.tools import need, output_of
 

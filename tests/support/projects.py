@@ -41,7 +41,7 @@ BUILDS = {
 }
 
 
-def project(files=None, build=None, system="make", folder="Zoë's \"app\" 2"):
+def project(files=None, build=None, system="make", folder='Zoë\'s "app" 2'):
     folder = Path(shutil.copytree(PROGRAMS / "project", Path(folder).absolute()))
     for name, text in (BUILDS[system][0] if files is None else files).items():
         (folder / name).parent.mkdir(exist_ok=True)

@@ -1,9 +1,9 @@
-from flagopt.model.study import Settings
 from pathlib import Path
 
 import pytest
 
 from flagopt.model.errors import InputError
+from flagopt.model.study import Settings
 from flagopt.workload.workload import load_workloads
 
 CLEAN = """name = "thumbnail"

@@ -12,6 +12,7 @@ from flagopt.compiler.builder import Builder
 from flagopt.compiler.built import Built, Order
 from flagopt.compiler.project.commands import Command
 from flagopt.compiler.project.full_builds import FullBuilder
+from flagopt.compiler.project.script import project_lines
 from flagopt.compiler.project.shims import Shims
 from flagopt.compiler.project.slot import Slot
 from flagopt.compiler.project.tracing import Input, Tracer
@@ -128,6 +129,16 @@ class Project:
             links[0] = replace(self._driver(slot, list(library)), tuned=len(links) == 1, counted=len(links) == 1)
         reason = "That needs a build whose compile and link commands can be replayed, which this one's cannot."
         return Blueprint(tuple(links), tree=slot.tree, refusals=dict.fromkeys(_NEED_REPLAY, reason))
+
+    def script(self, plan: Plan) -> list[str]:
+        """Shell lines that build a copy through the same wrapper, and leave `program` and `lib` in `$out`."""
+        if plan.profile or self.recipe.sources:
+            raise InputError("--script cannot hold a project's profile or driver", "Use: flagopt export --verify")
+        tracer, slot = Tracer(self.slot, self.commands), self.slot
+        self.links(slot, tracer)
+        flags = {key: part.added(plan) for part, key in tracer.keys.items()}
+        made = {name if name == PROGRAM else f"lib/{name}": path for name, path in self._files.items()}
+        return project_lines(slot, self.own, self._ours, flags, made)
 
     def _driver(self, slot: Slot, library: list[Input]) -> Link:
         recipe = self.recipe

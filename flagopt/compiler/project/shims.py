@@ -36,6 +36,7 @@ class Shims:
         """Returns the build's environment."""
         folder = slot / "bin"
         folder.mkdir()
+        shutil.copy(_WRAPPER, slot)
         env = {"PATH": f"{folder}:{_path()}", "CCACHE_DISABLE": "1", "MAKEFLAGS": ""}
         for cxx, variable in ((False, "CC"), (True, "CXX")):
             env[variable] = self._install_compiler(slot, cxx)
@@ -66,7 +67,7 @@ class Shims:
             f'compiler() {{ {shlex.join([driver, *prefix])} "$@"; }}\n'
             f'with_cflags() {{ tuned "$@" {cflags}; }}\n'
             f'with_ldflags() {{ tuned "$@" {cflags} {ldflags}; }}\n'
-            f". {shlex.quote(str(_WRAPPER))}"
+            '. "$slot/wrapper.sh"'
         )
         for name in names:
             if self.wrapped or prefix or cflags or ldflags:

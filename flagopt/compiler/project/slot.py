@@ -34,11 +34,8 @@ class Slot:
 
     def build(self, steps: Steps, flags: Mapping[str, Flags] | None = None) -> None:
         """`flags` are by the key of a recorded command."""
-        cases = "".join(
-            f'{shlex.quote(key)}) set -- "$@" {shlex.join(added)} ;;\n' for key, added in (flags or {}).items()
-        )
-        if cases:
-            (self.folder / "flags.sh").write_text(f"case $key in\n{cases}esac\n", errors="surrogateescape")
+        if flags:
+            (self.folder / "flags.sh").write_text(flags_script(flags), errors="surrogateescape")
         else:
             (self.folder / "flags.sh").unlink(missing_ok=True)
         self._shell(self._own.command, steps)
@@ -66,7 +63,15 @@ class Slot:
         return (hidden if is_stand_in else path).resolve()
 
     def _shell(self, command: str, steps: Steps) -> None:
+        steps.run(["/bin/sh", "-ec", self.redirected(command)], self.cwd, self.env | {"PWD": str(self.cwd)})
+
+    def redirected(self, command: str) -> str:
+        """With the paths of the compiler and of the project replaced by those of the wrapper and the copy."""
         for real, shim in self._compilers.items():
             command = command.replace(real, shim)
-        command = command.replace(f"{self._own.root}/", f"{self.tree}/")
-        steps.run(["/bin/sh", "-ec", command], self.cwd, self.env | {"PWD": str(self.cwd)})
+        return command.replace(f"{self._own.root}/", f"{self.tree}/")
+
+
+def flags_script(flags: Mapping[str, Flags]) -> str:
+    cases = "".join(f'{shlex.quote(key)}) set -- "$@" {shlex.join(added)} ;;\n' for key, added in flags.items())
+    return f"case $key in\n{cases}esac\n"

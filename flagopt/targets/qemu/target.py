@@ -74,6 +74,9 @@ class QemuTarget(Target):
         if self.metrics:
             self._plugin = self.emulator.plugin(tools)
 
+    def launcher(self) -> list[str]:
+        return [self.emulator.path, *self._options]
+
     def execute(self, job: RunJob) -> list[Execution]:
         return [self._execute_once(job) for _ in range(job.runs)]
 

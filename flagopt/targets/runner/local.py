@@ -4,7 +4,7 @@ import fcntl
 import secrets
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -38,13 +38,17 @@ class LocalTarget(Machine):
         folder = Path(tempfile.gettempdir(), f"flagopt-runner-{secrets.token_hex(8)}")
         return Link(self.name, [str(self._runner), str(folder), "0"])
 
-    @contextmanager
-    def host_work(self) -> Iterator[None]:
-        with _TIMING.open() as timing:
-            with _TURNSTILE.open() as turnstile:
-                _wait_for(turnstile, fcntl.LOCK_EX)
-                _wait_for(timing, fcntl.LOCK_SH)
-            yield
+    def host_work(self) -> AbstractContextManager[object]:
+        return away_from_timing()
+
+
+@contextmanager
+def away_from_timing() -> Iterator[None]:
+    with _TIMING.open() as timing:
+        with _TURNSTILE.open() as turnstile:
+            _wait_for(turnstile, fcntl.LOCK_EX)
+            _wait_for(timing, fcntl.LOCK_SH)
+        yield
 
 
 def _wait_for(file: IO[str], kind: int) -> None:

@@ -1,11 +1,11 @@
 """Compiling on a board, through its runner."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from flagopt.host import process
+from flagopt.host.mirroring import Mirror
 from flagopt.targets.runner.agent import Agent
 
 _USUAL = process.Limits()
@@ -17,7 +17,7 @@ class BoardSite:
     def __init__(self, name: str, agent: Callable[[], Agent]) -> None:
         self.name = name
         self._agent = agent
-        self._mirrored: tuple[Agent, Path] | None = None
+        self._mirrored: tuple[Agent, Path, Mirror] | None = None
 
     def which(self, program: str) -> str | None:
         return self._agent().shell('command -v -- "$1"', program).strip() or None
@@ -35,16 +35,15 @@ class BoardSite:
     def mirror(self, folder: Path, files: Callable[[], Iterable[Path]]) -> Path:
         agent = self._agent()
 
-        def twin(path: Path) -> Path:
-            return agent.folder / "data/project" / os.path.normpath(path).lstrip("/")
-
-        if self._mirrored != (agent, folder):
-            agent.put(twin(folder) / ".keep", b"")
-            for file in files():
-                if agent.size(twin(file)) != file.stat().st_size:
-                    agent.put(twin(file), file.read_bytes())
-            self._mirrored = agent, folder
-        return twin(folder)
+        if self._mirrored is None or self._mirrored[:2] != (agent, folder):
+            paths = list(files())
+            mirror = Mirror(agent.folder / "data/project", paths)
+            agent.put(mirror.twin(folder) / ".keep", b"")
+            for file in paths:
+                if agent.size(mirror.twin(file)) != file.stat().st_size:
+                    agent.put(mirror.twin(file), file.read_bytes())
+            self._mirrored = agent, folder, mirror
+        return self._mirrored[2].twin(folder)
 
     def run(
         self,
@@ -56,6 +55,7 @@ class BoardSite:
     ) -> process.Finished:
         settings = [f"cwd={cwd or '.'}", "keep-env=1", f"file-size={limits.file_size}"]
         settings += [f"env={name}={value}" for name, value in env.items()]
+        argv = list(map(self._mirrored[2].word, argv)) if self._mirrored else argv
         ran = self._agent().run(argv, limits.seconds, settings)[0]
         stdout, stderr = (data or b"" for data in ran.outputs)
         return process.Finished(

@@ -66,3 +66,24 @@ def upgrade() -> None:
         sa.Column("discarded", sa.Text),
     )
     op.create_index("samples_by_binary", "samples", ["study_id", "binary"])
+    op.create_table(
+        "known_failures",
+        sa.Column("id", sa.Integer, primary_key=True),
+        *_required(sa.Text, "compiler", "workload"),
+        *_required(sa.JSON, "flags"),
+    )
+    op.create_index("trials_in_order", "trials", ["study_id", "finished"])
+    op.create_index("trials_improved", "trials", ["study_id", "improved"])
+    op.create_table(
+        "tallies",
+        _study(primary_key=True),
+        sa.Column("status", sa.Text, primary_key=True),
+        *_required(sa.Integer, "trials"),
+    )
+    op.create_table(
+        "submissions",
+        sa.Column("name", sa.Text, primary_key=True),
+        *_required(sa.JSON, "request"),
+        *_required(sa.Text, "state", "error"),
+        *_required(sa.Double, "queued"),
+    )

@@ -1,0 +1,148 @@
+"""What minimize, explain, compare, replay and fuzz print."""
+
+import json
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from flagopt.analysis.causes import MEANINGS
+from flagopt.analysis.explanation import Effect
+from flagopt.analysis.reduction import settings_of
+from flagopt.cli.terminal import console, print_table, table
+from flagopt.cli.text import printable
+from flagopt.model.goal import Goal, Metric
+from flagopt.model.units import format_quantity
+from flagopt.space.option import join_params
+
+if TYPE_CHECKING:
+    from flagopt.api.decisions import Explanation, Side
+    from flagopt.api.fuzzing import Hunt
+    from flagopt.tuning.minimising import Shortened
+    from flagopt.tuning.replaying import Replay
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(document, indent=2, default=asdict))
+
+
+def _section(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]], right: range = range(0)) -> None:
+    out, made = console(), table(*map(printable, headers), right=right)
+    for row in rows:
+        made.add_row(*(printable(str(cell)) for cell in row))
+    out.print(printable(f"\n{title}" if made.rows else f"\n{title}: none"), style="bold")
+    if made.rows:
+        print_table(out, made)
+
+
+def _figure(value: float | None, metric: Metric) -> str:
+    return (
+        "-" if value is None else format_quantity(value, metric.unit) + (" modelled cycles" if metric.modelled else "")
+    )
+
+
+def show_shortened(shortened: Sequence["Shortened"]) -> None:
+    rows = (
+        (
+            each.before.uid[:8],
+            each.after.uid[:8],
+            len(settings_of(each.before.plan)),
+            len(settings_of(each.after.plan)),
+            each.builds,
+        )
+        for each in shortened
+    )
+    _section("Points minimised", ("uid", "new uid", "flags", "kept", "builds"), rows, range(2, 5))
+
+
+def show_explanation(found: "Explanation") -> None:
+    goal = found.study.goal
+    for metric in goal.objectives:
+        rows = ((f"{each.effect:+.1%}", each.trials, each.flag) for each in found.options[metric.name])
+        title = f"Options that mattered for {metric.label}, estimated from the study's trials"
+        _section(title, ("effect", "trials", "flag"), rows, range(2))
+    if not (point := found.point):
+        print("\nTo measure a point's flags too, name the program with --workload and --cc.")
+        return
+    print(printable(f"\nPoint {point.point.uid}: {point.point.label}"))
+    headers, figures = (*(metric.label for metric in goal.objectives), "flag"), range(len(goal.objectives))
+    _section("Measured change when a flag is left out", headers, (_effect(e, goal) for e in point.flags), figures)
+    _section("Pairs that only work together", headers, (_effect(e, goal) for e in point.pairs), figures)
+    functions = (
+        (
+            *(size or "-" for size in each.sizes),
+            *(f"{time:,}" if time else "-" for time in each.times or (0, 0)),
+            each.name,
+        )
+        for each in point.functions
+    )
+    columns = "bytes there", "bytes here", f"{point.time_unit} there", "here", "function"
+    _section(f"Functions that changed against {point.baseline} (- is inlined or absent)", columns, functions, range(4))
+
+
+def _effect(effect: Effect, goal: Goal) -> list[str]:
+    changes = (effect.changes.get(metric.name) for metric in goal.objectives)
+    return [
+        *(effect.status if each is None else f"{each:+.2%}" if each else "0" for each in changes),
+        " + ".join(effect.flags),
+    ]
+
+
+def show_comparison(first: "Side", second: "Side") -> None:
+    sides = first, second
+    contexts = [side.study.context for side in sides]
+    rows: list[Sequence[object]] = [
+        ("workload", *(f"{each.workload}, run {each.run}" for each in contexts), ""),
+        ("compiler", *(f"{each.compiler} {each.compiler_version}" for each in contexts), ""),
+        ("target", *(f"{each.target} ({each.cpu})" for each in contexts), ""),
+    ]
+    metrics = [{metric.name: metric for metric in side.study.goal.objectives} for side in sides]
+    for name in dict.fromkeys([*metrics[0], *metrics[1]]):
+        values = [side.best[name].values[name] if name in side.best else None for side in sides]
+        shown = [_figure(value, own[name]) if name in own else "-" for value, own in zip(values, metrics, strict=True)]
+        alike = metrics[0].get(name) == metrics[1].get(name) and values[0] and values[1]
+        rows.append(
+            (name, *shown, f"{values[1] / values[0]:.3f}×" if alike and values[0] and values[1] else "not comparable")
+        )
+    _section("Side by side", ("", first.name, second.name, "B / A"), rows)
+    pairs = {(a.uid, b.uid): (name, a, b) for name, a in first.best.items() if (b := second.best.get(name))}
+    for name, *points in pairs.values():
+        ours, theirs = (join_params(point.flags) for point in points)
+        parts = {
+            "in both": [flag for flag in ours if flag in theirs],
+            f"only in {points[0].uid[:8]}": [flag for flag in ours if flag not in theirs],
+            f"only in {points[1].uid[:8]} ": [flag for flag in theirs if flag not in ours],
+        }
+        title = f"Flags of the best for {name}" if len(pairs) > 1 else "Flags"
+        _section(title, ("", ""), ((where, shlex.join(flags)) for where, flags in parts.items() if flags))
+
+
+def show_replay(found: "Replay") -> None:
+    before, after = found.before, found.after
+    print(printable(f"Point {before.uid} of {found.study}: {before.label}"))
+    if found.same_binary is not None:
+        print("The binary is the same." if found.same_binary else "The binary differs.")
+    if not (before.ok and after.ok):
+        print(printable(f"Its status was {before.status}, and is now {after.status}.\n{after.diagnostic}".strip()))
+    rows = ((f.now.name, _figure(f.before, f.was), _figure(f.after, f.now), f.verdict) for f in found.figures)
+    _section("Figures", ("", "recorded", "now", ""), rows, range(1, 3))
+    if found.changes:
+        print(printable("\n  ".join(["\nWhat changed:", *found.changes])))
+    elif found.same_binary is False:
+        print("\nNothing that flagopt records has changed, so look at system headers, libraries and binutils.")
+    print("\nREGRESSION" if found.regressed else "\nNo regression.")
+
+
+def show_hunt(hunt: "Hunt") -> None:
+    print(
+        f"Tried {hunt.tried} flag sets: {sum(each.count for each in hunt.faults)} failed, by {len(hunt.faults)} causes."
+    )
+    for fault in hunt.faults:
+        lines = [
+            f"\n{fault.cause.kind} ({fault.count} times): {MEANINGS[fault.cause.kind]}",
+            f"flags: {shlex.join(fault.plan.flags)}" + ("" if fault.repeats else " (it did not fail again)"),
+            fault.cause.message or fault.diagnostic.partition("\n")[0],
+            *filter(None, [fault.sanitizer]),
+            f"report: {fault.folder}",
+        ]
+        print(printable("\n  ".join(lines)))

@@ -1,0 +1,86 @@
+"""Targets and builds that are on workers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from flagopt.cluster.farm import Among, Farm, shipped
+from flagopt.cluster.worker import Kit, Shipped
+from flagopt.compiler.dependencies import project_files
+from flagopt.compiler.project.tree import entries
+from flagopt.compiler.toolchain import Toolchain
+from flagopt.model.run import Execution
+from flagopt.targets.base import RunJob, Target, TargetRequest, Tools
+from flagopt.workload.recipe import Recipe
+
+
+class RemoteTarget(Target):
+    def __init__(self, farm: Farm, request: TargetRequest, among: Among, name: str) -> None:
+        self._farm, self._request, self._among, self.name = farm, request, among, name
+        self._describe(prepared=False)
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        return self._facts
+
+    def prepare(self, tools: Tools) -> None:
+        self._describe(prepared=True)
+
+    def execute(self, job: RunJob) -> list[Execution]:
+        job = replace(
+            job, run=replace(job.run, inputs={name: path.absolute() for name, path in job.run.inputs.items()})
+        )
+        arguments = self._request, self._facts, job
+        executions: list[Execution] = self._farm.call(
+            "execute", *arguments, among=self._among, files=job.run.inputs.values()
+        )
+        return executions
+
+    def cannot_load(self, execution: Execution) -> str | None:
+        fix: str | None = self._farm.call("cannot_load", self._request, execution, among=self._among)
+        return fix
+
+    def _describe(self, prepared: bool) -> None:
+        described: dict[str, Any] = self._farm.call("describe", self._request, prepared, among=self._among)
+        self._facts: Mapping[str, str] = described.pop("facts")
+        vars(self).update(described)
+
+
+def remote_targets(farm: Farm, request: TargetRequest) -> list[Target]:
+    """Emulators run on any worker, and a board on those that have it as a resource. None: it is driven from here."""
+    name = request.name
+
+    def declares(info: Mapping[str, Any]) -> bool:
+        return name in info["resources"]
+
+    workers = list(farm.workers().values())
+    if name.lower().startswith("qemu-"):
+        return [RemoteTarget(farm, request, lambda info: True, name)]
+    if name.lower() != "local":
+        return [RemoteTarget(farm, request, declares, name)] if any(map(declares, workers)) else []
+
+    def on(host: str) -> Among:
+        return lambda info: info["host"] == host and declares(info)
+
+    return [
+        RemoteTarget(farm, request, on(host), f"local on {host}")
+        for host in sorted({w["host"] for w in workers if declares(w)})
+    ]
+
+
+def make_kit(
+    toolchain: Toolchain,
+    recipes: Sequence[Recipe],
+    ours: tuple[Path, ...],
+    metrics: Sequence[str],
+    timed: bool,
+    timeout: float,
+) -> Kit:
+    files: dict[Path, Shipped] = {}
+    for recipe in recipes:
+        if own := recipe.own:
+            files |= shipped((own.root / name for name in entries(own.root, ours)), own.root)
+        else:
+            files |= shipped(project_files(recipe))
+    return Kit(toolchain, tuple(recipes), files, tuple(metrics), timed, timeout)

@@ -1,0 +1,191 @@
+"""What runs on a worker. It keeps a session for each study: its files, compiler, builders and targets."""
+
+import os
+import stat
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from flagopt.compiler.blueprint import of_sources
+from flagopt.compiler.builder import Builder
+from flagopt.compiler.built import Built, Order
+from flagopt.compiler.project.project import Project
+from flagopt.compiler.toolchain import Compilers, Toolchain, find_toolchain
+from flagopt.host import process
+from flagopt.host.files import scratch_folder, sweep_scratch, write_whole
+from flagopt.host.mirroring import Mirror
+from flagopt.host.site import Host
+from flagopt.model.errors import FlagoptError, InputError
+from flagopt.model.run import Execution
+from flagopt.model.trial import Failure
+from flagopt.targets.base import RunJob, Target, TargetRequest
+from flagopt.targets.registry import open_target
+from flagopt.targets.runner.local import away_from_timing
+from flagopt.workload.recipe import Recipe
+
+_DESCRIBED = ("platform", "metrics", "refusals", "open_ended", "exact", "profiles", "facts")
+_USUAL = process.Limits()
+
+
+@dataclass(frozen=True)
+class Shipped:
+    data: bytes
+    mode: int
+    modified_ns: int
+    link: str | None = None
+
+
+@dataclass(frozen=True)
+class Kit:
+    """All that a worker needs for one study."""
+
+    toolchain: Toolchain
+    recipes: tuple[Recipe, ...]
+    files: Mapping[Path, Shipped]
+    metrics: tuple[str, ...]
+    times_on_workers: bool
+    timeout: float
+
+
+class _MirroredHost(Host):
+    def __init__(self, mirror: Mirror) -> None:
+        self._mirror = mirror
+
+    def mirror(self, folder: Path, files: object) -> Path:
+        return self._mirror.twin(folder)
+
+    def run(
+        self,
+        argv: Sequence[str | Path],
+        limits: process.Limits = _USUAL,
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str],
+    ) -> process.Finished:
+        words = list(map(self._mirror.word, argv))
+        moved = words != list(map(str, argv))  # Then __FILE__ must still name the study's own path.
+        return super().run([*words, *[f"-fmacro-prefix-map={self._mirror.root}="] * moved], limits, cwd=cwd, env=env)
+
+
+class Session:
+    def __init__(self) -> None:
+        sweep_scratch()
+        self.stack, self._lock = ExitStack(), threading.RLock()
+        self._folder = self.stack.enter_context(scratch_folder())
+        self._targets: dict[str, Target] = {}
+        self._prepared: set[str] = set()
+        self._builders: dict[int, Builder] = {}
+
+    def admit(self, kit: Kit) -> None:
+        wanted = kit.toolchain
+        found = (self._toolchain(cc, wanted) for cc in (wanted.cc, Path(wanted.cc).name))
+        ours = [each for each in found if each]
+        same = next((each for each in ours if (each.banner, each.triple) == (wanted.banner, wanted.triple)), None)
+        if same is None:
+            has = f"{ours[0].banner} for {ours[0].triple}" if ours else f"no {Path(wanted.cc).name}"
+            raise InputError(f"it has {has}, and the study has {wanted.banner} for {wanted.triple}")
+        self._kit, self._compiler = kit, replace(same, prefix=wanted.prefix)
+        self._mirror = Mirror(self._folder, kit.files)
+        for folder in (recipe.folder for recipe in kit.recipes):
+            self._mirror.twin(folder).mkdir(parents=True, exist_ok=True)
+        for path, file in kit.files.items():
+            _unpack(self._mirror.twin(path), file)
+
+    def build(self, workload: int, order: Order) -> Built | Failure:
+        with away_from_timing() if self._kit.times_on_workers else nullcontext():
+            with self._lock:
+                if workload not in self._builders:
+                    self._builders[workload] = self._builder(self._kit.recipes[workload])
+            own = self._kit.recipes[workload].own
+            return self._builders[workload].build(order, None if own else _MirroredHost(self._mirror))
+
+    def describe(self, request: TargetRequest, prepared: bool) -> dict[str, Any]:
+        target = self._target(request, prepared)
+        return {name: getattr(target, name) for name in _DESCRIBED}
+
+    def execute(self, request: TargetRequest, facts: Mapping[str, str], job: RunJob) -> list[Execution]:
+        target = self._target(request, prepared=True)
+        if differing := next((name for name in facts if target.facts.get(name) != facts[name]), None):
+            raise Unfit(f"its {differing} is '{target.facts.get(differing)}', and the study's is '{facts[differing]}'")
+        inputs = {name: self._mirror.twin(path) for name, path in job.run.inputs.items()}
+        with target.reserved():
+            return target.execute(replace(job, run=replace(job.run, inputs=inputs)))
+
+    def take(self, files: Mapping[Path, Shipped]) -> None:
+        for path, file in files.items():
+            _unpack(self._mirror.twin(path), file)
+
+    def cannot_load(self, request: TargetRequest, execution: Execution) -> str | None:
+        return self._target(request, prepared=True).cannot_load(execution)
+
+    def _toolchain(self, cc: str, like: Toolchain) -> Toolchain | None:
+        try:
+            return find_toolchain(like.arch if like.name == "clang" else None, cc, like.linker != like.cc)
+        except InputError:
+            return None
+
+    def _builder(self, recipe: Recipe) -> Builder:
+        if not recipe.own:
+            return Builder(self._compiler, of_sources(recipe), self._kit.metrics)
+        twin = self._mirror.twin
+        here = replace(
+            recipe, folder=twin(recipe.folder.resolve()), own=replace(recipe.own, root=twin(recipe.own.root))
+        )
+        return Project(here, self._compiler, (), self._kit.timeout, self.stack).builder(self._kit.metrics)
+
+    def _target(self, request: TargetRequest, prepared: bool) -> Target:
+        with self._lock:
+            if request.name not in self._targets:
+                self._targets[request.name] = open_target(request)
+                self.stack.callback(self._targets[request.name].close)
+            if prepared and request.name not in self._prepared:
+                self._targets[request.name].prepare(Compilers(self._compiler))
+                self._prepared.add(request.name)
+            return self._targets[request.name]
+
+
+class Unfit(InputError):
+    """A worker whose figures would not compare with the study's."""
+
+
+_sessions: dict[str, Session] = {}
+_sessions_lock = threading.Lock()
+
+
+def call(study: str, method: str, arguments: "Sealed") -> Any:
+    """An error that flagopt knows is a result, so that Dask does not log it as a crash."""
+    with _sessions_lock:
+        session = _sessions[study] = _sessions.get(study) or Session()
+    try:
+        return getattr(session, method)(*arguments.values)
+    except FlagoptError as error:
+        return error
+
+
+def end(study: str) -> None:
+    if session := _sessions.pop(study, None):
+        session.stack.close()
+
+
+class Sealed:
+    """Dask searches tuples, mappings and dataclasses for its own tasks, which is slow, and rebuilds them."""
+
+    def __init__(self, *values: object) -> None:
+        self.values = values
+
+
+def _unpack(path: Path, file: Shipped) -> None:
+    if os.path.lexists(path):
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if file.link:
+        path.symlink_to(file.link)
+    elif stat.S_ISDIR(file.mode):
+        path.mkdir()
+    else:
+        write_whole(path, file.data)
+        path.chmod(stat.S_IMODE(file.mode) | 0o600)
+        os.utime(path, ns=(file.modified_ns, file.modified_ns))

@@ -1,0 +1,121 @@
+"""flagopt's own JSON export, as a study. One made with --all holds everything."""
+
+import json
+import math
+import re
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from flagopt.formats.archives import MAX_BYTES
+from flagopt.formats.imported import ranked, reading
+from flagopt.formats.json_format import FORMAT
+from flagopt.model.errors import InputError
+from flagopt.model.goal import STANDARD_METRICS, Goal, Metric
+from flagopt.model.plan import unpack_counts
+from flagopt.model.study import State
+from flagopt.model.whole import Whole
+from flagopt.space.resolve import load_space
+
+Json = dict[str, Any]
+_OF_A_POINT = ("uid", "number", "flags", "status", "diagnostic", "values", "files", "variables", "profile", "checked")
+
+
+def read_export(path: Path) -> Whole:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MiB", "Export it without --all.")
+    with reading(str(path)):
+        document = json.loads(path.read_bytes(), parse_float=_finite, parse_constant=_finite)
+        if document["format"] != FORMAT:
+            raise InputError(
+                f"{path} has format {document['format']}, and this flagopt reads {FORMAT}", "Upgrade flagopt."
+            )
+        whole = TypeAdapter(Whole).validate_python(_stored(document))
+        study = whole.study
+        if "stored" not in document:
+            whole = replace(whole, places=ranked(study.goal, whole.trials))
+        _require_sound(whole)
+    state = State.INTERRUPTED if study.state is State.RUNNING else study.state
+    return replace(whole, study=replace(study, state=state, context=replace(study.context, imported=True)))
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a number")
+    return number
+
+
+def _stored(document: Json) -> Json:
+    """What `points` leave out is under `stored`, if the export is whole."""
+    stored = document.get("stored") or {"study": _study(document), "space": "", "places": {}}
+    points = {"imported": [*document["points"], *document.get("minimised", [])], "baseline": document["baselines"]}
+    trials = {
+        point["uid"]: {"origin": origin, "checked": True}
+        | {key: point[key] for key in _OF_A_POINT if key in point}
+        | stored.get("trials", {}).get(point["uid"], {})
+        for origin, listed in points.items()
+        for point in listed
+    }
+    if "stored" not in document:
+        noisy = (each for listed in points.values() for each in listed if each.get("intervals"))
+        stored["confirmed"] = {each["number"]: _estimates(each) for each in noisy}
+        stored["study"]["calibration"] = {"noisy": bool(stored["confirmed"])}
+    return {**stored, "trials": sorted(trials.values(), key=lambda trial: trial["number"])}
+
+
+def _estimates(point: Json) -> Json:
+    """An interval of ours comes from eight paddings."""
+    return {
+        name: {
+            "value": point["values"][name],
+            "error": (high - low) / 2 / 2.365,
+            "freedom": 7,
+            "low": low,
+            "high": high,
+        }
+        for name, (low, high) in point["intervals"].items()
+    }
+
+
+def _study(document: Json) -> Json:
+    def metric(given: Json) -> Metric:
+        usual = STANDARD_METRICS.get(given["name"], Metric(str(given["name"]), ""))
+        modelled = given["name"] == "time" and given["unit"] == "cycles"
+        return replace(usual, unit=str(given["unit"]), maximize=given.get("goal") == "max", modelled=modelled)
+
+    goal = Goal(tuple(map(metric, document["objectives"])), checks=document["target"] != "none")
+    described = {name: document.get(name, "") for name in ("workload", "run", "target", "cpu", "space")}
+    compiler = {"compiler": document["compiler"]["name"], "compiler_version": document["compiler"]["version"]}
+    unit = "modelled cycles" if any(each.modelled for each in goal.objectives) else "seconds"
+    settings = {"workload": described["workload"], "objectives": [each.name for each in goal.objectives]}
+    return {
+        "name": document["study"],
+        "settings": settings | {"targets": [document["target"]], "run": described["run"] or None},
+        "goal": goal,
+        "context": described | compiler | {"compiler_command": "", "options": 0, "time_unit": unit},
+        "fingerprint": {},
+        "state": "finished",
+        "notes": document.get("notes", []),
+    }
+
+
+def _require_sound(whole: Whole) -> None:
+    numbers, goal = {trial.number for trial in whole.trials}, whole.study.goal
+    sizes = [len(option.settings) for option in load_space(whole.space).options] if whole.space else []
+    genomes = [bytes.fromhex(place.genome) for place in whole.places.values() if place.genome]
+    if not goal.objectives or len(numbers) < len(whole.trials) or not numbers <= set(whole.places):
+        raise ValueError("its objectives or its points' numbers are missing or repeated")
+    if any(not re.fullmatch("[0-9a-f]{16}", t.uid) or not 0 <= t.number < 2**31 for t in whole.trials):
+        raise ValueError("a point has no proper UID or number")
+    if any(trial.parent not in numbers for trial in whole.trials if trial.parent is not None):
+        raise ValueError("a short set stands for a point that is not there")
+    if any(len(each) != len(sizes) or any(g >= s for g, s in zip(each, sizes, strict=True)) for each in genomes):
+        raise ValueError("a point does not fit the study's space")
+    try:
+        for counts in (counts for trial in whole.trials for counts in trial.profile.values()):
+            unpack_counts(counts)
+    except zlib.error as error:
+        raise ValueError(f"a profile cannot be read: {error}") from None

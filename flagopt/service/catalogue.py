@@ -1,0 +1,98 @@
+"""The workloads, targets and compilers that the operator registered, and requests put in their terms."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from flagopt.api.tuning import flag_sets
+from flagopt.compiler.toolchain import find_toolchain
+from flagopt.model.errors import InputError, unknown
+from flagopt.model.goal import STANDARD_METRICS, parse_goal
+from flagopt.model.plan import Plan
+from flagopt.model.study import Study, checked_name
+from flagopt.model.units import parse_duration
+from flagopt.service.bodies import NewStudy
+from flagopt.space.definition import bundled_spaces
+from flagopt.space.option import ALLOWABLE
+from flagopt.space.trust import require_harmless
+from flagopt.strategies.registry import strategy_class
+from flagopt.targets.cpus import known_cpus
+from flagopt.tuning.external import EXTERNAL
+from flagopt.workload.readings import declared_metrics
+from flagopt.workload.workload import bundled_names, read_manifest
+
+USUAL_TARGETS = ("qemu-arm", "qemu-aarch64", "local")
+T = TypeVar("T")
+
+
+class Catalogue:
+    def __init__(self, workloads: Sequence[str], targets: Sequence[str], compilers: Sequence[str]) -> None:
+        """Each is given as to `tune`, or as NAME=THAT. A name that is given to several targets makes a pool."""
+        self.workloads = {}
+        for name, given in map(_named, (*bundled_names(), *workloads)):
+            path, manifest, _ = read_manifest(given)
+            locator = given if given in bundled_names() and not Path(given).exists() else str(path)
+            self.workloads[name or manifest.name or path.resolve().parent.name] = locator, manifest
+        self.targets: dict[str, list[str]] = {}
+        for name, given in map(_named, targets or USUAL_TARGETS):
+            self.targets.setdefault(name or given, []).append(given)
+        self.compilers = {name or Path(cc).name: find_toolchain(None, cc).cc for name, cc in map(_named, compilers)}
+
+    def listing(self) -> dict[str, Any]:
+        workloads = [
+            {"name": name, "description": each.description, "runs": list(each.runs), "default_run": each.first_run}
+            for name, (_, each) in self.workloads.items()
+        ]
+        return {"workloads": workloads, "targets": [*self.targets, EXTERNAL], "compilers": list(self.compilers)}
+
+    def arguments(self, body: NewStudy) -> dict[str, Any]:
+        """For `flagopt.tune`. What can be checked without building is checked here."""
+        locator, manifest = _chosen("workload", body.workload, self.workloads)
+        name = checked_name(body.workload if body.name is None else body.name)
+        if "/" in name or name in (".", ".."):
+            raise InputError(f"{name!r} cannot be part of a URL", "Choose a name without slashes.")
+        target = _chosen("target", body.target or next(iter(self.targets)), {**self.targets, EXTERNAL: [EXTERNAL]})
+        offered = [*STANDARD_METRICS.values(), *declared_metrics(manifest)]
+        parse_goal(body.objectives or ["size"], body.constraints, offered, {})
+        for flags in flag_sets(body.baselines):
+            require_harmless(Plan(flags), whose="a baseline")
+        runs = [run.strip() for run in body.run.split(",")] if body.run else []
+        for kind, names, known in (
+            ("run", runs, [*manifest.runs, "all"]),
+            ("space", [body.space], bundled_spaces()),
+            ("CPU", [body.cpu], known_cpus()),
+            ("safety class", body.allow, ALLOWABLE),
+        ):
+            for each in filter(None, names):
+                _chosen(kind, each, dict.fromkeys(map(str, known)))
+        strategy_class(body.strategy)
+        if body.time_budget:
+            parse_duration(body.time_budget)
+        cc = _chosen("compiler", body.cc, self.compilers) if body.cc else None
+        return body.model_dump(exclude={"name"}) | {"study": name, "workload": locator, "target": target, "cc": cc}
+
+    def require_registered(self, study: Study) -> None:
+        """A study from the command line may use what clients were never given."""
+        settings, locators = study.settings, [locator for locator, _ in self.workloads.values()]
+        if not (
+            all(each in locators for each in (settings.workload, *settings.more_workloads))
+            and all(any(target in pool for pool in self.targets.values()) for target in settings.targets)
+            and not (study.context.imported or settings.meter)
+            and (not settings.cc or {settings.cc, study.context.compiler_command} & {*self.compilers.values()})
+        ):
+            raise InputError(
+                f"the study '{study.name}' uses a workload, target or compiler that this server does not offer",
+                "Resume it from the command line.",
+            )
+
+
+def _named(text: str) -> tuple[str | None, str]:
+    match = re.fullmatch(r"([\w.-]+)=(.+)", text, re.DOTALL)
+    return (match[1], match[2]) if match else (None, text)
+
+
+def _chosen(kind: str, name: str, known: Mapping[str, T]) -> T:
+    if name not in known:
+        raise unknown(kind, name, known)
+    return known[name]

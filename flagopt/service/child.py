@@ -1,0 +1,26 @@
+"""Runs one submitted study, in a process of its own. Its arguments come on stdin, and an error goes to stdout."""
+
+import json
+import os
+import signal
+import sys
+
+import flagopt
+
+
+def main() -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        arguments = json.load(sys.stdin)
+        (flagopt.tune if "workload" in arguments else flagopt.resume)(**arguments)
+    except (flagopt.FlagoptError, OSError) as error:
+        print(error)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,117 @@
+"""Running submitted studies, one at a time for each target."""
+
+import json
+import logging
+import subprocess
+import sys
+import tempfile
+import threading
+from dataclasses import dataclass
+from typing import IO, Any
+
+from flagopt.model.errors import FlagoptError
+from flagopt.store.store import Store
+from flagopt.store.submissions import Standing, Submission, enqueue, every_submission, mark
+from flagopt.tuning.external import EXTERNAL
+
+MAX_WAITING = 1000
+ACTIVE = (Standing.QUEUED, Standing.RUNNING)
+_CHILD = ("/usr/bin/setpriv", "--pdeathsig=KILL", sys.executable, "-P", "-m", "flagopt.service.child")
+_LOOK_SECONDS = 0.2
+_STOP_SECONDS = 20
+
+
+@dataclass
+class _Running:
+    process: subprocess.Popen[bytes]
+    output: IO[bytes]
+    targets: set[str]
+
+
+class Queue:
+    def __init__(self, store: Store, shared: dict[str, Any]) -> None:
+        """`shared` are arguments for every study."""
+        self._store, self._database, self._shared = store, store.database, shared
+        self._running: dict[str, _Running] = {}
+        self.lock = threading.RLock()
+        self._closing, self._changed = threading.Event(), True
+        # A child dies with the thread that started it, so one thread starts them all.
+        self._thread = threading.Thread(target=self._work, name="queue", daemon=True)
+
+    def start(self) -> None:
+        for submission in every_submission(self._database):
+            if submission.state is Standing.RUNNING and not _is_external(submission):
+                mark(self._database, submission.name, Standing.QUEUED)
+        self._thread.start()
+
+    def submit(self, name: str, request: dict[str, Any]) -> None:
+        with self.lock:
+            enqueue(self._database, name, request)
+            self._changed = True
+
+    def stop(self, name: str) -> None:
+        with self.lock:
+            self._end(name)
+            mark(self._database, name, Standing.STOPPED)
+            self._changed = True
+
+    def close(self) -> None:
+        """What was running stays marked so, and the next server takes it up."""
+        with self.lock:
+            for name in list(self._running):
+                self._end(name)
+            self._closing.set()
+        self._thread.join()
+
+    def _end(self, name: str) -> None:
+        if running := self._running.pop(name, None):
+            running.process.terminate()
+            try:
+                running.process.wait(_STOP_SECONDS)
+            except subprocess.TimeoutExpired:
+                running.process.kill()
+                running.process.wait()
+            running.output.close()
+
+    def _work(self) -> None:
+        while not self._closing.wait(_LOOK_SECONDS):
+            try:
+                with self.lock:
+                    self._collect()
+                    if self._changed and not self._closing.is_set():
+                        self._start_next()
+                        self._changed = False
+            except (FlagoptError, OSError) as error:  # As when the database restarts.
+                logging.getLogger("uvicorn.error").warning("%s", error)
+                self._closing.wait(5)
+
+    def _collect(self) -> None:
+        for name, running in list(self._running.items()):
+            if (code := running.process.poll()) is not None:
+                running.output.seek(0)
+                said = running.output.read(8000).decode(errors="replace").strip() or f"it ended with status {code}"
+                mark(self._database, name, Standing.FAILED if code else Standing.FINISHED, said if code else "")
+                self._running.pop(name).output.close()
+                self._changed = True
+
+    def _start_next(self) -> None:
+        taken = {target for running in self._running.values() for target in running.targets}
+        for submission in every_submission(self._database):
+            if submission.state is Standing.QUEUED and not _is_external(submission):
+                targets = set(submission.request["target"])
+                if not targets & taken:
+                    self._start(submission, targets)
+                taken |= targets
+
+    def _start(self, submission: Submission, targets: set[str]) -> None:
+        mark(self._database, submission.name, Standing.RUNNING)
+        with tempfile.TemporaryFile("w+") as arguments:
+            json.dump(submission.request | self._shared, arguments)
+            arguments.seek(0)
+            output = tempfile.TemporaryFile()  # noqa: SIM115 (closed when the child has ended)
+            child = subprocess.Popen(_CHILD, stdin=arguments, stdout=output, start_new_session=True)
+        self._running[submission.name] = _Running(child, output, targets)
+
+
+def _is_external(submission: Submission) -> bool:
+    return bool(submission.request["target"] == [EXTERNAL])

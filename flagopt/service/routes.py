@@ -1,0 +1,171 @@
+"""The routes under /api/v1."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from flagopt.api import views
+from flagopt.api.result import Result
+from flagopt.formats import json_format
+from flagopt.model.trial import Outcome, Status
+from flagopt.service.bodies import MAX_PAGE, More, NewStudy, Told
+from flagopt.service.laboratory import Laboratory
+from flagopt.service.queue import ACTIVE
+from flagopt.store import browsing
+from flagopt.tuning.reports import stored_report
+
+router = APIRouter(prefix="/api/v1")
+_POLL_SECONDS = 0.4
+_EVENTS_AT_ONCE = 200
+_TYPES = {"json": "application/json", "csv": "text/csv"}
+
+Json = dict[str, Any]
+
+
+async def _laboratory(request: Request) -> Laboratory:
+    laboratory: Laboratory = request.app.state.laboratory
+    return laboratory
+
+
+Lab = Annotated[Laboratory, Depends(_laboratory)]
+Text = Annotated[str, Query(max_length=200, pattern=r"^[^\x00]*$")]
+
+
+@router.get("/workloads")
+def workloads(lab: Lab) -> Json:
+    """The workloads, targets and compilers to choose from."""
+    return lab.catalogue.listing()
+
+
+@router.get("/studies")
+def studies(lab: Lab) -> Json:
+    """Every study, the latest first."""
+    return {"studies": lab.studies()}
+
+
+@router.post("/studies", status_code=201)
+def submit(lab: Lab, body: NewStudy) -> Json:
+    """Queue a study."""
+    return lab.describe(lab.submit(body))
+
+
+@router.get("/studies/{name}")
+def study(lab: Lab, name: str) -> Json:
+    """Its state (queued, running, stopped, interrupted, failed or finished), counts and gains."""
+    return lab.describe(name)
+
+
+@router.get("/studies/{name}/trials")
+def trials(
+    lab: Lab,
+    name: str,
+    offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 50,
+    sort: Annotated[
+        str, Query(pattern=r"^[\w-]{1,100}$", description="number, status, uid, flags or a metric.")
+    ] = "number",
+    descending: bool = False,
+    status: Status | None = None,
+    text: Text = "",
+    everything: Annotated[bool, Query(description="With baselines and minimised points.")] = False,
+) -> Json:
+    """One page of its candidates. `text` is looked for in flags and UIDs."""
+    records, _ = lab.standing(name)
+    wanted = browsing.Selection(offset, limit, sort, descending, status, text, everything)
+    found, total = browsing.page(records, wanted) if records else ([], 0)
+    return {"trials": views.rows(records, found) if records else [], "total": total, "offset": offset, "limit": limit}
+
+
+@router.get("/studies/{name}/front")
+def front(lab: Lab, name: str) -> Json:
+    """The Pareto front and the baselines, as in the JSON export."""
+    records, standing = lab.standing(name)
+    empty: Json = {"study": name, "baselines": [], "points": []}
+    return (json_format.document(stored_report(records)) if records else empty) | standing
+
+
+@router.get("/studies/{name}/overview")
+def overview(lab: Lab, name: str) -> Json:
+    """What the study's page plots."""
+    return lab.describe(name, in_full=True)
+
+
+@router.get("/studies/{name}/options")
+def options(lab: Lab, name: str) -> Json:
+    """For each objective, the options that mattered."""
+    return views.important_options(lab.records(name))
+
+
+@router.get("/studies/{name}/export")
+def export(lab: Lab, name: str, format: Text = "json", pick: Text = "", all: bool = False) -> Response:
+    """As `flagopt export` writes it."""
+    result = Result(stored_report(lab.records(name)), lab.store.database.location)
+    text = result.export(format, pick=pick or None, all=all)
+    return Response(text.encode(errors="replace"), media_type=_TYPES.get(format.lower(), "text/plain"))
+
+
+@router.get("/studies/{name}/events")
+def events(
+    request: Request,
+    lab: Lab,
+    name: str,
+    after: Annotated[int, Query(ge=-1, lt=2**31)] = -1,
+    last_event_id: Annotated[int | None, Header(ge=0, lt=2**31)] = None,
+) -> StreamingResponse:
+    """Server-sent events: `trial` for each one after the id `after`, and `state`. They end with the study."""
+
+    def look(order: int) -> tuple[Json, list[tuple[int, Json]]]:
+        records, standing = lab.standing(name)
+        found = browsing.finished_after(records, order, _EVENTS_AT_ONCE) if records else []
+        rows = views.rows(records, [trial for _, trial in found]) if records else []
+        return standing, [(order, row) for (order, _), row in zip(found, rows, strict=True)]
+
+    async def stream(order: int) -> AsyncIterator[str]:
+        told = None
+        while not request.app.state.is_closing():
+            standing, found = await asyncio.to_thread(look, order)
+            for order, row in found:
+                yield f"id: {order}\nevent: trial\ndata: {json.dumps(row)}\n\n"
+            if len(found) == _EVENTS_AT_ONCE:
+                continue
+            yield f"event: state\ndata: {json.dumps(standing)}\n\n" if standing != told else ":\n\n"
+            if (told := standing)["state"] not in ACTIVE:
+                return
+            await asyncio.sleep(_POLL_SECONDS)
+
+    lab.standing(name)
+    return StreamingResponse(stream(after if last_event_id is None else last_event_id), media_type="text/event-stream")
+
+
+@router.post("/studies/{name}/stop")
+def stop(lab: Lab, name: str) -> Json:
+    """Every finished trial is kept."""
+    lab.stop(name)
+    return lab.describe(name)
+
+
+@router.post("/studies/{name}/resume")
+def resume(lab: Lab, name: str, body: More | None = None) -> Json:
+    """Go on, to the old budget or a new one."""
+    lab.resume(name, body or More.model_validate({}))
+    return lab.describe(name)
+
+
+@router.post("/studies/{name}/ask", response_model=None)
+def ask(lab: Lab, name: str) -> Json | Response:
+    """For a study whose target is external: the uid and flags of a candidate, or 204 if the budget is given out."""
+    if (given := lab.desk(name, asking=True).ask()) is None:
+        return Response(status_code=204)
+    return {"uid": given[0], "number": given[1].number, "flags": given[1].plan.flags}
+
+
+@router.post("/studies/{name}/tell")
+def tell(lab: Lab, name: str, body: Told) -> Json:
+    """A candidate's result. To send the same one again is harmless."""
+    outcome = Outcome(body.status, body.diagnostic, values=body.values, checked=True)
+    trial = lab.desk(name, asking=False).tell(body.uid, outcome)
+    return {"uid": trial.uid, "number": trial.number, "status": trial.status}

@@ -1,0 +1,48 @@
+"""What clients have asked a server for. It is stored, so that a restarted server goes on with it."""
+
+import time
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+
+from flagopt.store.database import Database
+from flagopt.store.schema import submissions
+
+
+class Standing(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    STOPPED = "stopped"
+    FAILED = "failed"
+    FINISHED = "finished"
+
+
+@dataclass(frozen=True)
+class Submission:
+    name: str
+    request: dict[str, Any]
+    state: Standing
+    error: str
+    queued: float
+
+
+def every_submission(database: Database, name: str | None = None) -> list[Submission]:
+    """In the order of the queue."""
+    query = sa.select(submissions).order_by(submissions.c.queued)
+    with database.reading() as connection:
+        rows = connection.execute(query if name is None else query.where(submissions.c.name == name))
+        return [Submission(**{**row._asdict(), "state": Standing(row.state)}) for row in rows]
+
+
+def enqueue(database: Database, name: str, request: dict[str, Any]) -> None:
+    row = {"name": name, "request": request, "state": Standing.QUEUED, "error": "", "queued": time.time()}
+    with database.writing() as connection:
+        connection.execute(submissions.delete().where(submissions.c.name == name))
+        connection.execute(submissions.insert(), row)
+
+
+def mark(database: Database, name: str, state: Standing, error: str = "") -> None:
+    with database.writing() as connection:
+        connection.execute(submissions.update().where(submissions.c.name == name), {"state": state, "error": error})

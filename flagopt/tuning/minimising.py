@@ -1,0 +1,203 @@
+"""Cutting the points of a front to the flags that matter."""
+
+import math
+import statistics
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from flagopt.analysis.front import beats
+from flagopt.analysis.gains import best
+from flagopt.analysis.reduction import Setting, reduce, settings_of, with_settings
+from flagopt.compiler.built import Built
+from flagopt.measure.statistics import rescaled
+from flagopt.model.events import Stage
+from flagopt.model.goal import Values
+from flagopt.model.plan import PROFILE_USE, Plan
+from flagopt.model.trial import FIRST_MINIMISED, Failure, Origin, Outcome, Phase, Status, Trial
+from flagopt.space.option import LEVEL, stem
+from flagopt.space.resolve import load_space
+from flagopt.store.records import StudyRecords
+from flagopt.strategies.prior import chance_of_mattering
+from flagopt.targets.base import Target
+from flagopt.tuning.confirmation import confirm
+from flagopt.tuning.evaluator import Evaluator
+from flagopt.tuning.reports import stored_report, with_confirmation
+
+DEFAULT_TOLERANCE = 0.005
+_TURNS = 5
+_WITH_A_PROFILE = (PROFILE_USE, "--param=profile-func-internal-id", "-Wno-")
+
+
+@dataclass(frozen=True)
+class Shortened:
+    before: Trial
+    after: Trial
+    builds: int
+
+
+class Minimiser:
+    def __init__(self, records: StudyRecords, evaluator: Evaluator) -> None:
+        self._records, self._evaluator, self._rig = records, evaluator, evaluator.rig
+        self._space = load_space(text) if (text := records.space()) else None
+        pinned = [each for each in (self._space.options if self._space else ()) if each.required]
+        self._fixed = {*(flag for option in pinned for flag in option.flags), *self._rig.plan(()).flags}
+        self._needed, self._spare, self._builds = Counter[Setting](), Counter[Setting](), Counter[int]()
+        self._stored = records.minimised()
+
+    def by_compiling(self, builds: float = math.inf, seconds: float = math.inf) -> list[Shortened]:
+        """While the binary stays the same. With a limit, the ends of the front get the most of it."""
+        front = [point for point in self._front() if builds == math.inf or point.origin is not Origin.MINIMISED]
+        front = [point for point in front if builds == math.inf or point.number not in {t.parent for t in self._stored}]
+        ends = list({e.number: e for metric in self._rig.goal.objectives if (e := best(front, metric))}.values())
+        inner = [point for point in front if point not in ends]
+        if front:
+            self._rig.notify(Stage("dropping flags that leave the binary as it is"))
+        deadline, done = time.monotonic() + seconds, list[Shortened]()
+        for points, share in ((ends, 0.45 if inner else 1), (inner, 0.55)):
+            each = max(3, builds * share / max(1, len(points)))
+            done += self._shorten_all(points, partial(self._same_binary, deadline=deadline), each)
+        return done
+
+    def by_measuring(self, tolerance: float) -> list[Shortened]:
+        """While every objective stays within `tolerance` of what the search first found."""
+        self._rig.notify(Stage("dropping flags that make no measurable difference"))
+        return self._shorten_all(self._front(), partial(self._as_good, tolerance=tolerance), math.inf, tolerance)
+
+    def _front(self) -> list[Trial]:
+        return [each for each in stored_report(self._records).points if each.ok and each.origin is not Origin.BASELINE]
+
+    def _original(self, point: Trial) -> Trial:
+        return point if point.parent is None else self._records.numbered([point.parent])[0]
+
+    def _shorten_all(
+        self,
+        points: Sequence[Trial],
+        test: Callable[[Trial], Callable[[Plan], bool]],
+        most_builds: float,
+        tolerance: float | None = None,
+    ) -> list[Shortened]:
+        done = []
+        # A fixed number at a time, so that what one point teaches the next does not depend on --jobs or on timing.
+        for batch in (points[start : start + 2] for start in range(0, len(points), 2)):
+            plans = self._rig.each(lambda point: self._reduced(point, test(point), most_builds), batch)
+            for point, plan in zip(batch, plans, strict=True):
+                self._needed.update(kept := settings_of(plan))
+                self._spare.update(set(settings_of(point.plan)) - set(kept))
+                short = self._store(point, plan, tolerance) if len(kept) < len(settings_of(point.plan)) else point
+                done.append(Shortened(point, short, self._builds.pop(point.number, 0)))
+        return done
+
+    def _reduced(self, point: Trial, holds: Callable[[Plan], bool], most_builds: float) -> Plan:
+        def counted(settings: list[Setting]) -> bool:
+            self._builds[point.number] += 1
+            return holds(with_settings(point.plan, settings))
+
+        def suspicion(setting: Setting) -> float:
+            flag = setting[1]
+            if stem(flag) == LEVEL or flag in self._fixed or (point.profile and flag.startswith(_WITH_A_PROFILE)):
+                return 1
+            guess = chance_of_mattering(self._space, point.flags[0], flag)
+            needed, spare = self._needed[setting], self._spare[setting]
+            return min(0.95, (guess + needed) / (1 + needed + 2 * spare))
+
+        return with_settings(point.plan, reduce(settings_of(point.plan), counted, suspicion, most_builds))
+
+    def _same_binary(self, point: Trial, deadline: float) -> Callable[[Plan], bool]:
+        def holds(plan: Plan) -> bool:
+            built = self._rig.build(plan) if time.monotonic() < deadline else None
+            return isinstance(built, Built) and built.binary.hash == point.binary
+
+        return holds
+
+    def _as_good(self, point: Trial, tolerance: float) -> Callable[[Plan], bool]:
+        original, goal, calibration = self._original(point), self._rig.goal, self._evaluator.sampler.calibration
+        first = self._rig.build(original.plan)
+
+        def within(values: Values, wanted: Values, noise: Values) -> bool:
+            slack = {
+                m: (tolerance + noise.get(m.name, 0)) * abs(wanted[m.name]) for m in goal.objectives if m.name in values
+            }
+            return all(m.loss(values[m.name]) <= m.loss(wanted[m.name]) + room for m, room in slack.items())
+
+        def holds(plan: Plan) -> bool:
+            built = self._rig.build(replace(plan, profile={}))
+            if isinstance(built, Failure) or isinstance(first, Failure):
+                return False
+            if not within(built.values, first.values, {"compile-time": 0.1}):
+                return False
+            if built.binary.hash == first.binary.hash:
+                return True
+            if calibration.noisy:
+                figures = self._rig.pool.work(partial(self._in_turns, (built, first)))
+                noise = {name: each / math.sqrt(_TURNS) for name, each in calibration.noise.items()}
+                return (
+                    bool(figures)
+                    and within(figures[0], figures[1], noise)
+                    and goal.admits({**built.values, **figures[0]})
+                )
+            ours, theirs = (self._evaluator.evaluate(each, insist=True) for each in (built, first))
+            return (
+                ours.status is Status.OK
+                and goal.admits(ours.values)
+                and within(ours.values, theirs.values, {"compile-time": 0.1})
+            )
+
+        return holds
+
+    def _in_turns(self, builds: Sequence[Built], target: Target) -> list[Values]:
+        """Each build's median figures, or nothing if one fails."""
+        taken: list[list[Values]] = [[] for _ in builds]
+        for _ in range(_TURNS):
+            for built, own in zip(builds, taken, strict=True):
+                values = self._evaluator.sampler.take(target, built.programs, built.binary.hash, Phase.SEARCH, [])
+                if isinstance(values, Failure):
+                    return []
+                own.append(values)
+        return [{name: statistics.median(each[name] for each in own) for name in own[0]} for own in taken]
+
+    def _store(self, point: Trial, plan: Plan, tolerance: float | None) -> Trial:
+        original = self._original(point)
+        if tolerance is None:
+            outcome = Outcome(Status.OK, values=point.values, checked=point.checked, profile=point.profile)
+        else:
+            outcome = self._evaluator.evaluate(self._rig.build(replace(plan, profile={})), insist=True)
+        short = Trial.of(FIRST_MINIMISED + len(self._stored), Origin.MINIMISED, plan, outcome)
+        short = replace(short, parent=original.number, binary=short.binary or point.binary)
+        confirmations = self._records.confirmed()
+        if not short.ok:
+            return point
+        if confirmations and short.binary != original.binary:
+            if short.binary == point.binary:
+                self._records.add(short, outcome)
+                self._records.confirm(confirmations | {short.number: dict(point.estimates)})
+            elif not self._confirmed(short, original, outcome, tolerance or 0):
+                return point
+        else:
+            self._records.add(short, outcome)
+        self._stored.append(short)
+        return short
+
+    def _confirmed(self, short: Trial, original: Trial, outcome: Outcome, tolerance: float) -> bool:
+        """Noise may have let the short set slip, so it is set beside the long one on fresh samples."""
+        fresh = confirm(self._evaluator, [original, short])
+        if fresh.failures:
+            return False
+        long, new = (with_confirmation(trial, fresh.estimates) for trial in (original, short))
+        for metric in self._rig.goal.objectives:
+            if (
+                beats(long, new, metric)
+                and abs(new.values[metric.name] / (long.values[metric.name] or 1) - 1) > tolerance
+            ):
+                return False
+        # Its figures are put on the scale of the study's own confirmation, with the doubt of both.
+        stored = self._records.confirmed()
+        carried = {
+            name: rescaled(each, long.estimates[name], stored[original.number][name])
+            for name, each in new.estimates.items()
+        }
+        self._records.add(short, replace(outcome, samples=(*outcome.samples, *fresh.samples)))
+        self._records.confirm(stored | {short.number: carried})
+        return True
