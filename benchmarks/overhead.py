@@ -1,5 +1,10 @@
 """What flagopt itself costs: starting, scheduling, remembering."""
 
+import json
+import numpy as np
+from dataclasses import replace
+from flagopt.model.trial import Binary
+from flagopt.model.whole import Place
 import random
 import shutil
 import statistics
@@ -19,31 +24,36 @@ from flagopt.store.store import open_store
 
 TUNE = (*FLAGOPT, "tune", "susan", "--objective", "time,size", "--target", "qemu-arm")
 JOBS = 2
+_NOTING_BUILDS = """
+import json, flagopt.cli, flagopt.compiler.builder as b
+log, build = open("builds", "w", buffering=1), b.Builder.build
+b.Builder.build = lambda self, order, *rest: log.write(json.dumps(order.plan.flags) + "\\n") and build(self, order, *rest)
+flagopt.cli.main()
+"""
 
 
 def readme() -> None:
     """The README's command; then its compiles and plain QEMU runs again, by a bare script."""
     cost(*TUNE, "--trials", 0, "--db", "warm.db")
-    study = cost(*TUNE, "--jobs", JOBS).seconds
+    study = cost(sys.executable, "-c", _NOTING_BUILDS, *TUNE[len(FLAGOPT) :], "--jobs", JOBS).seconds
     result = flagopt.load()
     gains = ", ".join(f"{name} {gain.ratio:.3f}×" for name, gain in result.gains.items())
     won = all(gain.significant for gain in result.gains.values())
     report("the README's study", f"{study:.0f} s; {gains}", "about 120 s, beating every baseline", won and study < 150)
 
-    trials = [*result.baselines, *result.trials()]
-    first_of_its_binary = {trial.binary: trial.number for trial in reversed(trials) if trial.binary}
+    builds = [tuple(json.loads(line)) for line in Path("builds").read_text().splitlines()]
+    were_run = {trial.binary: trial.flags for trial in (*result.baselines, *result.trials()) if trial.binary}.values()
 
-    def bare(trial: Trial) -> None:
-        program = f"program{trial.number}"
-        build = [ARM_GCC, "-std=c99", *trial.flags, SUSAN / "susan.c", "-lm", "-o", program]
-        subprocess.run(build, capture_output=True)
-        if first_of_its_binary.get(trial.binary) == trial.number:
+    def bare(number: int) -> None:
+        program = f"program{number}"
+        subprocess.run([ARM_GCC, "-std=c99", *builds[number], SUSAN / "susan.c", "-lm", "-o", program], capture_output=True)
+        if builds[number] in were_run:
             run = [shutil.which("qemu-arm"), "-L", "/usr/arm-linux-gnueabihf", program, "corners", SUSAN / "scene.pgm"]
             subprocess.run([*run, f"{program}.pgm"], capture_output=True)
 
     start = time.monotonic()
     with ThreadPoolExecutor(JOBS) as pool:
-        list(pool.map(bare, trials))
+        list(pool.map(bare, range(len(builds))))
     ratio = study / (time.monotonic() - start)
     report("study against a bare script", f"{ratio:.2f}×", "1.15×", ratio <= 1.15)
 
@@ -64,27 +74,28 @@ def start_up() -> None:
     report("--help against importing Optuna and SQLAlchemy", f"{ratio:.2f}×", "0.4×", ratio <= 0.4)
 
 
-def _fill(db: str, trials: int) -> None:
+def fill(db: str, trials: int) -> None:
     """A real study's baselines, then made-up trials: random flag sets with figures near those of -O2."""
     cost(*TUNE, "--trials", 0, "--db", db)
-    source = random.Random(0)
-    with open_store(db) as store, store.database.writing() as connection:
-        records = store.get(None)
-        space, baselines = load_space(records.space()), records.baselines()
-        for number in range(len(baselines), len(baselines) + trials):
-            genome = space.repair(bytes(source.randrange(len(option.settings)) for option in space.options))
-            values = {name: round(value * source.uniform(1, 2)) for name, value in baselines[2].values.items()}
-            outcome = Outcome(Status.OK, values=values, checked=True)
-            trial = Trial(
-                **{**vars(Trial.of(number, Origin.SEARCH, Plan(space.flags(genome)), outcome)), "binary": str(number)}
-            )
-            records.write_finished(connection, Finished(trial, outcome, genome, number, None))
+    source = np.random.default_rng(0)
+    with open_store(db) as store:
+        whole = store.get(None).whole()
+        space, made, places = load_space(whole.space), list(whole.trials), dict(whole.places)
+        sizes = np.array([len(option.settings) for option in space.options])
+        for number in range(len(made), len(made) + trials):
+            genome = (source.integers(sizes) * (source.random(len(sizes)) < 0.15)).astype(np.uint8).tobytes()
+            values = {name: round(value * source.uniform(1, 2)) for name, value in made[2].values.items()}
+            outcome = Outcome(Status.OK, binary=Binary(str(number), 0, 0, 0), values=values, checked=True)
+            made.append(Trial.of(number, Origin.SEARCH, Plan(space.flags(genome)), outcome))
+            places[number] = Place(number, genome=genome.hex())
+        store.delete("susan")
+        store.take_in([replace(whole, trials=tuple(made), places=places)])
 
 
 def scale() -> None:
     costs = {}
     for trials in (100, 10_000):
-        _fill(f"{trials}.db", trials)
+        fill(f"{trials}.db", trials)
         resume = *FLAGOPT, "resume", "--db", f"{trials}.db", "--trials"
         costs[trials] = statistics.median(cost(*resume, trials + more).seconds for more in range(1, 6))
     ratio, memory = costs[10_000] / costs[100], cost(*resume, 10_060).megabytes

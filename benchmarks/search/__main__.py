@@ -1,5 +1,11 @@
-"""flagopt against other tuners. Runs that are in results.jsonl and still valid are not made again."""
+"""flagopt against other tuners. Runs that are in results.jsonl and still valid are not made again.
 
+It needs the extra `benchmarks`, and Debian's libjsmn-dev, libstb-dev, libxxhash-dev and uthash-dev.
+"""
+
+from pathlib import Path
+from benchmarks.search.scores import Scores
+from benchmarks.search.tables import plot, print_tables, print_verdicts
 import argparse
 import json
 import multiprocessing
@@ -20,6 +26,8 @@ def main() -> None:
     parser.add_argument("--goals", nargs="+", default=[BOTH, "time", "size"])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--trials", type=int, default=300)
+    parser.add_argument("--plot", type=Path, help="as docs/search.png")
+    parser.add_argument("--no-runs", action="store_true", help="only report what is remembered")
     args = parser.parse_args()
     seeds, trials = (1, 60) if args.quick else (args.seeds, args.trials)
     programs = HELD_OUT if args.half == "held-out" else TRAINING
@@ -30,7 +38,7 @@ def main() -> None:
         for goal in goals[tuner]
         for seed in range(seeds)
         for program in programs
-        if goal in args.goals and (tuner, goal, program, seed) not in done
+        if not args.no_runs and goal in args.goals and (tuner, goal, program, seed) not in done
     ]
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with multiprocessing.get_context("spawn").Pool(maxtasksperchild=1) as pool:
@@ -38,6 +46,11 @@ def main() -> None:
             with RESULTS.open("a") as file:
                 print(json.dumps(row, separators=(",", ":")), file=file)
             print(f"{count}/{len(jobs)}", *row["job"], f"{row['seconds']} s", flush=True)
+    scores = Scores(remembered(), programs)
+    print_tables(scores, list(goals), trials)
+    print_verdicts(scores)
+    if args.plot:
+        plot(scores, [tuner for tuner in goals if tuner != "auto+noise"], args.plot)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ TRAINING = ("image", "hash", "graph", "interpreter")
 HELD_OUT = ("codec", "parser", "sort", "numeric")
 """Never used to choose anything in the search."""
 FOR_THE_PRIOR = ("matrix", "alignment", "puzzle", "signal", "tree", "cipher", "text", "particles")
-PACKAGES = "libjsmn-dev libstb-dev libxxhash-dev uthash-dev"
 
 
 def workload(program: str, folder: Path) -> Path:

@@ -1,0 +1,70 @@
+import os
+from pathlib import Path
+
+import dask
+import pytest
+
+import flagopt
+from flagopt.model.events import Notice, TrialFinished
+from tests.support.cluster import running_cluster
+from tests.support.projects import project
+from tests.support.tools import ARM_GCC, need, output_of
+
+
+def without(folder):
+    """A command prefix under which `folder` is empty."""
+    return "unshare", "-rm", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', str(folder)
+
+
+def test_workers_need_no_shared_disk_and_one_may_die_in_a_trial(arm, workload):
+    folder = workload("copy.c", 'args = "data sum"\ninputs = "data"\noutputs = "sum"', folder="hidden/work")
+    (folder / "data").write_text("some text")
+    app = project(folder="hidden/app")
+    with running_cluster() as cluster:
+        doomed, _ = (cluster.worker(prefix=without(folder.parent)) for _ in range(2))
+
+        def kill(event):
+            if isinstance(event, TrialFinished) and event.done == 3:
+                doomed.kill()
+
+        result = flagopt.tune(folder, target="qemu-arm", trials=12, cluster=cluster.address, notify=kill)
+        built = flagopt.tune(app, "size", target="qemu-arm", trials=0, cluster=cluster.address)
+    assert doomed.returncode == -9
+    assert [trial.status for trial in result.trials()] == ["ok"] * 12
+    assert flagopt.replay(result.trials()[5].uid).same_binary
+    assert built.verify().startswith("Verified")
+
+
+def test_a_worker_with_another_compiler_is_refused(arm, workload):
+    other = Path("sdk", "my-gcc").absolute()
+    other.parent.mkdir()
+    other.symlink_to(need(ARM_GCC))
+    Path("elsewhere").mkdir()
+    Path("elsewhere/my-gcc").symlink_to(need("gcc"))
+    events = []
+    with running_cluster() as cluster:
+        cluster.worker(prefix=without(other.parent), PATH=f"{Path('elsewhere').absolute()}:{os.environ['PATH']}")
+        arguments = {"cc": other, "target": "qemu-arm", "trials": 1, "cluster": cluster.address}
+        with pytest.raises(flagopt.InputError, match=r"no worker can take part: it has gcc .* for x86_64"):
+            flagopt.tune(workload(), "size", **arguments)
+        cluster.worker()
+        assert flagopt.tune(workload(), "size", notify=events.append, **arguments).trials()[0].ok
+    assert any(isinstance(event, Notice) and "is refused" in event.text for event in events)
+
+
+def test_a_board_is_a_resource_of_the_worker_that_reaches_it_over_tls(workload, lab, monkeypatch):
+    make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=farm -keyout key.pem -out cert.pem"
+    output_of(need("openssl"), *make.split())
+    files = {"ca-file": "cert.pem"} | {
+        f"{r}.{k}": f"{k}.pem" for r in ("scheduler", "worker", "client") for k in ("cert", "key")
+    }
+    settings = {f"distributed.comm.tls.{name}": str(Path(file).absolute()) for name, file in files.items()}
+    for name, value in settings.items():
+        monkeypatch.setenv("DASK_" + name.upper().replace(".", "__").replace("-", "_"), value)
+    board = lab.board().url
+    with dask.config.set(settings), running_cluster("--protocol", "tls") as cluster:
+        cluster.worker("--resources", f"{board}=1", FLAGOPT_SSH_COMMAND=lab.ssh_command)
+        monkeypatch.setenv("FLAGOPT_SSH_COMMAND", "false")
+        result = flagopt.tune(workload(), "size", target=board, trials=1, cluster=cluster.address)
+    assert cluster.address.startswith("tls://")
+    assert all(trial.checked for trial in result.baselines)

@@ -1,0 +1,64 @@
+import shlex
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import flagopt
+from tests.support.service import serving
+from tests.support.tools import need, recorded
+
+MARKUP = "<img src=x onerror=\"document.title='ran'\"><!--<script>"
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=need("chromium"))
+        page = browser.new_context(permissions=["clipboard-read", "clipboard-write"]).new_page()
+        errors = []
+        page.on("pageerror", lambda error: errors.append(error))
+        expect.set_options(timeout=120_000)
+        yield page
+        browser.close()
+    assert not errors
+
+
+def test_a_study_is_started_watched_sorted_and_reproduced(arm, page, workload, cli):
+    with serving("--workload", workload(), token="") as server:
+        page.goto(server.link)
+        assert "token" not in page.url
+        page.get_by_label("Name").fill(MARKUP)
+        page.get_by_label("Workload").select_option("work")
+        page.get_by_label("Trials").fill("4")
+        page.get_by_role("button", name="Start").click()
+        expect(page.locator(".state")).to_have_text("finished")
+        expect(page.locator("h1")).to_have_text(MARKUP)
+        expect(page.get_by_text("4 of 4")).to_be_visible()
+        page.get_by_role("button", name="Size", exact=True).click()
+        expect(page.locator("tbody tr").first).to_contain_text(f"{flagopt.load().pick('smallest').values['size']:,} B")
+        page.get_by_label("Filter by flags").fill("-O0")
+        expect(page.locator("tbody tr")).to_have_count(1)
+        page.get_by_role("button", name="Reproduce").click()
+        command = page.evaluate("navigator.clipboard.readText()")
+        assert "The binary is the same" in cli(*shlex.split(command)[1:]).out
+        page.locator("circle.front").first.dispatch_event("click")
+        page.get_by_text("Raw JSON").click()
+        expect(page.locator("dialog")).to_contain_text('"uid"')
+        page.goto(f"{server.root}docs")
+        expect(page.get_by_text("POST /api/v1/studies/{name}/tell")).to_be_visible()
+
+
+def test_a_report_is_one_file_that_fits_a_phone(page, cli):
+    cli("import", recorded("rpi3/ck-experiments/rpi3-susan-corners-gcc4-main.tar.gz"), "--study", f"</script>{MARKUP}")
+    cli("report", "-o", "report.html")
+    loaded = []
+    page.on("request", lambda request: loaded.append(request.url))
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.goto(Path("report.html").absolute().as_uri())
+    expect(page.locator("h1")).to_have_text(f"</script>{MARKUP}")
+    page.get_by_role("button", name="Time", exact=True).click()
+    for fact in ("4.229 s ±", "1200 MHz", "BCM2709", "image-pgm-0001", "29,796 B"):
+        expect(page.locator("tbody tr").first).to_contain_text(fact)
+    assert loaded == [page.url]
+    assert page.evaluate("document.documentElement.scrollWidth") == 375

@@ -1,0 +1,99 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import flagopt
+from tests.support.projects import project
+from tests.support.tools import ARM_GCC, output_of, recorded
+
+DEFINES = ("-DLEFT", "-DRIGHT", "-DALONE", "-DSLIGHT", "-DIDLE", "-DUNUSED")
+
+
+def space(*flags):
+    Path("space.toml").write_text(
+        'extends = "none"\nlevels = ["-O2"]\n[options]\n' + "".join(f'"{f}" = {{}}\n' for f in flags)
+    )
+    return "space.toml"
+
+
+@pytest.fixture
+def tuned(arm, workload):
+    folder = workload("pair.c", build='cflags = "-fwrapv"')
+    return flagopt.tune(folder, "time", target="qemu-arm", space=space(*DEFINES), strategy="random", trials=64)
+
+
+def test_a_point_is_minimised_explained_compared_and_replayed(tuned, cli):
+    assert tuned.front[0].flags == ("-O2", *DEFINES[:4])
+    cli("minimize", "--tolerance", "0.5%")
+    (short,) = flagopt.load().front
+    assert short.flags == ("-O2", *DEFINES[:3])
+    assert tuned.front[0].values["time"] < short.values["time"] < 1.005 * tuned.front[0].values["time"]
+    assert len(flagopt.resume().trials()) == 64
+    assert flagopt.load().front == (short,)
+
+    found = cli("explain", "--json").json
+    assert {each["flag"] for each in found["options"]["time"][:3]} == set(DEFINES[:3])
+    assert [set(each["flags"]) for each in found["point"]["pairs"]] == [{"-DLEFT", "-DRIGHT"}]
+    assert found["point"]["flags"][-1]["flags"] == ["-DALONE"]
+    assert 0.2 < found["point"]["flags"][-1]["changes"]["time"] < 0.7
+    assert found["point"]["functions"][0]["name"] == "spin"
+    assert "-DLEFT + -DRIGHT" in cli("explain", short.uid[:8]).out.replace("-DRIGHT + -DLEFT", "-DLEFT + -DRIGHT")
+    assert "-DLEFT -DRIGHT -DALONE" in cli("compare", "work", tuned.baselines[2].uid).out
+
+    assert "The binary is the same" in cli("replay", short.uid, "--check").out
+    cli("replay", short.uid, "--script", "-o", "again.sh")
+    assert output_of("./again.sh", "made here") == "done\n"
+    source = Path("work/pair.c")
+    source.write_text(source.read_text().replace("50000", "90000"))
+    said = cli("replay", short.uid, "--check", code=1).out
+    assert "The binary differs" in said
+    assert "the source pair.c has changed" in said
+
+
+def test_a_warm_start_begins_with_the_earlier_winner(tuned, cli):
+    arguments = {"target": "qemu-aarch64", "space": "space.toml", "trials": 1, "study": "new"}
+    assert flagopt.tune("work", "time", warm_start="work", **arguments).trials()[0].flags == tuned.front[0].flags
+    assert "several studies" in cli("replay", tuned.baselines[0].uid, code=2).err
+
+
+def test_the_script_of_a_project_builds_and_runs_without_flagopt(arm):
+    result = flagopt.tune(project(system="cmake"), "size", target="qemu-arm", trials=0)
+    Path("again.sh").write_text(flagopt.script(result.front[0].uid))
+    assert output_of("sh", "again.sh", "out").split()[-1] == "42"
+    assert (
+        Path("out/program").stat().st_size + Path("out/lib/libwork.so").stat().st_size
+        == result.front[0].values["file-size"]
+    )
+
+
+def test_wrong_output_is_reduced_blamed_and_then_avoided(cli, workload):
+    folder, options = workload("pair.c"), space("-DWRONG", *DEFINES[:3])
+    arguments = {"space": options, "strategy": "random", "trials": 16}
+    assert all(trial.ok or "-DWRONG" in trial.flags for trial in flagopt.tune(folder, "size", **arguments).trials())
+    (fault,) = cli("fuzz", folder, "--space", options, "--trials", 40, "--json").json["faults"]
+    assert (fault["kind"], fault["flags"]) == ("wrong-output", ["-O2", "-DWRONG", "-DLEFT"])
+    assert "signed integer overflow" in fault["sanitizer"]
+    later = flagopt.tune(folder, "size", study="later", **arguments).trials()
+    assert len(later) < 16
+    assert not any({"-DWRONG", "-DLEFT"} <= set(trial.flags) for trial in later)
+
+
+def test_failures_met_while_tuning_are_reduced_on_request(arm, workload):
+    options = space("-fsection-anchors", "-ftoplevel-reorder", "-fivopts")
+    flagopt.tune(workload(), "size", target="qemu-arm", space=options, strategy="random", trials=27)
+    (fault,) = flagopt.fuzz(study="work").faults
+    assert (fault.cause.kind, fault.count) == ("option-conflict", 3)
+    assert fault.plan.flags == ("-O2", "-fsection-anchors", "-fno-toplevel-reorder")
+
+
+def test_fuzzing_finds_a_real_bug_of_gcc_12_unaided(arm):
+    if not output_of(ARM_GCC, "-dumpfullversion").startswith("12.2"):
+        pytest.skip("the bug is known in GCC 12.2")
+    hunt = flagopt.fuzz(recorded("failures/duplicate-label.c"), cc=ARM_GCC, trials=80)
+    fault = next(each for each in hunt.faults if "already defined" in each.diagnostic)
+    assert (fault.cause.kind, len(fault.plan.flags) <= 3) == ("bad-assembly", True)
+    again = subprocess.run(["sh", "command.sh"], cwd=fault.folder, capture_output=True, text=True)
+    assert "already defined" in again.stderr
+    assert sorted(p.name for p in Path(fault.folder).iterdir()) == ["README.txt", "command.sh", "compiler-version.txt", "duplicate-label.i"]
