@@ -1,25 +1,23 @@
 """What flagopt itself costs: starting, scheduling, remembering."""
 
 import json
-import numpy as np
-from dataclasses import replace
-from flagopt.model.trial import Binary
-from flagopt.model.whole import Place
-import random
 import shutil
 import statistics
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 import flagopt
 from benchmarks.common import ARM_GCC, FLAGOPT, SUSAN, cost, main, report
 from flagopt.model.plan import Plan
-from flagopt.model.trial import Origin, Outcome, Status, Trial
+from flagopt.model.trial import Binary, Origin, Outcome, Status, Trial
+from flagopt.model.whole import Place
 from flagopt.space.resolve import load_space
-from flagopt.store.records import Finished
 from flagopt.store.store import open_store
 
 TUNE = (*FLAGOPT, "tune", "susan", "--objective", "time,size", "--target", "qemu-arm")
@@ -27,7 +25,7 @@ JOBS = 2
 _NOTING_BUILDS = """
 import json, flagopt.cli, flagopt.compiler.builder as b
 log, build = open("builds", "w", buffering=1), b.Builder.build
-b.Builder.build = lambda self, order, *rest: log.write(json.dumps(order.plan.flags) + "\\n") and build(self, order, *rest)
+b.Builder.build = lambda self, order: print(json.dumps(order.plan.flags), file=log) or build(self, order)
 flagopt.cli.main()
 """
 
@@ -46,7 +44,9 @@ def readme() -> None:
 
     def bare(number: int) -> None:
         program = f"program{number}"
-        subprocess.run([ARM_GCC, "-std=c99", *builds[number], SUSAN / "susan.c", "-lm", "-o", program], capture_output=True)
+        subprocess.run(
+            [ARM_GCC, "-std=c99", *builds[number], SUSAN / "susan.c", "-lm", "-o", program], capture_output=True
+        )
         if builds[number] in were_run:
             run = [shutil.which("qemu-arm"), "-L", "/usr/arm-linux-gnueabihf", program, "corners", SUSAN / "scene.pgm"]
             subprocess.run([*run, f"{program}.pgm"], capture_output=True)

@@ -14,12 +14,11 @@ from benchmarks.overhead import fill
 from flagopt.compiler.built import Built
 from flagopt.model.events import TrialFinished
 from flagopt.model.run import Program
-from flagopt.model.trial import Binary
+from flagopt.model.trial import Binary, Outcome, Status
 from flagopt.space.resolve import load_space
 from flagopt.store.store import open_store
 from flagopt.strategies.auto import Auto
 from flagopt.tuning.ledger import Ledger
-from flagopt.model.trial import Outcome, Status
 from tests.support.cluster import running_cluster
 from tests.support.service import serving
 
@@ -83,7 +82,10 @@ def pages() -> None:
     fill("100000.db", 100_000)
     with serving("--db", "1000.db") as small, serving("--db", "100000.db") as large:
         for route in ("trials", "front", "overview"):
-            turns = [[server.get(f"/studies/susan/{route}").raise_for_status() for server in (small, large)] for _ in range(21)]
+            turns = [
+                [server.get(f"/studies/susan/{route}").raise_for_status() for server in (small, large)]
+                for _ in range(21)
+            ]
             few, many = (statistics.median(answer.elapsed for answer in each) for each in zip(*turns, strict=True))
             report(f"/{route} of 100,000 trials against 1,000", f"{many / few:.2f}×", "3×", many <= 3 * few)
 

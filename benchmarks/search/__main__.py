@@ -3,16 +3,16 @@
 It needs the extra `benchmarks`, and Debian's libjsmn-dev, libstb-dev, libxxhash-dev and uthash-dev.
 """
 
-from pathlib import Path
-from benchmarks.search.scores import Scores
-from benchmarks.search.tables import plot, print_tables, print_verdicts
 import argparse
 import json
 import multiprocessing
 import os
+from pathlib import Path
 
 from benchmarks.search.runs import BOTH, PEERS, RESULTS, Job, remembered, run
+from benchmarks.search.scores import Scores
 from benchmarks.search.suite import HELD_OUT, TRAINING
+from benchmarks.search.tables import plot, print_tables, print_verdicts
 
 OURS = {"auto": (BOTH, "time", "size"), "auto+noise": ("time",)}
 

@@ -37,12 +37,22 @@ def print_verdicts(scores: Scores) -> None:
         best = max(peers, key=lambda peer: scores.mean(peer, measure, 300))
         theirs, soon = scores.mean(best, measure, 300), scores.mean("auto", measure, _SOON[measure])
         needs = next((n for n in range(5, 301, 5) if scores.mean("auto", measure, n) >= theirs), "over 300")
-        report(f"{measure} after {_SOON[measure]} trials", f"{soon:.3f}; it needs {needs}", f"{best}'s {theirs:.3f}", soon >= theirs)
+        report(
+            f"{measure} after {_SOON[measure]} trials",
+            f"{soon:.3f}; it needs {needs}",
+            f"{best}'s {theirs:.3f}",
+            soon >= theirs,
+        )
         behind = 1 - scores.mean("auto", measure, 300) / scores.best_known(measure)
         report(f"{measure} after 300, behind the best of any run", f"{behind:.1%}", "2%", behind <= 0.02)
         ours, *others = (scores.by_program(tuner, measure, 300) for tuner in ("auto", *peers))
         ahead = sum(own > max(rivals) for own, *rivals in zip(ours, *others, strict=True))
-        report(f"{measure} after 300, ahead of every peer", f"on {ahead} of {len(ours)}", "3 in 4", ahead >= 0.75 * len(ours))
+        report(
+            f"{measure} after 300, ahead of every peer",
+            f"on {ahead} of {len(ours)}",
+            "3 in 4",
+            ahead >= 0.75 * len(ours),
+        )
 
 
 def plot(scores: Scores, tuners: Sequence[str], path: Path) -> None:
@@ -57,7 +67,9 @@ def plot(scores: Scores, tuners: Sequence[str], path: Path) -> None:
             style = {"color": f"C{colour}", "linewidth": 2.4 if tuner == "auto" else 1.2}
             spreads = [scores.means(tuner, measure, count) for count in counts]
             axes[0, column].plot(counts, [scores.mean(tuner, measure, n) for n in counts], label=tuner, **style)
-            axes[0, column].fill_between(counts, *([f(s) for s in spreads] for f in (min, max)), color=f"C{colour}", alpha=0.12, linewidth=0)
+            axes[0, column].fill_between(
+                counts, *([f(s) for s in spreads] for f in (min, max)), color=f"C{colour}", alpha=0.12, linewidth=0
+            )
             axes[1, column].plot(seconds, [scores.mean(tuner, measure, 300, seconds=s) for s in seconds], **style)
         axes[0, column].set(title=f"{measure}, against the best baseline", xlabel="trials")
         axes[1, column].set(xlabel="seconds of one core")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.units import parse_quantity
 
-Values = Mapping[str, float]
+Values = Mapping[str, int | float]
 
 
 @dataclass(frozen=True)

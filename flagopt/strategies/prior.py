@@ -14,7 +14,7 @@ from flagopt.strategies.encoding import OWN_CPU, Encoding, changes
 from flagopt.strategies.history import Floats
 
 TABLE = Path(__file__).with_name("prior.csv")
-"""Made by benchmarks/search/prior.py. Effects are on the logarithm, in thousandths."""
+"""Made by benchmarks/search/prior.py. Effects are on the logarithm, in thousandths; `felt` is in percent."""
 KINDS = {
     **dict.fromkeys(("time", "cycles", "instructions", "energy"), "time"),
     **dict.fromkeys(("size", "file-size", "object-size"), "size"),
@@ -70,7 +70,7 @@ def belief(space: Space, encoding: Encoding, metric: str) -> Belief:
 
 
 def chance_of_mattering(space: Space | None, level: str, flag: str) -> float:
-    """That `flag` changes a binary. Flags with larger effects do so more often."""
+    """That `flag` changes a binary."""
     option, name = space.option_of(flag) if space else None, flag
     if option and not changes(option, flag, level):
         return 0.005
@@ -79,5 +79,4 @@ def chance_of_mattering(space: Space | None, level: str, flag: str) -> float:
     row = learned().get(OWN_CPU if flag.startswith("-mcpu") else name)
     if not row:
         return 0.15
-    size = max(abs(int(value)) for key, value in row.items() if key != "change")
-    return min(0.8, 0.008 + (size / 14) ** 2)
+    return min(0.9, 0.008 + int(row["felt"]) / 100)

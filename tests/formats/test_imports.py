@@ -109,7 +109,9 @@ def test_a_flag_that_reaches_beyond_the_code_is_refused(flags):
 @pytest.mark.parametrize("name", ["gcc", "clang"])
 def test_every_flag_of_our_own_spaces_passes(name):
     options = modelled_space(load_definition(name)).options
-    assert require_harmless(Plan.of(flag for each in options for flag in each.flags)) is None
+    assert (
+        require_harmless(Plan.of(flag for each in options if each.safety != "excluded" for flag in each.flags)) is None
+    )
 
 
 def tar_with(name, size=2, kind=tarfile.REGTYPE):

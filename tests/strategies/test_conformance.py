@@ -21,16 +21,20 @@ def losses(flags):
     return 100 * 0.95**on, 100.0 + on + 5 * ("-O2" in flags)
 
 
-def search(strategy, trials, evaluate=losses, excess=lambda found: 0.0, start=0):
+def search(strategy, trials, evaluate=losses, limits=lambda found: (), start=0):
+    def observed(number, genome, found):
+        past = limits(found) if found else ()
+        return Observation(number, genome, found, sum(max(0, each) for each in past), limits=past)
+
     if not start:
         baseline = strategy.space.genome(["-O2"])
         strategy.take(baseline)
-        strategy.tell(Observation(0, baseline, evaluate(("-O2",)), baseline=True))
+        strategy.tell(observed(0, baseline, evaluate(("-O2",)))._replace(baseline=True))
     for number in range(start + 1, trials + 1):
         if (genome := strategy.ask(number)) is None:
             break
         found = evaluate(strategy.space.flags(genome))
-        strategy.tell(Observation(number, genome, found, excess(found) if found else 0.0, str(found)))
+        strategy.tell(observed(number, genome, found)._replace(binary=str(found)))
     return strategy.history.observations[1:]
 
 
@@ -70,7 +74,7 @@ def test_a_setting_that_always_fails_is_given_up(name):
 
 def test_it_beats_chance_and_keeps_to_a_constraint(name):
     def share_of_good(name):
-        seen = search(strategy_class(name)(SPACE, 1), 80, lambda f: losses(f)[:1], lambda found: max(0, 66 - found[0]))
+        seen = search(strategy_class(name)(SPACE, 1), 80, lambda f: losses(f)[:1], lambda found: (1 - found[0] / 66,))
         return sum(66 <= each.losses[0] <= 74 for each in seen[40:]) / 40
 
     assert share_of_good(name) > 0.3 if name != "random" else share_of_good(name) < 0.3

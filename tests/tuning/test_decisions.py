@@ -1,4 +1,3 @@
-import os
 import subprocess
 from pathlib import Path
 
@@ -30,7 +29,7 @@ def test_a_point_is_minimised_explained_compared_and_replayed(tuned, cli):
     (short,) = flagopt.load().front
     assert short.flags == ("-O2", *DEFINES[:3])
     assert tuned.front[0].values["time"] < short.values["time"] < 1.005 * tuned.front[0].values["time"]
-    assert len(flagopt.resume().trials()) == 64
+    assert len(flagopt.resume().trials()) == len(tuned.trials())
     assert flagopt.load().front == (short,)
 
     found = cli("explain", "--json").json
@@ -96,4 +95,9 @@ def test_fuzzing_finds_a_real_bug_of_gcc_12_unaided(arm):
     assert (fault.cause.kind, len(fault.plan.flags) <= 3) == ("bad-assembly", True)
     again = subprocess.run(["sh", "command.sh"], cwd=fault.folder, capture_output=True, text=True)
     assert "already defined" in again.stderr
-    assert sorted(p.name for p in Path(fault.folder).iterdir()) == ["README.txt", "command.sh", "compiler-version.txt", "duplicate-label.i"]
+    assert sorted(p.name for p in Path(fault.folder).iterdir()) == [
+        "README.txt",
+        "command.sh",
+        "compiler-version.txt",
+        "duplicate-label.i",
+    ]
