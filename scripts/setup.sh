@@ -25,7 +25,7 @@ install_packages() {
 }
 
 compiler_packages() {
-    echo gcc libc6-dev gcc-arm-linux-gnueabihf libc6-dev-armhf-cross qemu-user openssh-client make
+    echo gcc libc6-dev gcc-arm-linux-gnueabihf libc6-dev-armhf-cross qemu-user openssh-client make dpkg-dev
     [ "$(uname -m)" = aarch64 ] || echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 }
 

@@ -34,12 +34,15 @@ def ranked_options(trials: Sequence[Trial], metric: Metric) -> list[Importance]:
     if not flags:
         return []
     points = np.array([[flag in each for flag in flags] for each in given], np.float32)
-    spread = np.array([0.3 if stem(flag) == LEVEL else 0.015 for flag in flags])
-    effects, doubts = regress(points, np.log([t.values[metric.name] for t in usable]), np.zeros(len(flags)), spread)
+    logs = np.log([trial.values[metric.name] for trial in usable])
+    usual = max(0.015, logs.std() / np.sqrt(max(1, points.sum(1).mean())))
+    spread = np.array([0.3 if stem(flag) == LEVEL else usual for flag in flags])
+    # More rounds would write off as outliers the very trials in which two flags work together.
+    effects, doubts = regress(points, logs, np.zeros(len(flags)), spread, rounds=2)
     if levels := [index for index, flag in enumerate(flags) if stem(flag) == LEVEL]:
         # Every trial has one level, so only their differences are known: each is set against the commonest.
         effects[levels] -= effects[max(levels, key=lambda index: counts[flags[index]])]
-        doubts[levels] = 0
+        doubts[levels] = [0 if counts[flags[index]] > min(2, len(usable) // 20) else np.inf for index in levels]
     found: dict[str, Importance] = {}
     for index in np.argsort(-np.abs(effects), kind="stable"):
         flag, effect = flags[index], float(effects[index])

@@ -52,7 +52,7 @@ def minimize(
         records = store.get(study)
         if not records.study.fingerprint:
             raise InputError(
-                f"the study '{records.study.name}' was imported without its search, so it cannot be minimised",
+                f"the study '{records.study.name}' was not searched here, so it cannot be minimised",
                 "Start a study from it with --warm-start, and minimise that.",
             )
         with store.lock(records.study.name), revisited(store, records.study, jobs, notify) as visit:

@@ -20,7 +20,7 @@ _PLAIN_LINE_SECONDS = 5
 def heading(context: Context, goal: Goal) -> list[str]:
     lines = [
         f"target    {context.target}" + (f" ({context.cpu})" if context.cpu else ""),
-        f"compiler  {context.compiler} {context.compiler_version} ({context.compiler_command})",
+        f"compiler  {context.compiler} {context.compiler_version} ({context.compiler_command})".removesuffix(" ()"),
     ]
     lines += [f"space     {context.space}, {context.options} options"] if context.space else []
     aims = ", ".join([*(metric.label for metric in goal.objectives), *map(str, goal.limits)])

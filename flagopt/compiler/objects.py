@@ -1,7 +1,9 @@
 """Compiling one source file, and not compiling it again."""
 
+import os
 import re
 import threading
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +12,10 @@ from cachetools import LRUCache
 from flagopt.compiler.blueprint import Unit
 from flagopt.compiler.steps import Steps
 from flagopt.compiler.toolchain import Toolchain
+from flagopt.host.files import digest
+from flagopt.host.site import HOST
 from flagopt.model.plan import Flags, Plan, unpack_counts
+from flagopt.workload.recipe import CXX_SUFFIXES
 
 CALL_GRAPH = "-fcallgraph-info=su"
 _REMEMBERED_BYTES = 48 * 2**20
@@ -45,14 +50,37 @@ class Objects:
         if counts:
             steps.site.write(output.with_suffix(".gcda"), unpack_counts(counts))
         before = steps.cpu_seconds
-        for argv in self.commands(unit, (f"-frandom-seed={output.name}", *flags), output):
+        source = self._preprocessed(unit, flags, output, cwd, steps) or unit.source
+        for argv in self.commands(replace(unit, source=source), (f"-frandom-seed={output.name}", *flags), output):
             steps.run(argv, cwd)
         graph = steps.site.read(output.with_suffix(".ci")) if self._always else b""
         made = Object(steps.site.read(output), steps.cpu_seconds - before, graph)
+        self._remember(key, made)
+        return made
+
+    def _preprocessed(self, unit: Unit, flags: Flags, output: Path, cwd: Path, steps: Steps) -> str | None:
+        """C++ is preprocessed once for each set of predefined macros. For C, asking for those costs what it saves."""
+        # Warnings are laxer inside macros, and these options read files that are then read twice.
+        unfit = any(flag.startswith(("-Werror", "-pedantic-errors", "-x", "-include", "-imacros")) for flag in flags)
+        usual = self._toolchain.name == "gcc" and self._mode == "objects" and steps.site is HOST
+        if unfit or not (usual and self._remembered.maxsize and unit.source.endswith(CXX_SUFFIXES)):
+            return None
+        compiler, text = [*self._toolchain.driver(unit.cxx), *flags, "-E"], output.with_suffix(".ii")
+        steps.run([*compiler, "-dM", "-xc++", os.devnull, "-o", text], cwd)
+        key = unit, digest(b"".join(sorted(text.read_bytes().splitlines())))
+        with self._lock:
+            known = self._remembered.get(key)
+        if known:
+            text.write_bytes(known.data)
+        else:
+            steps.run([*compiler, unit.source, "-o", text], cwd)
+            self._remember(key, Object(text.read_bytes(), 0, b""))
+        return str(text)
+
+    def _remember(self, key: object, made: Object) -> None:
         with self._lock:
             if self._remembered.getsizeof(made) <= self._remembered.maxsize:
                 self._remembered[key] = made
-        return made
 
     def commands(self, unit: Unit, flags: Flags, output: Path) -> list[list[str]]:
         compiler = [*self._toolchain.driver(unit.cxx), *flags]

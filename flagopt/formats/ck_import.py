@@ -55,7 +55,7 @@ def _experiment(name: str, points: dict[str, list[Json]], path: Path) -> Whole:
 def _context(point: Json) -> tuple[Context, object]:
     choices, features = point.get("choices", {}), point.get("features", {})
     version, platform = features.get("compiler_version", {}), features.get("platform", {})
-    banner = str(next(iter(version.get("raw", [])), ""))
+    banner = str(next(filter(None, version.get("raw", [])), ""))
     context = Context(
         workload=str(choices.get("data_uoa", "")),
         run=str(choices.get("cmd_key", "")),

@@ -74,8 +74,7 @@ def fitted_space(definition: Definition, compiler: Compiler, platform: Platform)
 
 
 def _pin_and_exclude(space: Space, file: SpaceFile, path: Path) -> Space:
-    for pattern in file.exclude:
-        space = space.without(dict.fromkeys(_excluded_by(pattern, space, path)))
+    space = space.without(dict.fromkeys(flag for each in file.exclude for flag in _excluded_by(each, space, path)))
     pins = join_params(file.pin)
     for flag in pins:
         option = space.option_of(flag)

@@ -130,7 +130,7 @@ class Evaluator:
         for metric in self.rig.goal.metrics:
             if metric.needs_run:
                 doubt = max(self.sampler.calibration.noise.get(metric.name, 0), _LEAST_NOISE) / math.sqrt(samples)
-                hopeful[metric.name] -= metric.loss((1.5 * doubt + allowance) * abs(hopeful[metric.name]))
+                hopeful[metric.name] -= metric.loss(min(0.5, 1.5 * doubt + allowance) * abs(hopeful[metric.name]))
         return self.front.admits(hopeful)
 
 

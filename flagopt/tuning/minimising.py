@@ -50,7 +50,8 @@ class Minimiser:
     def by_compiling(self, builds: float = math.inf, seconds: float = math.inf) -> list[Shortened]:
         """While the binary stays the same. With a limit, the ends of the front get the most of it."""
         front = [point for point in self._front() if builds == math.inf or point.origin is not Origin.MINIMISED]
-        front = [point for point in front if builds == math.inf or point.number not in {t.parent for t in self._stored}]
+        if any(metric.name == "compile-time" for metric in self._rig.goal.metrics):
+            return []
         ends = list({e.number: e for metric in self._rig.goal.objectives if (e := best(front, metric))}.values())
         inner = [point for point in front if point not in ends]
         if front:
@@ -108,7 +109,10 @@ class Minimiser:
     def _same_binary(self, point: Trial, deadline: float) -> Callable[[Plan], bool]:
         def holds(plan: Plan) -> bool:
             built = self._rig.build(plan) if time.monotonic() < deadline else None
-            return isinstance(built, Built) and built.binary.hash == point.binary
+            # A figure such as file-size may differ, though what gets loaded does not.
+            own = [metric.name for metric in self._rig.goal.metrics if not metric.needs_run]
+            same = isinstance(built, Built) and all(built.values[name] == point.values[name] for name in own)
+            return same and isinstance(built, Built) and built.binary.hash == point.binary
 
         return holds
 
@@ -161,11 +165,15 @@ class Minimiser:
     def _store(self, point: Trial, plan: Plan, tolerance: float | None) -> Trial:
         original = self._original(point)
         if tolerance is None:
-            outcome = Outcome(Status.OK, values=point.values, checked=point.checked, profile=point.profile)
+            if isinstance(built := self._rig.build(plan), Failure):
+                return point
+            outcome = Outcome(
+                Status.OK, "", built.binary, {**point.values, **built.values}, point.checked, profile=point.profile
+            )
         else:
             outcome = self._evaluator.evaluate(self._rig.build(replace(plan, profile={})), insist=True)
         short = Trial.of(FIRST_MINIMISED + len(self._stored), Origin.MINIMISED, plan, outcome)
-        short = replace(short, parent=original.number, binary=short.binary or point.binary)
+        short = replace(short, parent=original.number)
         confirmations = self._records.confirmed()
         if not short.ok:
             return point

@@ -46,8 +46,8 @@ def stored_report(records: StudyRecords) -> Report:
 def _shortest(point: Trial, shorter: Sequence[Trial], confirmations: Confirmations, study: Study) -> Trial:
     """The latest of a point's short sets whose figures are as sound as its own."""
     for short in (each for each in reversed(shorter) if each.parent == point.number and each.ok):
-        if short.binary == point.binary:
-            return replace(short, values=point.values, estimates=point.estimates)
+        if short.binary == point.binary and short.number not in confirmations:
+            return with_confirmation(short, {short.number: point.estimates})
         if short.number in confirmations or not study.noisy_metrics:
             return with_confirmation(short, confirmations)
     return point

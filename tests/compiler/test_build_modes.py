@@ -64,3 +64,18 @@ def test_what_cannot_be_done_without_running_is_refused(cli):
     firmware(4096, 'keep = ["vector"]')
     assert "Nothing runs" in cli("tune", ".", "--objective", "time", code=2).err
     assert "Did you mean 'vectors'?" in cli("tune", ".", code=2).err
+
+
+def test_cxx_is_preprocessed_again_only_when_flags_change_its_macros():
+    log, spy = Path("log").absolute(), Path("spy-gcc").absolute()
+    spy.write_text(f'#!/bin/sh\necho "$@" >>{log}\nexec gcc "$@"\n')
+    spy.chmod(0o755)
+    Path("spy-g++").symlink_to(need("g++"))
+    Path("a.cpp").write_text("int main() {\n#ifdef __FAST_MATH__\nreturn 1;\n#endif\n}")
+    Path("flagopt.toml").write_text('[build]\nsources = ["a.cpp"]')
+    result = flagopt.measure_flags(".", ["-O2 -fno-ivopts", "-O2 -ffast-math"], "size", cc=spy, jobs=1)
+    assert [trial.status for trial in result.front] == ["ok", "wrong-output"]
+    assert [
+        flag in " ".join(line for line in log.read_text().splitlines() if "-E a.cpp" in line)
+        for flag in ("-fno-ivopts", "-ffast-math")
+    ] == [False, True]

@@ -83,3 +83,10 @@ def test_a_bad_file_gets_its_cause_named(cli, text, message):
 def test_an_architecture_that_needs_other_flags_to_build_is_not_offered():
     assert flags_of("gcc-4.9").isdisjoint({"-march=armv6", "-march=armv8-a"})
     assert "-march=armv8-a+simd" in flags_of()
+
+
+def test_exclusions_may_overlap(cli):
+    Path("mine.toml").write_text('extends = "gcc-4.9"\nexclude = ["group:scheduling", "--param=sms-*"]')
+    groups = {option["group"] for option in cli("space", "show", "mine.toml", "--json").json["options"]}
+    assert "loops" in groups
+    assert "scheduling" not in groups

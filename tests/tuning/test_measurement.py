@@ -43,7 +43,7 @@ def test_a_clear_loser_gets_one_sample(cli, workload):
     source = folder / "sums.c"
     source.write_text("#ifndef SLOW\n#define SLOW 1\n#endif\n" + source.read_text())
     result = flagopt.tune(folder, "time", space="slow.toml")
-    searching = Counter(sample.binary for sample in samples() if sample.phase == "search")
+    searching = Counter(sample.binary for sample in samples() if sample.phase in ("search", "warm-up"))
     assert [searching[trial.binary] for trial in result.trials() if len(trial.flags) > 1] == [1, 1]
     assert max(searching.values()) > 1
     assert "no measurable gain" in cli("show").out

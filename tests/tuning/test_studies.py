@@ -81,7 +81,7 @@ def test_an_interrupted_study_ends_as_an_uninterrupted_one_does(cli, workload, h
 def test_a_full_disk_stops_the_study_and_loses_nothing(cli, workload):
     tune = shlex.join([*FLAGOPT, "tune", str(workload()), "--trials", "40", "--db", "disk/f.db", *ARM])
     Path("disk").mkdir()
-    script = f"mount -t tmpfs -o size=900k none disk && {{ {tune}; echo $? >status; cp disk/* .; }}"
+    script = f"mount -t tmpfs -o size=1500k none disk && {{ {tune}; echo $? >status; cp disk/* .; }}"
     said = subprocess.run([need("unshare"), "-Urm", "sh", "-c", script], capture_output=True, text=True).stderr
     assert Path("status").read_text() == "1\n"
     assert "no finished trial is lost" in said and "Traceback" not in said
