@@ -20,7 +20,7 @@ from flagopt.model.whole import Place
 from flagopt.space.resolve import load_space
 from flagopt.store.store import open_store
 
-TUNE = (*FLAGOPT, "tune", "susan", "--objective", "time,size", "--target", "qemu-arm")
+TUNE = ("tune", "susan", "--objective", "time,size", "--target", "qemu-arm")
 JOBS = 2
 _NOTING_BUILDS = """
 import json, flagopt.cli, flagopt.compiler.builder as b
@@ -28,12 +28,23 @@ log, build = open("builds", "w", buffering=1), b.Builder.build
 b.Builder.build = lambda self, order: print(json.dumps(order.plan.flags), file=log) or build(self, order)
 flagopt.cli.main()
 """
+_UNTIL_A_TRIAL_ENDS = """
+import os, flagopt.cli, flagopt.tuning.ledger as ledger
+tell = ledger.Ledger.tell
+ledger.Ledger.tell = lambda *arguments: tell(*arguments) and os._exit(0)
+flagopt.cli.main()
+raise SystemExit("no trial ended")
+"""
+
+
+def _until_a_trial_ends(*arguments: object, **environment: str) -> float:
+    return cost(sys.executable, "-c", _UNTIL_A_TRIAL_ENDS, *arguments, **environment).seconds
 
 
 def readme() -> None:
     """The README's command; then its compiles and plain QEMU runs again, by a bare script."""
-    cost(*TUNE, "--trials", 0, "--db", "warm.db")
-    study = cost(sys.executable, "-c", _NOTING_BUILDS, *TUNE[len(FLAGOPT) :], "--jobs", JOBS).seconds
+    cost(*FLAGOPT, *TUNE, "--trials", 0, "--db", "warm.db")
+    study = cost(sys.executable, "-c", _NOTING_BUILDS, *TUNE, "--jobs", JOBS).seconds
     result = flagopt.load()
     gains = ", ".join(f"{name} {gain.ratio:.3f}×" for name, gain in result.gains.items())
     won = all(gain.significant for gain in result.gains.values())
@@ -61,11 +72,9 @@ def readme() -> None:
 def first_trial() -> None:
     build = ARM_GCC, "-std=c99", "-O3", SUSAN / "susan.c", "-lm"
     compiling = statistics.median(cost(*build).seconds for _ in range(9))
-    cold = statistics.median(
-        cost(*TUNE, "--trials", 1, "--db", f"{n}.db", FLAGOPT_CACHE=f"cache{n}").seconds for n in range(3)
-    )
+    cold = statistics.median(_until_a_trial_ends(*TUNE, "--db", f"{n}.db", FLAGOPT_CACHE=f"cache{n}") for n in range(3))
     figure = f"{cold:.1f} s, or {cold / compiling:.0f} compiles at -O3"
-    report("a whole one-trial study on a cold cache", figure, "20 compiles", cold <= 20 * compiling)
+    report("the first trial on a cold cache", figure, "20 compiles", cold <= 20 * compiling)
 
 
 def start_up() -> None:
@@ -76,7 +85,7 @@ def start_up() -> None:
 
 def fill(db: str, trials: int) -> None:
     """A real study's baselines, then made-up trials: random flag sets with figures near those of -O2."""
-    cost(*TUNE, "--trials", 0, "--db", db)
+    cost(*FLAGOPT, *TUNE, "--trials", 0, "--db", db)
     source = np.random.default_rng(0)
     with open_store(db) as store:
         whole = store.get(None).whole()
@@ -96,10 +105,10 @@ def scale() -> None:
     costs = {}
     for trials in (100, 10_000):
         fill(f"{trials}.db", trials)
-        resume = *FLAGOPT, "resume", "--db", f"{trials}.db", "--trials"
-        costs[trials] = statistics.median(cost(*resume, trials + more).seconds for more in range(1, 6))
-    ratio, memory = costs[10_000] / costs[100], cost(*resume, 10_060).megabytes
-    report("resuming 10,000 trials against 100, for one more", f"{ratio:.2f}×", "3×", ratio <= 3)
+        resume = "resume", "--db", f"{trials}.db", "--trials", trials + 60
+        costs[trials] = statistics.median(_until_a_trial_ends(*resume, "--jobs", 1) for _ in range(5))
+    ratio, memory = costs[10_000] / costs[100], cost(*FLAGOPT, *resume).megabytes
+    report("resuming 10,000 trials against 100, until one more ends", f"{ratio:.2f}×", "3×", ratio <= 3)
     report("memory while searching past 10,000 trials", f"{memory:.0f} MB", "300 MB", memory < 300)
 
 

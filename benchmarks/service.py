@@ -65,7 +65,8 @@ def slots() -> None:
             settings = {"target": "none", "cc": "arm-linux-gnueabihf-gcc", "objectives": "size"}
             rates[count] = _trials_per_second(cluster.address, trials, 2 * count, **settings)
     ratio = rates[64] / rates[1]
-    report("64 slots against one, when an evaluation sleeps for a second", f"{ratio:.1f}×", "55×", ratio >= 55)
+    figure = f"{ratio:.1f}×, from {rates[1]:.2f} to {rates[64]:.1f} trials a second"
+    report("64 slots against one, when an evaluation sleeps for a second", figure, "55×", ratio >= 55)
 
 
 def workers() -> None:
@@ -73,7 +74,7 @@ def workers() -> None:
     with running_cluster() as cluster:
         for _ in range(2):
             cluster.worker()
-            rates.append(_trials_per_second(cluster.address, 50, 4, target="qemu-arm", strategy="random"))
+            rates.append(_trials_per_second(cluster.address, 100, 4, target="qemu-arm", strategy="random"))
     report("real builds on two workers against one", f"{rates[1] / rates[0]:.2f}×", "1.8×", rates[1] >= 1.8 * rates[0])
 
 

@@ -76,16 +76,17 @@ class Auto(Strategy):
         _, distinct = np.unique(scores[rivals].round(4), return_index=True)
         parents = rivals[distinct[:_PARENTS]]
         favour = 1 / np.arange(1, len(parents) + 1) ** 2
-        rows, options = self._breeder.neighbours(genes[rng.choice(parents, p=favour / favour.sum())], rng)
-        near = self._encoding.points(rows)
-        means, spreads = np.array([models[aim].changes(rows, near) for aim in aims]).transpose(1, 0, 2)
+        chosen = rng.choice(parents, p=favour / favour.sum())
+        parent, moves = genes[chosen], self._breeder.neighbours(genes[chosen], rng)
+        steps = self._encoding.steps(parent, *moves)
+        means, spreads = np.stack([models[aim].changes(parent, points[chosen], steps) for aim in aims], axis=1)
         changes = weights @ means, np.sqrt(weights**2 @ spreads**2)
-        children = self._breeder.children(rows, options, changes, genes[parents], rng)
+        children = self._breeder.children(parent, *moves, changes, genes[parents], rng)
         if len(rivals) == len(genes) or len(aims) > 1:
             moved = rng.random(len(children)) < 0.05
             children[moved, 0] = rng.integers(self.sizes[0], size=moved.sum())
         for option, gene in self.history.culprits():
-            children[children[:, option] == gene, option] = rows[0, option]
+            children[children[:, option] == gene, option] = parent[option]
         born = self._encoding.points(children)
         forecasts = [models[aim].predict(children, born) for aim in aims]
         margin = rng.choice(_MARGINS) * min(1, 30 * float(np.median(forecasts[0][1])))

@@ -6,7 +6,7 @@ from deap import tools
 from flagopt.space.space import Space
 from flagopt.strategies.encoding import Encoding
 from flagopt.strategies.gain import Forecast
-from flagopt.strategies.history import Floats, Genes, Indices
+from flagopt.strategies.history import Genes, Indices
 from flagopt.strategies.nsga2 import global_random
 
 CHILDREN = 240
@@ -22,33 +22,35 @@ class Breeder:
         self._groups = np.unique([option.group for option in space.options], return_inverse=True)[1]
         self._optional = np.array([not option.required for option in space.options])
 
-    def neighbours(self, parent: Genes, rng: np.random.Generator) -> tuple[Genes, Indices]:
-        """The parent, then copies of it with one option changed; and which option that is. Of many values, a few."""
+    def neighbours(self, parent: Genes, rng: np.random.Generator) -> tuple[Indices, Genes]:
+        """Single changes to `parent`, as options and their new genes. Of an option's many values, a few."""
         allowed = self._real[parent[0]].copy()
         allowed[:, 0] |= self._optional & allowed[np.arange(len(parent)), parent]
         allowed[np.arange(len(parent)), parent] = allowed[0] = False
         allowed &= rng.random(allowed.shape) * allowed.sum(1, keepdims=True) < 3
         options, genes = np.nonzero(allowed)
-        rows = np.tile(parent, (len(options) + 1, 1))
-        rows[np.arange(1, len(rows)), options] = genes
-        return rows, options
+        return options, genes.astype(np.uint8)
 
     def children(
-        self, rows: Genes, options: Indices, changes: Forecast, mates: Genes, rng: np.random.Generator
+        self, parent: Genes, options: Indices, genes: Genes, changes: Forecast, mates: Genes, rng: np.random.Generator
     ) -> Genes:
         """Each child draws every change's effect from `changes`, and takes those that look good to it."""
         mean, spread = changes
-        children = np.tile(rows[0], (CHILDREN, 1))
+        children = np.tile(parent, (CHILDREN, 1))
         crossed = rng.random(CHILDREN) < 0.3
-        children[crossed] = self._crosses(rows[0], mates, rng)[rng.integers(_CROSSES, size=crossed.sum())]
+        children[crossed] = self._crosses(parent, mates, rng)[rng.integers(_CROSSES, size=crossed.sum())]
         caution = rng.choice(_CAUTION, (CHILDREN, 1)) + crossed[:, None]
         # Related options often help only together, so a child is bolder within one pass group.
         bold = self._groups[options] == rng.choice(self._groups, (CHILDREN, 1))
-        drawn: Floats = mean + spread * (rng.standard_normal((CHILDREN, len(options))) + caution - bold)
-        taken = drawn + _FELT * rng.random(drawn.shape) < 0
-        child, move = np.nonzero(taken)
+        drawn = rng.standard_normal((CHILDREN, len(options)), np.float32)
+        drawn += caution.astype(np.float32) - bold
+        drawn *= spread.astype(np.float32)
+        drawn += mean.astype(np.float32)
+        child, move = np.divmod(np.flatnonzero(drawn < 0), len(options))
+        felt = drawn[child, move] + _FELT * rng.random(len(child)) < 0
+        child, move = child[felt], move[felt]
         order = np.argsort(-drawn[child, move], kind="stable")  # Of two values for one option, the better is set last.
-        children[child[order], options[move[order]]] = rows[move[order] + 1, options[move[order]]]
+        children[child[order], options[move[order]]] = genes[move[order]]
         return children
 
     def _crosses(self, parent: Genes, mates: Genes, rng: np.random.Generator) -> Genes:

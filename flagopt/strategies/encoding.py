@@ -1,15 +1,34 @@
 """Candidates as points: one coordinate for each way in which an option can differ from its level."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from flagopt.space.option import Option, number_in
 from flagopt.space.space import Space
-from flagopt.strategies.history import Genes
+from flagopt.strategies.history import Genes, Indices
 
 Points = NDArray[np.float32]
 SMALL_LEVELS = ("-Os", "-Oz")
 OWN_CPU = "own CPU"
+
+
+class Steps(NamedTuple):
+    """Single changes to one candidate. Each moves along two coordinates at most, so only those are listed."""
+
+    changes: int
+    change: Indices
+    coordinate: Indices
+    length: Points
+
+    def summed(self, terms: Points) -> Points:
+        """From a row for each step to a row for each change."""
+        sums = np.zeros((self.changes, *terms.shape[1:]), np.float32)
+        second = np.diff(self.change, prepend=-1) == 0
+        sums[self.change[~second]] = terms[~second]
+        sums[self.change[second]] += terms[second]
+        return sums
 
 
 class Encoding:
@@ -38,8 +57,18 @@ class Encoding:
         """By level, coordinate and gene."""
 
     def points(self, genes: Genes) -> Points:
-        points: Points = self.coordinates[genes[:, :1], np.arange(len(self.owner)), genes[:, self.owner]]
-        return points
+        _, count, width = self.coordinates.shape
+        places = np.take(genes, self.owner, axis=1) + np.arange(count, dtype=np.intp) * width
+        places += genes[:, :1].astype(np.intp) * (count * width)
+        return self.coordinates.take(places)
+
+    def steps(self, parent: Genes, options: Indices, genes: Genes) -> Steps:
+        """From `parent` to each copy of it with one of `options`, never the level, set to its gene."""
+        change, coordinate = np.divmod(np.flatnonzero(options[:, None] == self.owner), len(self.owner))
+        at_level = self.coordinates[parent[0]]
+        length = at_level[coordinate, genes[change]] - at_level[coordinate, parent[options[change]]]
+        moves = length != 0
+        return Steps(len(options), change[moves], coordinate[moves], length[moves])
 
 
 def changes(option: Option, flag: str | None, level: str) -> bool:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flagopt.strategies.encoding import Encoding, Points
+from flagopt.strategies.encoding import Encoding, Points, Steps
 from flagopt.strategies.history import Floats, Genes
 from flagopt.strategies.prior import Belief
 
@@ -31,7 +31,12 @@ class Surrogate:
     def features(self, genes: Genes, points: Points) -> tuple[Points, Floats]:
         """Coordinates in units of their likely effect, and the figure that the prior expects."""
         regime = self._encoding.small[genes[:, 0]].astype(int)
-        return points * self._spread[regime], np.einsum("ij,ij->i", points, self._mean[regime]).astype(float)
+        return points * self._spread[regime], (points @ self._mean.T)[np.arange(len(genes)), regime].astype(float)
+
+    def step_features(self, parent: Genes, steps: Steps) -> tuple[Points, Points]:
+        """How far each step moves those two."""
+        place = int(self._encoding.small[parent[0]]), steps.coordinate
+        return steps.length * self._spread[place], steps.length * self._mean[place]
 
     def fit(self, genes: Genes, values: Floats, start: Floats) -> Fit:
         """Climb the marginal likelihood from the relevances `start`, which are also their prior."""
@@ -43,7 +48,8 @@ class Surrogate:
         for step in range(1, _STEPS + 1):
             *_, scale, amplitude, noise = np.exp(position)
             relevance = scale * np.exp(position[:-3])
-            distance = _distances(x, x, relevance / amplitude / 2)
+            stretched = x * np.sqrt(relevance / amplitude / 2)
+            distance = _distances(stretched, stretched)
             kernel = amplitude * np.exp(-distance)
             inverse = np.linalg.inv(kernel + amplitude + noise * np.eye(len(y)))
             alpha = inverse @ y
@@ -64,10 +70,10 @@ class Surrogate:
 class Posterior:
     def __init__(self, surrogate: Surrogate, fit: Fit, genes: Genes, points: Points, values: Floats) -> None:
         self._surrogate, self.fit = surrogate, fit
-        self._weights = fit.relevance / fit.amplitude / 2
-        self._known, expected = surrogate.features(genes, points)
+        self._stretch = np.sqrt(fit.relevance / fit.amplitude / 2)
+        self._known, expected = self._features(genes, points)
         self._offset = float((values - expected).mean())
-        kernel = self._kernel(self._known, self._known) + fit.amplitude
+        kernel = self._kernel(self._known) + fit.amplitude
         self._inverse = np.linalg.inv(kernel + fit.noise * np.eye(len(values)))
         self._alpha = self._inverse @ (values - expected - self._offset)
         self.smoothed: Floats = values - fit.noise * self._alpha
@@ -75,26 +81,32 @@ class Posterior:
 
     def predict(self, genes: Genes, points: Points) -> tuple[Floats, Floats]:
         """The mean and the standard deviation."""
-        scaled, expected = self._surrogate.features(genes, points)
-        across = self._kernel(scaled, self._known) + self.fit.amplitude
+        scaled, expected = self._features(genes, points)
+        across = self._kernel(scaled) + self.fit.amplitude
         variance = 2 * self.fit.amplitude - ((across @ self._inverse) * across).sum(1)
         return expected + self._offset + across @ self._alpha, np.sqrt(np.maximum(variance, 1e-10))
 
-    def changes(self, genes: Genes, points: Points) -> tuple[Floats, Floats]:
-        """The same, of how each row after the first differs from the first."""
-        scaled, expected = self._surrogate.features(genes, points)
-        across = self._kernel(scaled, self._known)
-        shift = across[1:] - across[0]
-        apart = ((scaled[1:] - scaled[0]) ** 2) @ self._weights
+    def changes(self, parent: Genes, point: Points, steps: Steps) -> tuple[Floats, Floats]:
+        """The same, of how each change moves the figure of `parent`."""
+        start, _ = self._features(parent[None], point[None])
+        lengths, expected = self._surrogate.step_features(parent, steps)
+        moved = (lengths * self._stretch[steps.coordinate]).astype(np.float32)[:, None]
+        away = np.ascontiguousarray((start - self._known).T, np.float32)[steps.coordinate]
+        further = steps.summed(moved * (moved + 2 * away))
+        shift = self._kernel(start) * np.expm1(np.minimum(-further, 80))  # More overflows, where the kernel is 0.
+        apart, mean = steps.summed(moved[:, 0] ** 2), steps.summed(expected)
         variance = -2 * self.fit.amplitude * np.expm1(-apart) - ((shift @ self._inverse) * shift).sum(1)
-        return expected[1:] - expected[0] + shift @ self._alpha, np.sqrt(np.maximum(variance, 1e-12))
+        return mean + shift @ self._alpha, np.sqrt(np.maximum(variance, 1e-12))
 
-    def _kernel(self, left: Points, right: Points) -> Floats:
-        return self.fit.amplitude * np.exp(-_distances(left, right, self._weights))
+    def _features(self, genes: Genes, points: Points) -> tuple[Floats, Floats]:
+        scaled, expected = self._surrogate.features(genes, points)
+        return scaled * self._stretch, expected
+
+    def _kernel(self, scaled: Floats) -> Floats:
+        return self.fit.amplitude * np.exp(-_distances(scaled, self._known))
 
 
-def _distances(left: Points, right: Points, weights: Floats) -> Floats:
-    scale = np.sqrt(weights)
-    a, b = left * scale, right * scale
-    squares: Floats = np.maximum((a**2).sum(1)[:, None] + (b**2).sum(1) - 2 * a @ b.T, 0)
+def _distances(left: Floats, right: Floats) -> Floats:
+    lefts, rights = (np.einsum("ij,ij->i", each, each) for each in (left, right))
+    squares: Floats = np.maximum(lefts[:, None] + rights - 2 * (left @ right.T), 0)
     return squares

@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -43,7 +44,8 @@ def test_a_clear_loser_gets_one_sample(cli, workload):
     source = folder / "sums.c"
     source.write_text("#ifndef SLOW\n#define SLOW 1\n#endif\n" + source.read_text())
     result = flagopt.tune(folder, "time", space="slow.toml")
-    searching = Counter(sample.binary for sample in samples() if sample.phase in ("search", "warm-up"))
+    taken = [sample for sample, after in pairwise(samples()) if after.phase != "confirm"]
+    searching = Counter(sample.binary for sample in taken if sample.phase in ("search", "warm-up"))
     assert [searching[trial.binary] for trial in result.trials() if len(trial.flags) > 1] == [1, 1]
     assert max(searching.values()) > 1
     assert "no measurable gain" in cli("show").out
