@@ -60,7 +60,8 @@ class Encoding:
         _, count, width = self.coordinates.shape
         places = np.take(genes, self.owner, axis=1) + np.arange(count, dtype=np.intp) * width
         places += genes[:, :1].astype(np.intp) * (count * width)
-        return self.coordinates.take(places)
+        points: Points = self.coordinates.take(places)
+        return points
 
     def steps(self, parent: Genes, options: Indices, genes: Genes) -> Steps:
         """From `parent` to each copy of it with one of `options`, never the level, set to its gene."""
