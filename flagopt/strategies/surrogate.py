@@ -96,11 +96,11 @@ class Posterior:
         shift = self._kernel(start) * np.expm1(np.minimum(-further, 80))  # More overflows, where the kernel is 0.
         apart, mean = steps.summed(moved[:, 0] ** 2), steps.summed(expected)
         variance = -2 * self.fit.amplitude * np.expm1(-apart) - ((shift @ self._inverse) * shift).sum(1)
-        return np.asarray(mean + shift @ self._alpha, float), np.sqrt(np.maximum(variance, 1e-12))
+        return mean + shift @ self._alpha, np.sqrt(np.maximum(variance, 1e-12))
 
     def _features(self, genes: Genes, points: Points) -> tuple[Floats, Floats]:
         scaled, expected = self._surrogate.features(genes, points)
-        return scaled * self._stretch, expected
+        return self._stretch * scaled, expected
 
     def _kernel(self, scaled: Floats) -> Floats:
         return self.fit.amplitude * np.exp(-_distances(scaled, self._known))
