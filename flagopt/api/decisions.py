@@ -42,12 +42,13 @@ class Side:
 def minimize(
     study: str | None = None,
     *,
+    pick: str | None = None,
     tolerance: float = DEFAULT_TOLERANCE,
     jobs: int | None = None,
     db: Location = None,
     notify: Notify = ignore,
 ) -> list[Shortened]:
-    """Cut each point of the front to the flags that matter. `tolerance` is a fraction."""
+    """Cut each point of the front, or only `pick`, to the flags that matter. `tolerance` is a fraction."""
     with open_store(db) as store:
         records = store.get(study)
         if not records.study.fingerprint:
@@ -55,12 +56,11 @@ def minimize(
                 f"the study '{records.study.name}' was not searched here, so it cannot be minimised",
                 "Start a study from it with --warm-start, and minimise that.",
             )
+        result = load(records.study.name, db=db)
+        if (only := result.pick(pick) if pick else None) and only.uid not in {each.uid for each in result.front}:
+            raise InputError(f"the point '{pick}' is not on the front", "Pick one that `flagopt show` lists there.")
         with store.lock(records.study.name), revisited(store, records.study, jobs, notify) as visit:
-            minimiser = Minimiser(records, visit.evaluator())
-            first = {each.after.uid: each for each in minimiser.by_compiling()}
-            second = minimiser.by_measuring(tolerance)
-    starts = (first.get(each.before.uid, Shortened(each.before, each.before, 0)) for each in second)
-    return [Shortened(a.before, b.after, a.builds + b.builds) for a, b in zip(starts, second, strict=True)]
+            return Minimiser(records, visit.evaluator()).fully(tolerance, only)
 
 
 def explain(

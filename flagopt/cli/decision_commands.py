@@ -28,11 +28,12 @@ def _instead(
 @app.command()
 def minimize(
     study: o.Study = None,
+    pick: o.Pick = None,
     tolerance: Annotated[str, typer.Option(help="How much worse a point may get.", metavar="SHARE")] = "0.5%",
     jobs: o.Jobs = None,
     db: o.Db = None,
 ) -> None:
-    """Cut each point of the front to the flags that matter."""
+    """Cut each point of the front, or one, to the flags that matter."""
     from flagopt.api import decisions, load
     from flagopt.cli.decisions import show_shortened
     from flagopt.cli.progress import watching
@@ -40,7 +41,9 @@ def minimize(
 
     name = load(study, db=db).name
     with watching(db, resumable=False) as notify:
-        shortened = decisions.minimize(name, tolerance=parse_share(tolerance), jobs=jobs, db=db, notify=notify)
+        shortened = decisions.minimize(
+            name, pick=pick, tolerance=parse_share(tolerance), jobs=jobs, db=db, notify=notify
+        )
     show_shortened(shortened)
     show_study(load(name, db=db).report, db)
 

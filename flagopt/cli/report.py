@@ -50,7 +50,7 @@ def show_study(report: Report, db: str | None, others: Sequence[Trial] = ()) -> 
         any(len(trial.flags) > 3 and trial.origin is not Origin.BASELINE for trial in report.points)
         and study.fingerprint
     ):
-        steps.insert(0, command("minimize", study.name, db=db))
+        steps.insert(0, command("minimize", study.name, *(("--pick", pick) if len(report.points) > 2 else ()), db=db))
     steps += (
         [] if study.state is State.RUNNING or not study.fingerprint else [command("resume", study.name, *more, db=db)]
     )

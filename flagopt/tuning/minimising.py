@@ -5,7 +5,7 @@ import statistics
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from flagopt.analysis.front import beats
@@ -28,6 +28,7 @@ from flagopt.tuning.reports import stored_report, with_confirmation
 
 DEFAULT_TOLERANCE = 0.005
 _TURNS = 5
+_FOR_THE_ENDS = 0.65
 _WITH_A_PROFILE = (PROFILE_USE, "--param=profile-func-internal-id", "-Wno-")
 
 
@@ -38,34 +39,53 @@ class Shortened:
     builds: int
 
 
+@dataclass
+class _Step:
+    """One test of a shorter flag set, and how often each setting has proved needed or spare under it."""
+
+    test: Callable[[Trial], Callable[[Plan], bool]]
+    tolerance: float | None = None
+    most_suspicion: float = 1
+    needed: Counter[Setting] = field(default_factory=Counter)
+    spare: Counter[Setting] = field(default_factory=Counter)
+
+
 class Minimiser:
     def __init__(self, records: StudyRecords, evaluator: Evaluator) -> None:
         self._records, self._evaluator, self._rig = records, evaluator, evaluator.rig
         self._space = load_space(text) if (text := records.space()) else None
         pinned = [each for each in (self._space.options if self._space else ()) if each.required]
         self._fixed = {*(flag for option in pinned for flag in option.flags), *self._rig.plan(()).flags}
-        self._needed, self._spare, self._builds = Counter[Setting](), Counter[Setting](), Counter[int]()
-        self._stored = records.minimised()
+        self._builds, self._stored = Counter[int](), records.minimised()
+        self._times_builds = any(metric.name == "compile-time" for metric in self._rig.goal.metrics)
 
-    def by_compiling(self, builds: float = math.inf, seconds: float = math.inf) -> list[Shortened]:
-        """While the binary stays the same. With a limit, the ends of the front get the most of it."""
-        front = [point for point in self._front() if builds == math.inf or point.origin is not Origin.MINIMISED]
-        if any(metric.name == "compile-time" for metric in self._rig.goal.metrics):
-            return []
-        ends = list({e.number: e for metric in self._rig.goal.objectives if (e := best(front, metric))}.values())
-        inner = [point for point in front if point not in ends]
-        if front:
-            self._rig.notify(Stage("dropping flags that leave the binary as it is"))
-        deadline, done = time.monotonic() + seconds, list[Shortened]()
-        for points, share in ((ends, 0.45 if inner else 1), (inner, 0.55)):
-            each = max(3, builds * share / max(1, len(points)))
-            done += self._shorten_all(points, partial(self._same_binary, deadline=deadline), each)
+    def by_compiling(self, builds: float, seconds: float) -> None:
+        """While the binary stays the same. The ends of the front get the most of the `builds`."""
+        ends, inner = self._ends_and_others([each for each in self._front() if each.origin is not Origin.MINIMISED])
+        if not ends or self._times_builds:
+            return
+        self._rig.notify(Stage("dropping flags that leave the binary as it is"))
+        step = _Step(partial(self._same_binary, deadline=time.monotonic() + seconds))
+        for points, share in ((ends, _FOR_THE_ENDS if inner else 1), (inner, 1 - _FOR_THE_ENDS)):
+            for batch in _batches(points):
+                self._shorten(batch, step, max(3, builds * share / len(points)))
+
+    def fully(self, tolerance: float, only: Trial | None = None) -> list[Shortened]:
+        """By compiling, and then while every objective stays within `tolerance` of what the search first found."""
+        ends, inner = self._ends_and_others([each for each in self._front() if not only or each.uid == only.uid])
+        # A flag that probably changes the binary is not worth a build of its own here, as it gets one in measuring.
+        compiling = _Step(partial(self._same_binary, deadline=math.inf), most_suspicion=0.5)
+        measuring, done = _Step(partial(self._as_good, tolerance=tolerance), tolerance), list[Shortened]()
+        for batch in _batches([*ends, *inner]):
+            self._rig.notify(Stage(f"minimising: {len(done)} of {len(ends) + len(inner)} points done"))
+            first = self._shorten(batch, compiling, 0 if self._times_builds else math.inf)
+            second = self._shorten([each.after for each in first], measuring, math.inf)
+            done += [Shortened(a.before, b.after, a.builds + b.builds) for a, b in zip(first, second, strict=True)]
         return done
 
-    def by_measuring(self, tolerance: float) -> list[Shortened]:
-        """While every objective stays within `tolerance` of what the search first found."""
-        self._rig.notify(Stage("dropping flags that make no measurable difference"))
-        return self._shorten_all(self._front(), partial(self._as_good, tolerance=tolerance), math.inf, tolerance)
+    def _ends_and_others(self, points: list[Trial]) -> tuple[list[Trial], list[Trial]]:
+        ends = list({e.number: e for metric in self._rig.goal.objectives if (e := best(points, metric))}.values())
+        return ends, [point for point in points if point not in ends]
 
     def _front(self) -> list[Trial]:
         return [each for each in stored_report(self._records).points if each.ok and each.origin is not Origin.BASELINE]
@@ -73,25 +93,19 @@ class Minimiser:
     def _original(self, point: Trial) -> Trial:
         return point if point.parent is None else self._records.numbered([point.parent])[0]
 
-    def _shorten_all(
-        self,
-        points: Sequence[Trial],
-        test: Callable[[Trial], Callable[[Plan], bool]],
-        most_builds: float,
-        tolerance: float | None = None,
-    ) -> list[Shortened]:
-        done = []
-        # A fixed number at a time, so that what one point teaches the next does not depend on --jobs or on timing.
-        for batch in (points[start : start + 2] for start in range(0, len(points), 2)):
-            plans = self._rig.each(lambda point: self._reduced(point, test(point), most_builds), batch)
-            for point, plan in zip(batch, plans, strict=True):
-                self._needed.update(kept := settings_of(plan))
-                self._spare.update(set(settings_of(point.plan)) - set(kept))
-                short = self._store(point, plan, tolerance) if len(kept) < len(settings_of(point.plan)) else point
-                done.append(Shortened(point, short, self._builds.pop(point.number, 0)))
+    def _shorten(self, batch: Sequence[Trial], step: _Step, most_builds: float) -> list[Shortened]:
+        done, plans = [], self._rig.each(lambda point: self._reduced(point, step, most_builds), batch)
+        for point, plan in zip(batch, plans, strict=True):
+            given, kept = settings_of(point.plan), settings_of(plan)
+            step.needed.update(kept)
+            step.spare.update(set(given) - set(kept))
+            short = self._store(point, plan, step.tolerance) if len(kept) < len(given) else point
+            done.append(Shortened(point, short, self._builds.pop(point.number, 0)))
         return done
 
-    def _reduced(self, point: Trial, holds: Callable[[Plan], bool], most_builds: float) -> Plan:
+    def _reduced(self, point: Trial, step: _Step, most_builds: float) -> Plan:
+        holds = step.test(point)
+
         def counted(settings: list[Setting]) -> bool:
             self._builds[point.number] += 1
             return holds(with_settings(point.plan, settings))
@@ -101,8 +115,9 @@ class Minimiser:
             if stem(flag) == LEVEL or flag in self._fixed or (point.profile and flag.startswith(_WITH_A_PROFILE)):
                 return 1
             guess = chance_of_mattering(self._space, point.flags[0], flag)
-            needed, spare = self._needed[setting], self._spare[setting]
-            return min(0.95, (guess + needed) / (1 + needed + 2 * spare))
+            needed, spare = step.needed[setting], step.spare[setting]
+            chance = min(0.95, (guess + needed) / (1 + needed + 2 * spare))
+            return 1 if chance > step.most_suspicion else chance
 
         return with_settings(point.plan, reduce(settings_of(point.plan), counted, suspicion, most_builds))
 
@@ -209,3 +224,8 @@ class Minimiser:
         self._records.add(short, replace(outcome, samples=(*outcome.samples, *fresh.samples)))
         self._records.confirm(stored | {short.number: carried})
         return True
+
+
+def _batches(points: Sequence[Trial]) -> list[Sequence[Trial]]:
+    """Of a fixed size, so that what one point teaches the next does not depend on --jobs or on timing."""
+    return [points[start : start + 2] for start in range(0, len(points), 2)]

@@ -1,6 +1,5 @@
 """A study from start to finish: begin or continue it, search, confirm, report."""
 
-import math
 import shlex
 import time
 from collections import Counter
@@ -34,7 +33,7 @@ from flagopt.tuning.validation import validate
 from flagopt.tuning.warm_start import warmed
 from flagopt.workload.workload import load_workloads
 
-_LEAST_BUILDS = 40
+_LEAST_BUILDS, _LEAST_SECONDS = 40, 30
 
 
 def run_study(
@@ -116,9 +115,10 @@ def run_study(
 
 def _examine(records: StudyRecords, start: Start) -> None:
     rig, study = start.evaluator.rig, records.study
-    # A share of the search's own cost. `flagopt minimize` finishes what this leaves.
-    builds, seconds = max(_LEAST_BUILDS, 0.6 * sum(records.statuses().values())), study.budget.seconds
-    Minimiser(records, start.evaluator).by_compiling(builds, seconds / 4 if seconds else math.inf)
+    # In proportion to the search's own cost. `flagopt minimize` finishes what this leaves.
+    builds = max(_LEAST_BUILDS, 1.5 * sum(records.statuses().values()))
+    seconds = study.budget.seconds / 4 if study.budget.seconds else max(_LEAST_SECONDS, 2 * study.seconds)
+    Minimiser(records, start.evaluator).by_compiling(builds, seconds)
     declared = list(dict.fromkeys(name for case in rig.cases for name in case.run.hot))
     if not records.study.hot and rig.goal.needs_run and (declared or rig.target.profiles):
         records.save(hot=profile(start.evaluator).functions(declared))
