@@ -42,7 +42,7 @@ def pick(front: Sequence[Trial], goal: Goal, choice: str) -> Trial:
     by_name = {metric.name: metric for metric in goal.objectives}
     by_uid = [trial for trial in front if len(choice) >= 4 and trial.uid.startswith(choice)]
     if choice not in (*PICKS, *by_name) and len(by_uid) != 1:
-        raise unknown("pick", choice, [*PICKS, *by_name, *(trial.uid for trial in front)])
+        raise unknown("pick", choice, [*PICKS, *by_name, *(trial.uid[:8] for trial in front[:12])])
     if not front:
         raise FlagoptError("the study has no point that meets its constraints", "Resume it, or loosen them.")
     if choice == "balanced":

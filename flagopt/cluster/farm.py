@@ -1,5 +1,6 @@
 """A study's side of a Dask cluster: which workers may take part, and seeing that a lost one loses no work."""
 
+import asyncio
 import logging
 import os
 import secrets
@@ -7,12 +8,13 @@ import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import distributed
+from distributed.comm.core import connect
 
 from flagopt import __version__
 from flagopt.cluster import worker
@@ -31,10 +33,18 @@ class _Lost(Exception):
     pass
 
 
+async def _knock(address: str) -> None:
+    """A client that fails to connect hangs at exit and prints a traceback, so a bare connection goes first."""
+    credentials = distributed.Security().get_connection_args("client")  # type: ignore[no-untyped-call]
+    await (await connect(address, timeout=5, **credentials)).close()  # type: ignore[no-untyped-call]
+
+
 class Farm:
     def __init__(self, address: str, notify: Notify) -> None:
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         try:
+            with ThreadPoolExecutor(1) as thread:  # A notebook's own thread already runs a loop.
+                thread.submit(asyncio.run, _knock(address)).result()
             self._client = distributed.Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise InputError(

@@ -44,7 +44,8 @@ def read_files(path: Path, wanted: Callable[[PurePosixPath], bool]) -> dict[Pure
                 files[name] = read()
     except (*_DAMAGE, RuntimeError, ValueError) as error:
         cause = str(error).splitlines()[0].rstrip(":")
-        raise InputError(f"{path} is damaged, or not a tar or zip archive: {cause}", "Get it again.") from None
+        fix = "Give a whole copy of a Collective Knowledge experiment, or of flagopt's JSON export."
+        raise InputError(f"{path} is damaged, or not a tar or zip archive: {cause}", fix) from None
     return files
 
 

@@ -1,4 +1,5 @@
 import os
+import subprocess
 from pathlib import Path
 
 import dask
@@ -8,7 +9,7 @@ import flagopt
 from flagopt.model.events import Notice, TrialFinished
 from tests.support.cluster import running_cluster
 from tests.support.projects import project
-from tests.support.tools import ARM_GCC, need, output_of
+from tests.support.tools import ARM_GCC, FLAGOPT, need, output_of
 
 
 def without(folder):
@@ -68,3 +69,11 @@ def test_a_board_is_a_resource_of_the_worker_that_reaches_it_over_tls(workload, 
         result = flagopt.tune(workload(), "size", target=board, trials=1, cluster=cluster.address)
     assert cluster.address.startswith("tls://")
     assert all(trial.checked for trial in result.baselines)
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "tcp://127.0.0.1:1", "ftp://127.0.0.1:1"])
+def test_an_address_with_no_scheduler_gets_one_message(arm, address):
+    done = subprocess.run([*FLAGOPT, "tune", "susan", "--cluster", address], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "cannot reach a Dask scheduler" in done.stderr
+    assert "Traceback" not in done.stderr

@@ -45,7 +45,8 @@ function drawTiles() {
       const best = values.length ? (metric.goal === "max" ? Math.max : Math.min)(...values) : null;
       const verdict = gain?.significant ? `${gain.ratio?.toFixed(2) ?? ""}× better than` : "no measurable gain over";
       return tile(`Best ${labelOf(metric)}`, quantity(best, metric.unit),
-        gain && html("p", { class: "soft" }, html("b", { class: gain.significant && "good" }, verdict), " ", html("code", {}, gain.baseline)));
+        gain && html("p", { class: "soft" }, html("b", { class: gain.significant && "good" }, verdict),
+          ...gain.baseline.split(" ").flatMap((flag) => [" ", html("code", { class: "flag" }, flag)])));
     }),
     tile("Trials", total ? `${study.trials} of ${total}` : study.trials,
       total > 0 && html("progress", { value: study.trials, max: total }), html("p", { class: "soft" }, `${failed} failed`)));
