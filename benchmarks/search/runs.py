@@ -51,10 +51,13 @@ def _compiler() -> bytes:
     return subprocess.check_output([ARM_GCC, "-dumpfullversion"])
 
 
+def every_run() -> list[dict]:
+    return list(map(json.loads, RESULTS.read_text().splitlines() if RESULTS.exists() else []))
+
+
 def remembered() -> dict[tuple, dict]:
     """By tuner, goal, program and seed: the longest run that is still valid."""
-    rows = map(json.loads, RESULTS.read_text().splitlines() if RESULTS.exists() else [])
-    jobs = ((Job(*row["job"]), row) for row in sorted(rows, key=lambda row: row["job"][4]))
+    jobs = ((Job(*row["job"]), row) for row in sorted(every_run(), key=lambda row: row["job"][4]))
     return {job[:4]: row for job, row in jobs if row["version"] == job.version}
 
 

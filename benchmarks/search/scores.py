@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import moocore
 import numpy as np
 
-from benchmarks.search.runs import BOTH
+from benchmarks.search.runs import BOTH, every_run
 
 MEASURES = ("time", "size", "hypervolume")
 _CORNER = 1.1
@@ -25,6 +25,10 @@ def score(row: dict, measure: str, trials: float = math.inf, seconds: float = ma
         return rivals[:, column].min() / points[:, column].min()
     corner = np.log(_CORNER * baselines[1:].max(0))  # Beyond every baseline but -O0.
     return moocore.hypervolume(np.log(points), ref=corner) / moocore.hypervolume(np.log(rivals), ref=corner)
+
+
+def _sizes(row: dict) -> tuple[int, ...]:
+    return tuple(size for *_, size in row["baselines"])
 
 
 class Scores:
@@ -52,6 +56,8 @@ class Scores:
         return [statistics.geometric_mean(each) for each in zip(*self.by_seed(*arguments), strict=True)]
 
     def best_known(self, measure: str) -> float:
+        """Runs of other versions of a tuner count too, if their baselines' sizes show that the program was the same."""
+        programs, rows = set(map(_sizes, self.runs.values())), every_run()
         return statistics.geometric_mean(
-            max(score(row, measure) for key, row in self.runs.items() if key[2] == program) for program in self.programs
+            max(score(row, measure) for row in rows if _sizes(row) == sizes) for sizes in programs
         )
