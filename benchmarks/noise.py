@@ -73,7 +73,10 @@ def adaptive() -> None:
     ours, theirs = result.pick("fastest").binary, min(ten, key=ten.__getitem__)
     referee = repeated([ours, theirs], 200)
     share, behind = spent / (10 * runs_in_a_sample * len(flags)), referee[ours] / referee[theirs] - 1
-    figure = f"{share:.2f} of the runs over {len(flags)} binaries, for a winner that takes {behind:+.1%} against theirs"
+    figure = (
+        f"{share:.2f} of the runs over {len(flags)} binaries, {phases.count('confirm') / (10 * len(flags)):.2f} in "
+        f"confirming, at {result.report.study.calibration.noise['time']:.1%} noise; its winner takes {behind:+.1%}"
+    )
     report(
         "adaptive against ten fixed repetitions",
         figure,

@@ -60,9 +60,10 @@ def generated(files: int, bypass: bool = False) -> Path:
     """A Makefile project with `files` small sources. An object that bypasses the wrapper forces whole builds."""
     folder = Path(f"project-{files}-{bypass}")
     folder.mkdir()
-    body = (ROOT / "studies/bw-filter/filter_codelet.c").read_text().replace('"filter.h"', "<stdio.h>")
+    shutil.copy(ROOT / "studies/bw-filter/filter.h", folder)
+    body = "#include <stdio.h>\n" + (ROOT / "studies/bw-filter/filter_codelet.c").read_text()
     for number in range(1, files):
-        (folder / f"part{number}.c").write_text("enum { BLACK, WHITE };" + body.replace("filter_codelet", f"f{number}"))
+        (folder / f"part{number}.c").write_text(body.replace("filter_codelet", f"f{number}"))
     (folder / "main.c").write_text('#include <stdio.h>\nint main(void) { return puts("done") < 0; }')
     rule = f"part1.o: part1.c\n\t{shutil.which(ARM_GCC)} -c $<\n" if bypass else ""
     objects = "$(patsubst %.c,%.o,$(wildcard *.c))"
@@ -77,7 +78,7 @@ def _trial_and_plain(folder: Path, turns: int) -> tuple[float, float]:
     with open_rig(Settings(str(folder)), 1, ignore) as rig:
         evaluator = restart_study(rig, None).evaluator
         for turn in range(turns):
-            flags = ("-O3", f"-falign-functions={8 << turn}")
+            flags = ("-O3", f"-fpatchable-function-entry={turn + 1}")
             start = time.monotonic()
             assert evaluator.evaluate(rig.build(rig.plan(flags))).checked
             ours.append(time.monotonic() - start)
