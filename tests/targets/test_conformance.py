@@ -80,3 +80,10 @@ def test_a_program_that_forks_and_hangs_is_ended_whole(target):
 def test_endless_output_is_cut_off(target):
     execution = execute(target, "sums.c", "-DBABBLE", timeout=60)[0]
     assert (execution.code < 0 or execution.crashed) and not execution.timed_out
+
+
+@pytest.mark.parametrize("target", ["qemu-arm"], indirect=True)
+def test_counts_do_not_depend_on_the_libraries_that_the_host_has(target):
+    calls = execute(target, "sums.c", run=Run("test", env={"QEMU_STRACE": "1"}))[0].stderr
+    assert b"libc.so.6" in calls
+    assert b"ld.so.cache" not in calls

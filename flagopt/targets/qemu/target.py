@@ -45,6 +45,7 @@ class QemuTarget(Target):
         self._counted = lru_cache(maxsize=2**14)(self._count)  # The C library's lines are the same in every run.
         self._plugin: Path | None = None
         self._options: list[str] = []
+        self._c_library: list[str] = []
         on_a_board = "An emulator has no such figure. Measure it on a board, with --target ssh://user@board."
         refusals = dict.fromkeys(("memory", "energy", "cycles"), on_a_board)
         if not self.emulator.has_plugins:
@@ -71,6 +72,8 @@ class QemuTarget(Target):
         cpu = "cortex-a53" if self.platform.arch == "aarch64" and self.platform.cpu == DEFAULT_CPU else "max"
         cpu += ",sve=off" if (self.platform.arch, cpu) == ("aarch64", "max") else ""
         self._options = ["-cpu", cpu, "-seed", "1", *(["-L", str(libraries)] if libraries else [])]
+        # Otherwise the loader looks in the host's ld.so.cache first, and counts move when a package is installed.
+        self._c_library = ["/lib"] if libraries and (libraries / "lib/libc.so.6").exists() else []
         if self.metrics:
             self._plugin = self.emulator.plugin(tools)
 
@@ -96,7 +99,10 @@ class QemuTarget(Target):
         with scratch_folder() as folder:
             work, report = run_folder.lay_out(folder, job), folder / "counts"
             counting = ["-plugin", plugin_argument(plugin, report)] if plugin else []
-            counting += ["-E", run_folder.LIBRARY_PATH] if job.libraries else []
+            if job.libraries:
+                counting += ["-E", ":".join([run_folder.LIBRARY_PATH, *self._c_library])]
+            elif self._c_library and "LD_LIBRARY_PATH" not in run.env:
+                counting += ["-E", f"LD_LIBRARY_PATH={self._c_library[0]}"]
             # The count depends on the environment and on the length of paths, so neither is inherited.
             finished = process.run(
                 [self.emulator.path, *self._options, *counting, f"../{PROGRAM}", *run.args],
