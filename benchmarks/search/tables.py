@@ -25,7 +25,8 @@ def print_tables(scores: Scores, tuners: Sequence[str], most: int) -> None:
 
 
 def _cell(means: list[float]) -> str:
-    return f"{math.prod(means) ** (1 / len(means)):.3f} ±{(max(means) - min(means)) / 2:.3f}" if means else ""
+    spread = f" ±{(max(means) - min(means)) / 2:.3f}" if len(means) > 1 else ""
+    return f"{math.prod(means) ** (1 / len(means)):.3f}{spread}" if means else ""
 
 
 def print_verdicts(scores: Scores) -> None:
@@ -73,5 +74,5 @@ def plot(scores: Scores, tuners: Sequence[str], path: Path) -> None:
             axes[1, column].plot(seconds, [scores.mean(tuner, measure, 300, seconds=s) for s in seconds], **style)
         axes[0, column].set(title=f"{measure}, against the best baseline", xlabel="trials")
         axes[1, column].set(xlabel="seconds of one core")
-    axes[0, 0].legend()
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=len(tuners))
     figure.savefig(path, dpi=80)
