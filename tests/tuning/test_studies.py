@@ -64,7 +64,8 @@ def test_each_strategy_space_and_emulator_runs_a_study(cli, workload, options):
 def test_an_interrupted_study_ends_as_an_uninterrupted_one_does(cli, workload, how):
     words = ["tune", str(workload()), "--trials", "30", "--jobs", "1", "--seed", "5", *ARM]
     cli(*words, "--db", "whole.db")
-    child = subprocess.Popen([*FLAGOPT, *words], stderr=subprocess.PIPE, text=True)
+    # A test run that a shell put in the background would hand on an ignored SIGINT.
+    child = subprocess.Popen(["env", "--default-signal=INT", *FLAGOPT, *words], stderr=subprocess.PIPE, text=True)
     before = wait_until(lambda: len(trials := stored()) >= 12 and trials)
     child.send_signal(signal.SIGSTOP)
     assert "in use by another flagopt process" in cli("resume", code=2).err
