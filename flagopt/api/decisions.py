@@ -56,9 +56,7 @@ def minimize(
                 f"the study '{records.study.name}' was not searched here, so it cannot be minimised",
                 "Start a study from it with --warm-start, and minimise that.",
             )
-        result = load(records.study.name, db=db)
-        if (only := result.pick(pick) if pick else None) and only.uid not in {each.uid for each in result.front}:
-            raise InputError(f"the point '{pick}' is not on the front", "Pick one that `flagopt show` lists there.")
+        only = _on_the_front(load(records.study.name, db=db), pick) if pick else None
         with store.lock(records.study.name), revisited(store, records.study, jobs, notify) as visit:
             return Minimiser(records, visit.evaluator()).fully(tolerance, only)
 
@@ -124,6 +122,13 @@ def script(
         stored, trial = _point(store, uid, study)
         with revisited(store, stored, None, notify, instead, strict=False) as visit:
             return replay_script(visit, trial)
+
+
+def _on_the_front(result: Result, pick: str) -> Trial:
+    point = result.pick(pick)
+    if point.uid not in {each.uid for each in result.front}:
+        raise InputError(f"the point '{pick}' is not on the front", "Pick one that `flagopt show` lists there.")
+    return point
 
 
 def _point(store: Store, uid: str, study: str | None) -> tuple[Study, Trial]:

@@ -33,6 +33,7 @@ def test_a_point_is_minimised_explained_compared_and_replayed(tuned, cli):
     assert tuned.front[0].values["time"] < short.values["time"] < 1.005 * tuned.front[0].values["time"]
     assert len(flagopt.resume().trials()) == len(tuned.trials())
     assert flagopt.load().front == (short,)
+    assert [(each.before, each.after) for each in flagopt.minimize()] == [(short, short)]
 
     found = cli("explain", "--json").json
     assert {each["flag"] for each in found["options"]["time"][:3]} == set(DEFINES[:3])
