@@ -6,7 +6,7 @@ PROGRAMS = Path(__file__).with_name("programs")
 TRAINING = ("image", "hash", "graph", "interpreter")
 HELD_OUT = ("codec", "parser", "sort", "numeric")
 """Never used to choose anything in the search."""
-FOR_THE_PRIOR = ("matrix", "alignment", "puzzle", "signal", "tree", "cipher", "text", "particles")
+FOR_THE_PRIOR = tuple(sorted({path.stem for path in PROGRAMS.glob("*.c")} - {*TRAINING, *HELD_OUT}))
 
 
 def workload(program: str, folder: Path) -> Path:
