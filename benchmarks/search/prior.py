@@ -1,122 +1,129 @@
 """Makes flagopt/strategies/prior.csv: python -m benchmarks.search.prior [measurements.jsonl.gz]
 
-It probes and surveys every program outside the held-out half, and keeps that in the cache. The file, if given, adds the
-Raspberry Pi 3 measurements of Fursin, Lokhmotov, Savenko and Upton (arXiv 1801.08024, CC BY 4.0).
+It probes every program outside the held-out half, and keeps that under `probes` in the cache. The file, if given,
+adds the Raspberry Pi 3 measurements of Fursin, Lokhmotov, Savenko and Upton (arXiv 1801.08024, CC BY 4.0).
 """
 
+import argparse
 import csv
 import gzip
 import json
-import sys
+import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import cycle
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-import flagopt
-from benchmarks.search.probing import STARTS, probe
+from benchmarks.search.probing import METRICS, STARTS, Probe, opened, probe
 from benchmarks.search.suite import FOR_THE_PRIOR, TRAINING, workload
 from flagopt.host.files import cache_folder
-from flagopt.space.resolve import load_space
-from flagopt.store.store import open_store
+from flagopt.space.space import Space
 from flagopt.strategies.effects import regress
-from flagopt.strategies.encoding import OWN_CPU, Encoding
-from flagopt.strategies.history import as_genes
-from flagopt.strategies.prior import TABLE
-from flagopt.strategies.registry import BUILT_IN
+from flagopt.strategies.encoding import OWN_CPU, Encoding, Points
+from flagopt.strategies.gain import improvement
+from flagopt.strategies.history import Floats, as_genes
+from flagopt.strategies.prior import REGIMES, TABLE
 
-TRIALS = 300
-ROUNDS = 3
-_NEVER_FELT, _FELT = 0.0015, 0.005
-"""The least spread of a change that left every probed binary as it was, and of one that did not."""
-_USUAL_LEVELS = ("-O2", "-O3", "-Os")
-_WIDE = (OWN_CPU, "-march=armv7ve+simd", "-march=armv8-a+simd", "-Wl,--gc-sections")
-"""Known to do much, and left for the surveys to measure."""
+_TYPICAL = {("time", "fast"): 0.02, ("time", "small"): 0.015, ("size", "fast"): 0.012, ("size", "small"): 0.003}
+"""The effect of a change that is felt at all."""
+_LARGEST = {("time", "fast"): 0.15, ("time", "small"): 0.15, ("size", "fast"): 0.25, ("size", "small"): 0.04}
+"""One program's freak must not set the belief about all."""
+_SURPRISE = {"fast": 0.04, "small": 0.01}
+"""The chance that a program feels a change which none of these did."""
+_LEAVE_OUT_LIBRARY_CODE = (OWN_CPU, "-Wl,--gc-sections")
+_LEVEL_SPREAD = 0.08
+_LEAST_TRIALS = 30
 
-
-def surveyed(program: str, folder: Path):
-    """The space, and each passing trial's flags, time and size."""
-    BUILT_IN["survey"] = "benchmarks.search.survey:Survey"
-    db = folder / f"{program}.db"
-    if not db.exists():
-        flagopt.tune(workload(program, folder), strategy="survey", trials=TRIALS, db=db)
-    with open_store(db) as store:
-        studies = [store.get(each.study.name) for each in store.summaries()]
-        trials = [trial for study in studies for trial in (*study.baselines(), *study.candidates()) if trial.ok]
-        rows = [(each.flags, each.values.get("time"), each.values["size"]) for each in trials]
-        return load_space(studies[0].space()), rows
+Experiment = tuple[Points, Floats]
+"""Candidates, and the logarithms of their times."""
 
 
-def on_the_board(path: str) -> list[list[tuple]]:
-    """Times alone: the recorded sizes are of whole files. Programs that are held out are not among these."""
-    experiments = defaultdict(list)
+def probed(programs: Sequence[str]) -> dict[str, list[Probe]]:
+    """By regime."""
+    folder, found = cache_folder() / "probes", {kind: [] for kind in STARTS}
+    folder.mkdir(parents=True, exist_ok=True)
+    for program in programs:
+        for kind, earlier in found.items():
+            if not (path := folder / f"{program}-{kind}.json").exists():
+                print("probing", program, kind, flush=True)
+                path.write_text(json.dumps(probe(workload(program, folder), kind, earlier)))
+            earlier.append(json.loads(path.read_text()))
+    return {"fast": found["plain"] + found["busy"], "small": found["small"]}
+
+
+def on_the_board(path: Path, space: Space) -> list[Experiment]:
+    """Times alone, at the levels for speed: the recorded sizes are of whole files."""
+    encoding, experiments = Encoding(space), defaultdict(list)
     with gzip.open(path) as file:
         for point in map(json.loads, file):
-            if point["outcome"] == "ok" and point["times_s"] and point["experiment"].endswith("-rnd"):
+            usable = point["outcome"] == "ok" and point["times_s"] and point["experiment"].endswith("-rnd")
+            if usable and (flags := point["flags"].split())[0] in ("-O2", "-O3"):
                 key = point["program"], point["command"], point["compiler_version"], point["repeat"]
-                experiments[key].append((point["flags"].split(), min(point["times_s"]), None))
-    return [rows for rows in experiments.values() if len(rows) >= 100]
+                experiments[key].append((space.genome(flags), min(point["times_s"])))
+    columns = (zip(*rows, strict=True) for rows in experiments.values() if len(rows) >= _LEAST_TRIALS)
+    return [(encoding.points(as_genes(list(genomes))), np.log(times)) for genomes, times in columns]
 
 
-def probed(programs: Sequence[str], folder: Path) -> list[dict]:
-    found: list[dict] = []
-    for program, start in zip(programs, cycle(STARTS), strict=False):
-        if not (path := folder / f"{program}.json").exists():
-            path.write_text(json.dumps(probe(workload(program, folder), start, found)))
-        found.append(json.loads(path.read_text()))
-    return found
-
-
-def fitted(space, probes: list[dict], surveys: list[list[tuple]]) -> list[dict]:
-    """Single changes give a first belief that no other flag confounds. Surveys add what changes do in company."""
+def fitted(space: Space, probes: Mapping[str, Sequence[Probe]], board: Sequence[Experiment] = ()) -> list[dict]:
     encoding = Encoding(space)
-    is_level = encoding.owner == 0
-    seen = [[probe[name] for probe in probes if name in probe] for name in encoding.names]
-    felt = np.array([sum(map(bool, each)) / len(each) if each else 0.2 for each in seen])
-    columns = {"felt": felt / 10}
-    for column, kind in enumerate(("time", "size")):
-        alone = [np.clip([effect[column] if effect else 0 for effect in each] or [0], -0.2, 0.2) for each in seen]
-        first = np.array([each.sum() / (len(each) + 1) for each in alone])
-        least = np.where(felt > 0, _FELT, _NEVER_FELT) / (1 if kind == "time" else 2)
-        width = np.hypot([each.std() for each in alone], least)
-        for regime in ("fast", "small"):
-            designs = [d for rows in surveys if (d := _design(space, encoding, rows, column + 1, regime == "small"))]
-            mean = first if regime == "fast" else np.zeros(len(first))
-            # The probes were at levels for speed, where the same change does far more.
-            spread = width if regime == "fast" else np.minimum(width, 0.004 if kind == "size" else 0.03)
-            spread = np.where(is_level, 0.3, np.where(np.isin(encoding.names, _WIDE), 0.1, spread))
-            for _ in range(ROUNDS if regime == "fast" else 4 * ROUNDS):
-                effects, doubts = np.array([regress(*each, mean, spread, 3) for each in designs]).transpose(1, 0, 2)
-                mean = effects.mean(0)
-                spread = np.where(is_level, 0.3, np.sqrt(((effects - mean) ** 2 + doubts).mean(0)))
-            mean = np.where(is_level, mean - mean[encoding.names.index("-O2")], mean)
-            columns |= {f"{kind} {regime} mean": mean, f"{kind} {regime} spread": np.where(is_level, 0.08, spread)}
+    is_level, names = encoding.owner == 0, encoding.names
+
+    def seen(name: str, regime: str) -> list[list[float] | None]:
+        """A change that only repeats the probed level borrows from the other regime."""
+        own, every = probes[regime], [each for group in probes.values() for each in group]
+        return [each[name] for each in own if name in each] or [each[name] for each in every if name in each]
+
+    table = {regime: [seen(name, regime) for name in names] for regime in REGIMES}
+    felt = {regime: np.array([np.mean([*map(bool, row)] or 0.1) for row in table[regime]]) for regime in REGIMES}
+    columns = {"felt": (100 * felt["fast"]).round(), "felt small": (100 * felt["small"]).round()}
+    for metric, regime in _TYPICAL:
+        chances = np.minimum(felt[regime] + _SURPRISE[regime] * (1 + 10 * felt["fast"]), 1)
+        effects = ([each[METRICS.index(metric)] if each else 0 for each in row] or [0] for row in table[regime])
+        changes = zip(names, effects, chances, is_level, strict=True)
+        mean, spread = np.transpose([_belief(*change, (metric, regime)) for change in changes])
+        if (metric, regime) == ("time", "fast"):  # Each experiment on the board counts as one more probe.
+            news = sum(regress(*each, mean, np.where(is_level, 0.3, spread), 3)[0] - mean for each in board)
+            mean += ~is_level * news / (len(board) + len(probes[regime]))
+        columns[f"{metric} {regime} mean"] = (1000 * mean).round(2) + 0
+        columns[f"{metric} {regime} spread"] = (1000 * spread).round(2)
     return [
-        {"change": name} | {key: round(1000 * values[index]) for key, values in columns.items()}
-        for index, name in enumerate(encoding.names)
+        {"change": name} | {key: f"{each[row]:g}" for key, each in columns.items()} for row, name in enumerate(names)
     ]
 
 
-def _design(space, encoding: Encoding, rows: list[tuple], column: int, small: bool):
-    usable = [row for row in rows if row[column] and row[0][0] in _USUAL_LEVELS]
-    chosen = [row for row in usable if (row[0][0] == "-Os") == small or len(row[0]) == 1]
-    if len(chosen) < 30:
-        return None
-    return encoding.points(as_genes([space.genome(row[0]) for row in chosen])), np.log([row[column] for row in chosen])
+def _belief(
+    name: str, seen: Sequence[float], chance: float, is_level: bool, key: tuple[str, str]
+) -> tuple[float, float]:
+    """The mean and the spread of one change's effect."""
+    typical = _TYPICAL[key]
+    if is_level:
+        return np.median(seen), _LEVEL_SPREAD
+    if name.startswith("-march"):  # What it gains by itself, -mcpu has gained already.
+        return 0, typical
+    largest = 0.4 if name in _LEAVE_OUT_LIBRARY_CODE and key[0] == "size" else _LARGEST[key]
+    effects = np.clip(seen, -largest, largest)
+    mean = effects.sum() / (len(effects) + 1)
+    deviation = np.sqrt(0.75 * effects.var() + 0.25 * chance * typical**2)
+    # A change that only ever harms has a wide deviation, which a normal distribution would take for promise.
+    gain = 0.75 * np.maximum(-effects, 0).mean() + 0.25 * chance * 0.3 * typical
+    spreads = np.geomspace(1e-5, 0.3, 200)
+    promising = max(spreads[np.abs(improvement(0, (mean, spreads)) - gain).argmin()], 0.4 * deviation * (mean < 0))
+    return mean, deviation**0.75 * promising**0.25
 
 
 def main() -> None:
-    folder, programs = cache_folder() / "surveys", (*TRAINING, *FOR_THE_PRIOR)
-    folder.mkdir(exist_ok=True)
-    surveys = [surveyed(program, folder) for program in programs]
-    recorded = [rows for path in sys.argv[1:] for rows in on_the_board(path)]
-    rows = fitted(surveys[0][0], probed(programs, folder), [*(rows for _, rows in surveys), *recorded])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measurements", type=Path, nargs="?")
+    measurements = parser.parse_args().measurements
+    with tempfile.TemporaryDirectory() as folder, opened(workload(TRAINING[0], Path(folder))) as (_, space):
+        board = on_the_board(measurements, space) if measurements else []
+    rows = fitted(space, probed((*FOR_THE_PRIOR, *TRAINING)), board)
     with TABLE.open("w") as file:
         writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows)
+    print(f"Wrote {len(rows)} changes to {TABLE}, with {len(board)} experiments on a board.")
 
 
 if __name__ == "__main__":

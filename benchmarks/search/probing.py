@@ -1,6 +1,7 @@
 """The exact effect of every single change on one program. Changes that tend to do nothing share a compile."""
 
-from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -8,57 +9,117 @@ import numpy as np
 from flagopt.compiler.built import Built
 from flagopt.model.events import ignore
 from flagopt.model.study import Settings
-from flagopt.strategies.encoding import Encoding
+from flagopt.space.space import Space
+from flagopt.strategies.encoding import Encoding, changes
+from flagopt.strategies.history import Genes
+from flagopt.strategies.prior import learned
 from flagopt.tuning.baselines import restart_study
 from flagopt.tuning.dimensions import chosen_definition, study_space
-from flagopt.tuning.rig import open_rig
+from flagopt.tuning.rig import Rig, open_rig
 
-CPU = "-mcpu=cortex-a53"
-STARTS = (("-O3", CPU, "-funroll-loops"), ("-O3", CPU), ("-O2", "-marm", "-funroll-loops"), ("-O3", CPU, "-flto"))
+METRICS = ("time", "size")
+STARTS = ("busy", "small", "plain")
+"""Where the changes are made: with many optional passes on, near the smallest baseline, or near -O3."""
+Probe = dict[str, list[float] | None]
+"""By change: its effect on the logarithm of each metric, or `None` if the binary stays the same."""
+
+_CPU = "-mcpu=cortex-a53"
+_SECTIONS = ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
+_HELPED = -0.002
 
 
-def probe(manifest: Path, start: tuple[str, ...], earlier: list[dict]) -> dict[str, list[float] | None]:
-    """By change: its effect on the logarithms of time and size, or `None` if the binary stays the same."""
-    active = Counter(name for effects in earlier for name, effect in effects.items() if effect)
+@contextmanager
+def opened(manifest: Path) -> Iterator[tuple[Rig, Space]]:
     with open_rig(Settings(str(manifest)), None, ignore) as rig:
-        space = study_space(rig, chosen_definition(rig), ())
+        yield rig, study_space(rig, chosen_definition(rig), ())
+
+
+def probe(manifest: Path, kind: str, earlier: Sequence[Probe]) -> Probe:
+    with opened(manifest) as (rig, space):
         encoding, evaluator = Encoding(space), restart_study(rig, None).evaluator
-        base = np.frombuffer(space.genome(start), np.uint8)
-        before = evaluator.evaluate(rig.build(rig.plan(space.flags(base.tobytes()))))
-        axes = encoding.coordinates[base[0]]
-        moves = {
-            name: (owner, 0 if axis[base[owner]] else int(axis.argmax()))
-            for name, owner, axis in zip(encoding.names, encoding.owner, axes, strict=True)
-            if owner and axis.any() and (axis[base[owner]] or not base[owner] or len(space.options[owner].flags) > 1)
-        }
-        found = {}
+
+        def build(genes: Genes):
+            return rig.build(rig.plan(space.flags(genes.tobytes())))
+
+        def logs(built) -> np.ndarray | None:
+            values = evaluator.evaluate(built).values
+            return np.log([values[each] for each in METRICS]) if "time" in values else None
+
+        rng = np.random.default_rng([STARTS.index(kind), len(earlier)])
+        while logs(before := build(start := _start(space, encoding, kind, earlier, rng))) is None:
+            pass
+        moves, found = _moves(space, encoding, start), {}
 
         def sift(names: list[str], changed: bool = False) -> bool:
             """Whether any of these changes the binary. `changed` says that one is known to."""
             if len(names) == 1 or not changed:
-                genes = base.copy()
-                for owner, gene in map(moves.get, names):
-                    genes[owner] = gene
-                built = rig.build(rig.plan(space.flags(space.repair(genes.tobytes()))))
+                built = build(_with(start, *map(moves.get, names)))
                 if isinstance(built, Built) and built.binary.hash == before.binary.hash:
                     found.update(dict.fromkeys(names))
                     return False
             if len(names) > 1:
                 first = sift(names[: len(names) // 2])
                 return sift(names[len(names) // 2 :], not first) or True
-            if "time" in (after := evaluator.evaluate(built).values):
-                sign = 1 if moves[names[0]][1] else -1
-                found[names[0]] = [sign * float(np.log(after[each] / before.values[each])) for each in ("time", "size")]
+            option, gene = moves[names[0]]
+            # An effect is against leaving the option to the level, whatever the start has for it.
+            without = logs(build(_with(start, (option, 0))) if start[option] else before)
+            if (given := logs(built if gene else before)) is not None and without is not None:
+                found[names[0]] = (given - without).tolist()
             return True
 
-        def chance(name: str) -> float:
-            return (active[name] + (0.04 if " " in name else 0.25)) / (len(earlier) + 1)
+        rig.each(sift, _groups(moves, earlier))
+        levels = {level: logs(rig.build(rig.plan([level, _CPU]))) for level in space.options[0].flags}
+        return found | {level: (each - levels["-O2"]).tolist() for level, each in levels.items()}
 
-        groups: list[list[str]] = []
-        for name in sorted(moves, key=chance):
-            fits = (g for g in groups if sum(map(chance, [*g, name])) < 0.55 and len(g) < 40)
-            group = next((g for g in fits if all(moves[name][0] != moves[each][0] for each in g)), None)
-            groups += [] if group else [group := []]
-            group.append(name)
-        rig.each(sift, groups)
-        return found
+
+def _start(space: Space, encoding: Encoding, kind: str, earlier: Sequence[Probe], rng: np.random.Generator) -> Genes:
+    """Somewhere that a search would go."""
+    if kind == "plain":
+        flags = ["-O3", _CPU, *(flag for flag in ("-funroll-loops", "-marm") if rng.random() < 0.45)]
+        return np.frombuffer(space.genome(flags), np.uint8)
+    if kind == "busy":  # Most params do nothing until their pass is on.
+        level = "-O3" if rng.random() < 0.8 else "-O2"
+        flags = [level, *[_CPU] * (rng.random() < 0.85)]
+        passes = (o.name for o in space.options if o.is_switch and o.name in o.flags and changes(o, o.name, level))
+        flags += [name for name in passes if name.startswith("-f") and rng.random() < (0.1 if "lto" in name else 0.3)]
+    else:
+        flags = ["-Os", _CPU, *_SECTIONS, *["-flto"] * (rng.random() < 0.6)]
+    genes = np.frombuffer(space.genome(flags), np.uint8).copy()
+    for name, (option, gene) in _moves(space, encoding, genes).items():
+        effects = [
+            each[name][METRICS.index("size" if kind == "small" else "time")] for each in earlier if each.get(name)
+        ]
+        if gene and np.clip(effects, -0.03, 0.03).sum() / (len(earlier) + 3) < _HELPED and rng.random() < 0.35:
+            genes[option] = gene
+    return np.frombuffer(space.repair(genes.tobytes()), np.uint8)
+
+
+def _moves(space: Space, encoding: Encoding, start: Genes) -> dict[str, tuple[int, int]]:
+    """For each change, the option and gene that make it, or that undo it if `start` has it."""
+    moves = {
+        name: (option, 0 if axis[start[option]] else int(axis.argmax()))
+        for name, option, axis in zip(encoding.names, encoding.owner, encoding.coordinates[start[0]], strict=True)
+        if option and axis.any()
+    }
+    genomes = {name: _with(start, move).tobytes() for name, move in moves.items()}
+    return {name: moves[name] for name, genome in genomes.items() if space.repair(genome) == genome}
+
+
+def _with(start: Genes, *moves: tuple[int, int]) -> Genes:
+    genes = start.copy()
+    for option, gene in moves:
+        genes[option] = gene
+    return genes
+
+
+def _groups(moves: dict[str, tuple[int, int]], earlier: Sequence[Probe]) -> list[list[str]]:
+    """Each has about an even chance of leaving the binary as it is. The shipped prior only saves compiles here."""
+    felt = {name: int(learned().get(name, {"felt": 15})["felt"]) / 100 + 0.008 for name in moves}
+    chance = {name: (sum(bool(each.get(name)) for each in earlier) + felt[name]) / (len(earlier) + 1) for name in moves}
+    groups: list[list[str]] = []
+    for name in sorted(moves, key=chance.get):
+        fits = (g for g in groups if sum(map(chance.get, [*g, name])) < 0.55 and len(g) < 60)
+        group = next((g for g in fits if all(moves[name][0] != moves[each][0] for each in g)), None)
+        groups += [] if group else [group := []]
+        group.append(name)
+    return groups

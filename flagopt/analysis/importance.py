@@ -10,8 +10,7 @@ from flagopt.model.goal import Metric
 from flagopt.model.trial import Trial
 from flagopt.space.option import LEVEL, join_params, stem
 from flagopt.strategies.effects import regress
-from flagopt.strategies.encoding import OWN_CPU
-from flagopt.strategies.prior import KINDS, LEAST_SPREAD, learned
+from flagopt.strategies.prior import likely_effect
 
 MOST_TRIALS = 400
 _SHOWN = 12
@@ -38,7 +37,8 @@ def ranked_options(trials: Sequence[Trial], metric: Metric) -> list[Importance]:
     points = np.array([[flag in each for flag in flags] for each in given], np.float32)
     logs = np.log([trial.values[metric.name] for trial in usable])
     usual = max(0.015, logs.std() / np.sqrt(max(1, points.sum(1).mean())))
-    spread = np.array([_likely_effect(flag, metric) or usual for flag in flags])
+    # A study has too few trials to rule out every flag by itself, so other programs say which are likely.
+    spread = np.array([1.5 * (likely_effect(flag, metric.name) or 0) or usual for flag in flags])
     # More rounds would write off as outliers the very trials in which two flags work together.
     effects, doubts = regress(points, logs, np.zeros(len(flags)), spread, rounds=2)
     if levels := [index for index, flag in enumerate(flags) if stem(flag) == LEVEL]:
@@ -51,17 +51,3 @@ def ranked_options(trials: Sequence[Trial], metric: Metric) -> list[Importance]:
         if abs(effect) > max(0.001, 1.5 * np.sqrt(doubts[index])):
             found.setdefault(stem(flag), Importance(stem(flag), flag, float(np.expm1(effect)), counts[flag]))
     return list(found.values())[:_SHOWN]
-
-
-def _likely_effect(flag: str, metric: Metric) -> float | None:
-    """Its size on other programs, but not its sign. A study has too few trials to rule out every flag by itself."""
-    if stem(flag) == LEVEL:
-        return 0.3
-    names = flag, f"{stem(flag)} lower", f"{stem(flag)} higher", OWN_CPU if stem(flag) == "-mcpu" else ""
-    rows, kind = [learned()[name] for name in names if name in learned()], KINDS.get(metric.name, "time")
-    sizes = [
-        np.hypot(int(row[f"{kind} {regime} mean"]), int(row[f"{kind} {regime} spread"])) / 1000
-        for row in rows
-        for regime in ("fast", "small")
-    ]
-    return 1.5 * max(LEAST_SPREAD, *sizes) if sizes else None

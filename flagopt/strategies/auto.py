@@ -11,8 +11,9 @@ from flagopt.strategies.base import Strategy
 from flagopt.strategies.breeding import Breeder
 from flagopt.strategies.encoding import Encoding, Points
 from flagopt.strategies.gain import Forecast, chance_below, hypervolume_gain, improvement
-from flagopt.strategies.history import Floats, Genes, Indices, Table
-from flagopt.strategies.prior import belief
+from flagopt.strategies.history import Floats, Genes, History, Indices, Observation, Table
+from flagopt.strategies.prior import KINDS, belief
+from flagopt.strategies.restarts import remembered
 from flagopt.strategies.surrogate import Fit, Posterior, Surrogate
 
 _REMEMBERED = 160
@@ -20,11 +21,15 @@ _REFIT_EVERY = 8
 _PARENTS = 8
 _MARGINS = (0.0, 0.005, 0.01, 0.02, 0.04)
 """A gain counts only beyond one of these. Without them a surrogate likes to stand still."""
+_MARGIN_FOR_SIZE = 0.2
+"""Of those. Savings in size are small and add up, where those in time are few and large."""
+_SAME_LEVEL = 0.93
+"""The share of proposals for size that stay at the best kind of level. The savings at -O3 only seem to add up."""
 _FOR_AN_END = 0.55
 """With several objectives, the share of proposals for one alone: the ends of a front are what users pick."""
-_ISLANDS = 0.2
 _CORNER = 0.15
-_NICHES = ("-O", "-mthumb", "-mcpu", "-flto")
+_MOST_UNDER_WAY = 12
+"""For a restart: with more, it would be over before it had learned anything."""
 
 
 class Auto(Strategy):
@@ -33,34 +38,37 @@ class Auto(Strategy):
         self._encoding = Encoding(space)
         self._breeder = Breeder(space, self._encoding)
         self._threads = ThreadpoolController()
-        self._niche = [index for index, option in enumerate(space.options) if option.name in _NICHES]
         self._spare: list[Genes] = []
         self._fitted: tuple[list[int], list[Fit]] = [], []
 
     def propose(self, rng: np.random.Generator) -> Genes:
         if self._spare:
             return self._spare.pop()
-        table = self.history.table(_REMEMBERED)
+        history = remembered(self.history) if self.under_way <= _MOST_UNDER_WAY else self.history
+        table = history.table(_REMEMBERED)
         if table is None:
             return self.uniform(rng)
         with self._threads.limit(limits=1):  # The other cores are compiling.
-            children, worth = self._appraised_children(table, rng)
+            children, worth = self._appraised_children(table, self._fits(history), rng)
         ranked = children[np.argsort(-worth, kind="stable")]
         # With many trials under way, one brood serves several: none could learn from the others anyway.
         self._spare = list(ranked[1 : 1 + self.under_way // 6])
         return np.asarray(next((c for c in ranked if self.is_new(self.space.repair(c.tobytes()))), ranked[0]))
 
     @cached_property
-    def _surrogates(self) -> list[Surrogate]:
-        """For each objective, and then each limit."""
+    def _names(self) -> list[str]:
+        """Of each objective, and then of each limit."""
         count = next(len(each.losses) + len(each.limits) for each in self.history.observations if each.losses)
-        names = [*self.metrics, *[""] * count][:count]
-        return [Surrogate(self._encoding, belief(self.space, self._encoding, name)) for name in names]
+        return [*self.metrics, *[""] * count][:count]
 
-    def _appraised_children(self, table: Table, rng: np.random.Generator) -> tuple[Genes, Floats]:
+    @cached_property
+    def _surrogates(self) -> list[Surrogate]:
+        return [Surrogate(self._encoding, belief(self.space, self._encoding, name)) for name in self._names]
+
+    def _appraised_children(self, table: Table, fits: list[Fit], rng: np.random.Generator) -> tuple[Genes, Floats]:
         objectives, passed = table.losses.shape[1], np.isfinite(table.excess)
         genes, points = table.genes[passed], self._encoding.points(table.genes[passed])
-        columns = zip(self._surrogates, self._fits(), _figures(table), strict=True)
+        columns = zip(self._surrogates, fits, _figures(table), strict=True)
         models = [Posterior(surrogate, fit, genes, points, values) for surrogate, fit, values in columns]
         figures = np.column_stack([model.smoothed for model in models])
         inside = table.excess[passed] <= 0
@@ -71,10 +79,12 @@ class Auto(Strategy):
         )
         rivals: Indices = np.flatnonzero(inside) if inside.any() else np.arange(len(genes))
         scores = (figures[:, aims] - figures[rivals][:, aims].min(0)) @ weights
-        if len(aims) == 1 and rng.random() < _ISLANDS * min(1, self.history.candidates / 40):
-            rivals = self._island(genes, rivals, scores, rng)
+        for_size = np.array([KINDS.get(self._names[aim]) == "size" for aim in aims])
         _, distinct = np.unique(scores[rivals].round(4), return_index=True)
         parents = rivals[distinct[:_PARENTS]]
+        if keep_level := for_size.all() and rng.random() < _SAME_LEVEL:
+            small = self._encoding.small[genes[parents, 0]]
+            parents = parents[small == small[0]]
         favour = 1 / np.arange(1, len(parents) + 1) ** 2
         chosen = rng.choice(parents, p=favour / favour.sum())
         parent, moves = genes[chosen], self._breeder.neighbours(genes[chosen], rng)
@@ -82,24 +92,17 @@ class Auto(Strategy):
         means, spreads = np.stack([models[aim].changes(parent, points[chosen], steps) for aim in aims], axis=1)
         changes = weights @ means, np.sqrt(weights**2 @ spreads**2)
         children = self._breeder.children(parent, *moves, changes, genes[parents], rng)
-        if len(rivals) == len(genes) or len(aims) > 1:
-            moved = rng.random(len(children)) < 0.05
-            children[moved, 0] = rng.integers(self.sizes[0], size=moved.sum())
+        moved = rng.random(len(children)) < (0 if keep_level else 0.05)
+        children[moved, 0] = rng.integers(self.sizes[0], size=moved.sum())
         for option, gene in self.history.culprits():
             children[children[:, option] == gene, option] = parent[option]
         born = self._encoding.points(children)
         forecasts = [models[aim].predict(children, born) for aim in aims]
         margin = rng.choice(_MARGINS) * min(1, 30 * float(np.median(forecasts[0][1])))
-        worth = _gain(figures[rivals][:, aims] - margin, forecasts)
+        worth = _gain(figures[rivals][:, aims] - margin * np.where(for_size, _MARGIN_FOR_SIZE, 1), forecasts)
         for model in models[objectives:] if inside.any() else ():
             worth *= chance_below(0, model.predict(children, born))
         return children, worth * self._chance_of_passing(table, born)
-
-    def _island(self, genes: Genes, rivals: Indices, scores: Floats, rng: np.random.Generator) -> Indices:
-        """Runs get stuck, so a good second kind of candidate competes only with its own kind at times."""
-        kinds = np.unique(genes[rivals][:, self._niche], axis=0, return_inverse=True)[1]
-        ranked = list(dict.fromkeys(kinds[np.argsort(scores[rivals], kind="stable")]))
-        return np.asarray(rivals[kinds == rng.choice(ranked[1:4] or ranked)])
 
     def _chance_of_passing(self, table: Table, children: Points) -> Floats:
         """By the changes that are in recent failures more often than in the other trials."""
@@ -110,14 +113,16 @@ class Auto(Strategy):
         risk = np.maximum(has[failed].sum(0) / (has.sum(0) + 2) - failed.mean(), 0)
         return np.asarray(1 - ((children > 0) * risk).max(1))
 
-    def _fits(self) -> list[Fit]:
+    def _fits(self, history: History) -> list[Fit]:
         """Fitted to a round number of trials, so that a resumed study gets the same."""
-        seen = self.history.observations
+        seen = history.observations
         every = _REFIT_EVERY * max(1 if len(seen) < 100 else 3, self.under_way // 32 * 12)
         upto = len(seen) // every * every
         numbers = [each.number for each in seen[:upto]]
         if numbers != self._fitted[0] or not self._fitted[1]:
-            table, start = self.history.table(_REMEMBERED, upto), self._liveliness(upto)
+            # Equal binaries share one measurement, and their agreement would pass for a lack of noise.
+            distinct = History.of({each.binary or each.number: each for each in seen[:upto]}.values())
+            table, start = distinct.table(_REMEMBERED), self._liveliness(seen[:upto])
             fits = [Fit(start) for _ in self._surrogates]
             if table and upto > _REFIT_EVERY:
                 genes = table.genes[np.isfinite(table.excess)]
@@ -125,11 +130,11 @@ class Auto(Strategy):
             self._fitted = numbers, fits
         return self._fitted[1]
 
-    def _liveliness(self, upto: int) -> Floats:
+    def _liveliness(self, seen: list[Observation]) -> Floats:
         """For each coordinate, 1; but less each time that two candidates which differ in it gave one binary."""
         latest: dict[str, Genome] = {}
         twins = []
-        for each in self.history.observations[max(0, upto - 1000) : upto]:
+        for each in seen[-1000:]:
             if each.binary:
                 twins += [latest[each.binary], each.genome] if each.binary in latest else []
                 latest[each.binary] = each.genome

@@ -14,12 +14,12 @@ _CROSSES = 24
 _CAUTION = (0.6, 1.0, 1.4, 1.8, 2.2, 2.6)
 """In standard deviations: how sure of a change's gain a child must feel to take it."""
 _FELT = 0.002
+_DRIFT = (0.0, 0.03, 0.1)
 
 
 class Breeder:
     def __init__(self, space: Space, encoding: Encoding) -> None:
         self._real = encoding.real
-        self._groups = np.unique([option.group for option in space.options], return_inverse=True)[1]
         self._optional = np.array([not option.required for option in space.options])
 
     def neighbours(self, parent: Genes, rng: np.random.Generator) -> tuple[Indices, Genes]:
@@ -40,13 +40,15 @@ class Breeder:
         crossed = rng.random(CHILDREN) < 0.3
         children[crossed] = self._crosses(parent, mates, rng)[rng.integers(_CROSSES, size=crossed.sum())]
         caution = rng.choice(_CAUTION, (CHILDREN, 1)) + crossed[:, None]
-        # Related options often help only together, so a child is bolder within one pass group.
-        bold = self._groups[options] == rng.choice(self._groups, (CHILDREN, 1))
+        # Most changes do nothing, so the median one is inert, whatever the metric's scale.
+        inert = np.hypot(mean, spread) < min(_FELT, 1.5 * np.median(spread) if len(spread) else 0)
+        _drift(children, options[inert], genes[inert], rng)
+        options, genes = options[~inert], genes[~inert]
         drawn = rng.standard_normal((CHILDREN, len(options)), np.float32)
-        drawn += caution.astype(np.float32) - bold
-        drawn *= spread.astype(np.float32)
-        drawn += mean.astype(np.float32)
-        child, move = np.divmod(np.flatnonzero(drawn < 0), len(options))
+        drawn += caution.astype(np.float32)
+        drawn *= spread[~inert].astype(np.float32)
+        drawn += mean[~inert].astype(np.float32)
+        child, move = np.nonzero(drawn < 0)
         felt = drawn[child, move] + _FELT * rng.random(len(child)) < 0
         child, move = child[felt], move[felt]
         order = np.argsort(-drawn[child, move], kind="stable")  # Of two values for one option, the better is set last.
@@ -60,3 +62,10 @@ class Breeder:
                 differing = np.flatnonzero(mate != parent)
                 cross[differing], _ = tools.cxUniform(parent[differing].tolist(), mate[differing].tolist(), 0.4)
         return crosses
+
+
+def _drift(children: Genes, options: Indices, genes: Genes, rng: np.random.Generator) -> None:
+    """Changes that are thought inert cost nothing if they are, so a share of them rides along in case not."""
+    count = int(len(children) * len(options) * rng.choice(_DRIFT))
+    child, move = rng.integers((len(children), max(1, len(options))), size=(count, 2)).T
+    children[child, options[move]] = genes[move]

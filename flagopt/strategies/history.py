@@ -1,6 +1,7 @@
 """The finished trials, as strategies see them."""
 
 import bisect
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import moocore
@@ -41,6 +42,13 @@ class History:
         self.observations: list[Observation] = []
         """In the order of asking, whatever the order of telling."""
         self.candidates = 0
+
+    @classmethod
+    def of(cls, observations: Iterable[Observation]) -> "History":
+        history = cls()
+        for each in observations:
+            history.add(each)
+        return history
 
     def add(self, observation: Observation) -> None:
         bisect.insort(self.observations, observation)

@@ -10,10 +10,13 @@ from flagopt.strategies.prior import Belief
 
 _STEPS = 20
 _AMPLITUDE, _NOISE = 0.15**2, 0.004**2
-_DOUBT = 2.0
-"""Of the logarithm of each fitted quantity, before any trial."""
+_DOUBT, _SHARED_DOUBTS = 1.4, (2.0, 2.0, 2.5)
+"""Before any trial, of the logarithm of each relevance; and of their common scale, the amplitude and the noise."""
 _TRUST = 0.8
 """How much of the prior's mean to expect of a new program."""
+_HEIGHTS, _RATES = np.array([1, 0.1, 0.01]), np.array([0.2, 4, 60])
+"""Of the kernel's terms. Part of a change's effect holds in any company, and part only near by. The rest is
+the luck of register allocation and scheduling, which almost any other change draws afresh."""
 
 
 class Fit(NamedTuple):
@@ -45,19 +48,20 @@ class Surrogate:
         x, y = scaled[:, varied], values - expected
         y, origin = y - y.mean(), np.log([*start[varied], 1, _AMPLITUDE, _NOISE])
         position, momentum, power = origin.copy(), np.zeros(len(origin)), np.zeros(len(origin))
+        doubt = np.array([*[_DOUBT] * len(varied), *_SHARED_DOUBTS])
         for step in range(1, _STEPS + 1):
             *_, scale, amplitude, noise = np.exp(position)
             relevance = scale * np.exp(position[:-3])
             stretched = x * np.sqrt(relevance / amplitude / 2)
-            distance = _distances(stretched, stretched)
-            kernel = amplitude * np.exp(-distance)
+            terms = _terms(_distances(stretched, stretched), amplitude)
+            kernel = terms.sum(0)
             inverse = np.linalg.inv(kernel + amplitude + noise * np.eye(len(y)))
             alpha = inverse @ y
             surprise = (np.outer(alpha, alpha) - inverse) / 2
-            pull = (surprise * kernel).astype(np.float32)
+            pull = (surprise * np.tensordot(_RATES, terms, 1)).astype(np.float32)
             each = relevance / amplitude * ((x * (pull @ x)).sum(0) - pull.sum(1) @ x**2)
-            slope = np.array([*each, each.sum(), pull.sum() - each.sum(), noise * np.trace(surprise)])
-            slope -= (position - origin) / _DOUBT**2
+            slope = np.array([*each, each.sum(), (surprise * kernel).sum() - each.sum(), noise * np.trace(surprise)])
+            slope -= (position - origin) / doubt**2
             # Adam, with a shared floor, so that weak evidence moves an option little.
             momentum, power = 0.6 * momentum + 0.4 * slope, 0.9 * power + 0.1 * slope**2
             position += 0.35 * momentum / (np.sqrt(power / (1 - 0.9**step)) + 0.3)
@@ -83,7 +87,7 @@ class Posterior:
         """The mean and the standard deviation."""
         scaled, expected = self._features(genes, points)
         across = self._kernel(scaled) + self.fit.amplitude
-        variance = 2 * self.fit.amplitude - ((across @ self._inverse) * across).sum(1)
+        variance = (1 + _HEIGHTS.sum()) * self.fit.amplitude - ((across @ self._inverse) * across).sum(1)
         return expected + self._offset + across @ self._alpha, np.sqrt(np.maximum(variance, 1e-10))
 
     def changes(self, parent: Genes, point: Points, steps: Steps) -> tuple[Floats, Floats]:
@@ -93,9 +97,12 @@ class Posterior:
         moved = (lengths * self._stretch[steps.coordinate]).astype(np.float32)[:, None]
         away = np.ascontiguousarray((start - self._known).T, np.float32)[steps.coordinate]
         further = steps.summed(moved * (moved + 2 * away))
-        shift = self._kernel(start) * np.expm1(np.minimum(-further, 80))  # More overflows, where the kernel is 0.
+        here = _terms(_distances(start, self._known), self.fit.amplitude).astype(np.float32)
+        # More than 80 overflows, where the term is 0.
+        shift = (here * np.expm1(np.minimum(-_RATES.astype(np.float32)[:, None, None] * further, 80))).sum(0)
         apart, mean = steps.summed(moved[:, 0] ** 2), steps.summed(expected)
-        variance = -2 * self.fit.amplitude * np.expm1(-apart) - ((shift @ self._inverse) * shift).sum(1)
+        variance = -2 * self.fit.amplitude * _HEIGHTS @ np.expm1(-np.outer(_RATES, apart))
+        variance -= ((shift @ self._inverse) * shift).sum(1)
         return mean + shift @ self._alpha, np.sqrt(np.maximum(variance, 1e-12))
 
     def _features(self, genes: Genes, points: Points) -> tuple[Floats, Floats]:
@@ -103,7 +110,12 @@ class Posterior:
         return self._stretch * scaled, expected
 
     def _kernel(self, scaled: Floats) -> Floats:
-        return self.fit.amplitude * np.exp(-_distances(scaled, self._known))
+        return np.asarray(_terms(_distances(scaled, self._known), self.fit.amplitude).sum(0))
+
+
+def _terms(distances: Floats, amplitude: float) -> Floats:
+    terms: Floats = np.exp(np.log(amplitude * _HEIGHTS)[:, None, None] - _RATES[:, None, None] * distances)
+    return terms
 
 
 def _distances(left: Floats, right: Floats) -> Floats:
