@@ -25,3 +25,20 @@ def test_single_changes_are_forecast_like_the_whole_candidates_that_they_give():
     mean, _ = model.changes(genes[0], points[0], encoding.steps(genes[0], options, values))
     assert np.abs(whole).max() > 0.01
     assert mean == pytest.approx(whole, abs=1e-5)
+
+
+def test_a_change_is_as_doubtful_as_the_prior_says_until_it_is_tried():
+    space = modelled_space(load_definition("gcc-4.9"))
+    encoding = Encoding(space)
+    prior = belief(space, encoding, "time")
+    plain, changed = (np.frombuffer(space.genome(flags), np.uint8) for flags in (["-O3"], ["-O3", "-fno-tree-sink"]))
+    option = np.flatnonzero(plain != changed)
+
+    def forecast(genes, values):
+        points, fit = encoding.points(genes), Fit(np.ones(len(encoding.names)), noise=1e-7)
+        model = Posterior(Surrogate(encoding, prior), fit, genes, points, np.array(values))
+        return np.ravel(model.changes(plain, points[0], encoding.steps(plain, option, changed[option])))
+
+    said = prior.spread[0, encoding.names.index("-fno-tree-sink")]
+    assert forecast(plain[None], [0.0])[1] == pytest.approx(said, rel=0.2)
+    assert forecast(np.stack([plain, changed]), [0.0, -0.02]) == pytest.approx([-0.02, 0], abs=0.001)
