@@ -13,7 +13,7 @@ from flagopt.space.space import Space
 from flagopt.strategies.encoding import Encoding, changes
 from flagopt.strategies.history import Genes
 from flagopt.strategies.prior import learned
-from flagopt.tuning.baselines import restart_study
+from flagopt.tuning.baselines import SECTIONS, restart_study
 from flagopt.tuning.dimensions import chosen_definition, study_space
 from flagopt.tuning.rig import Rig, open_rig
 
@@ -24,7 +24,6 @@ Probe = dict[str, list[float] | None]
 """By change: its effect on the logarithm of each metric, or `None` if the binary stays the same."""
 
 _CPU = "-mcpu=cortex-a53"
-_SECTIONS = ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
 _HELPED = -0.002
 
 
@@ -83,7 +82,7 @@ def _start(space: Space, encoding: Encoding, kind: str, earlier: Sequence[Probe]
         passes = (o.name for o in space.options if o.is_switch and o.name in o.flags and changes(o, o.name, level))
         flags += [name for name in passes if name.startswith("-f") and rng.random() < (0.1 if "lto" in name else 0.3)]
     else:
-        flags = ["-Os", _CPU, *_SECTIONS, *["-flto"] * (rng.random() < 0.6)]
+        flags = ["-Os", _CPU, *SECTIONS, *["-flto"] * (rng.random() < 0.6)]
     genes = np.frombuffer(space.genome(flags), np.uint8).copy()
     for name, (option, gene) in _moves(space, encoding, genes).items():
         effects = [

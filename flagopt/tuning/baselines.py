@@ -28,7 +28,7 @@ AS_IT_STANDS: Flags = ()
 UNOPTIMISED, YARDSTICK = ("-O0",), ("-O2",)
 LEVELS = (UNOPTIMISED, ("-O1",), YARDSTICK, ("-O3",), ("-Os",))
 NOT_RUN = "Nothing was run. These are sizes of builds whose behaviour has not been checked."
-_SECTIONS = ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
+SECTIONS = ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
 _WHERE_IT_FITS = (("-Os",), YARDSTICK)
 
 Builds = Mapping[Flags, Built | Failure]
@@ -46,7 +46,7 @@ class Start:
 
 def expert_flags(platform: Platform, pinned: frozenset[str] = frozenset()) -> list[Flags]:
     cpu = (platform.cpu_flag,) if platform.cpu_flag else ()
-    return [respecting(pinned, flags) for flags in (("-O3", *cpu, "-flto"), ("-Os", *cpu, "-flto", *_SECTIONS))]
+    return [respecting(pinned, flags) for flags in (("-O3", *cpu, "-flto"), ("-Os", *cpu, "-flto", *SECTIONS))]
 
 
 def start_study(rig: Rig, strict: bool = True) -> Start:
