@@ -15,7 +15,7 @@ from scipy.stats import spearmanr
 
 from benchmarks.cycle_models import mca
 from benchmarks.cycle_models.loops import hot_loops
-from benchmarks.search.suite import FOR_THE_PRIOR, HELD_OUT, TRAINING
+from benchmarks.search.suite import SINGLE_FILES, TRAINING
 
 # The core, the code, and the core that llvm-mca is asked about: the same one, or its nearest kin that it knows.
 COMPARISONS = (
@@ -98,7 +98,7 @@ def main() -> None:
     cpus = set(sys.argv[1:]) - {"--development"}
     if unknown := cpus - {cpu for cpu, _, _ in COMPARISONS}:
         sys.exit(f"there is no model of '{unknown.pop()}'\n{__doc__}")
-    programs = TRAINING if "--development" in sys.argv else (*HELD_OUT, *FOR_THE_PRIOR)
+    programs = tuple(name for name in SINGLE_FILES if (name in TRAINING) == ("--development" in sys.argv))
     print(f"llvm-mca {mca.version()}, {len(programs)} programs. Each figure is: the model / counting instructions.")
     print("| Core | Code | llvm-mca's | Loops (refused) | Correlation | Error | Pairs | In order | Better on |")
     with tempfile.TemporaryDirectory() as folder, chdir(folder):

@@ -1,6 +1,6 @@
 """flagopt against other tuners. Runs that are in results.jsonl and still valid are not made again.
 
-It needs the extra `benchmarks`, and Debian's libjsmn-dev, libstb-dev, libxxhash-dev and uthash-dev.
+It needs the extra `benchmarks`, and Debian's libjsmn-dev, libxxhash-dev and uthash-dev.
 """
 
 import argparse
@@ -23,6 +23,8 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="one seed and 60 trials")
     parser.add_argument("--half", choices=("held-out", "training"), default="held-out")
     parser.add_argument("--tuners", nargs="*", choices=goals, default=list(goals))
+    parser.add_argument("--programs", nargs="+", choices=(*HELD_OUT, *TRAINING), help="make runs of these alone")
+    parser.add_argument("--jobs", type=int, help="runs at once; the default is one for each core")
     parser.add_argument("--goals", nargs="+", default=[BOTH, "time", "size"])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--trials", type=int, default=300)
@@ -37,11 +39,11 @@ def main() -> None:
         for tuner in args.tuners
         for goal in goals[tuner]
         for seed in range(seeds)
-        for program in programs
+        for program in args.programs or programs
         if not args.no_runs and goal in args.goals and (tuner, goal, program, seed) not in done
     ]
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    with multiprocessing.get_context("spawn").Pool(maxtasksperchild=1) as pool:
+    with multiprocessing.get_context("spawn").Pool(args.jobs, maxtasksperchild=1) as pool:
         for count, row in enumerate(pool.imap_unordered(run, jobs), 1):
             with RESULTS.open("a") as file:
                 print(json.dumps(row, separators=(",", ":")), file=file)

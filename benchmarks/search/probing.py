@@ -24,7 +24,6 @@ STARTS = ("busy", "small", "plain")
 Probe = dict[str, list[float] | None]
 """By change: its effect on the logarithm of each metric, or `None` if the binary stays the same."""
 
-_CPU = "-mcpu=cortex-a53"
 _HELPED = -0.002
 
 
@@ -36,7 +35,7 @@ def opened(manifest: Path) -> Iterator[tuple[Harness, Space]]:
 
 def probe(manifest: Path, kind: str, earlier: Sequence[Probe]) -> Probe:
     with opened(manifest) as (harness, space):
-        encoding, evaluator = Encoding(space), evaluator_for(harness)
+        encoding, evaluator, cpu = Encoding(space), evaluator_for(harness), harness.pool.target.platform.cpu_flag
 
         def build(genes: Genes):
             return evaluator.build(space.candidate(genes.tobytes()))
@@ -46,7 +45,7 @@ def probe(manifest: Path, kind: str, earlier: Sequence[Probe]) -> Probe:
             return np.log([values[each] for each in METRICS]) if "time" in values else None
 
         rng = np.random.default_rng([STARTS.index(kind), len(earlier)])
-        while logs(before := build(start := _start(space, encoding, kind, earlier, rng))) is None:
+        while logs(before := build(start := _start(space, encoding, cpu, kind, earlier, rng))) is None:
             pass
         moves, found = _moves(space, encoding, start), {}
 
@@ -69,23 +68,25 @@ def probe(manifest: Path, kind: str, earlier: Sequence[Probe]) -> Probe:
 
         evaluator.workers.each(sift, _groups(moves, earlier))
         levels = {
-            level: logs(evaluator.build(evaluator.builder.candidate([level, _CPU]))) for level in space.options[0].flags
+            level: logs(evaluator.build(evaluator.builder.candidate([level, cpu]))) for level in space.options[0].flags
         }
         return found | {level: (each - levels["-O2"]).tolist() for level, each in levels.items()}
 
 
-def _start(space: Space, encoding: Encoding, kind: str, earlier: Sequence[Probe], rng: np.random.Generator) -> Genes:
+def _start(
+    space: Space, encoding: Encoding, cpu: str, kind: str, earlier: Sequence[Probe], rng: np.random.Generator
+) -> Genes:
     """Somewhere that a search would go."""
     if kind == "plain":
-        flags = ["-O3", _CPU, *(flag for flag in ("-funroll-loops", "-marm") if rng.random() < 0.45)]
+        flags = ["-O3", cpu, *(flag for flag in ("-funroll-loops", "-marm") if rng.random() < 0.45)]
         return np.frombuffer(space.genome(flags), np.uint8)
     if kind == "busy":  # Most params do nothing until their pass is on.
         level = "-O3" if rng.random() < 0.8 else "-O2"
-        flags = [level, *[_CPU] * (rng.random() < 0.85)]
+        flags = [level, *[cpu] * (rng.random() < 0.85)]
         passes = (o.name for o in space.options if o.is_switch and o.name in o.flags and changes(o, o.name, level))
         flags += [name for name in passes if name.startswith("-f") and rng.random() < (0.1 if "lto" in name else 0.3)]
     else:
-        flags = ["-Os", _CPU, *SECTIONS, *["-flto"] * (rng.random() < 0.6)]
+        flags = ["-Os", cpu, *SECTIONS, *["-flto"] * (rng.random() < 0.6)]
     genes = np.frombuffer(space.genome(flags), np.uint8).copy()
     for name, (option, gene) in _moves(space, encoding, genes).items():
         effects = [

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.common import ARM_GCC
 from benchmarks.search.probing import opened
-from benchmarks.search.suite import PROGRAMS, TRAINING, workload
+from benchmarks.search.suite import LIBRARIES, PROGRAMS, TRAINING, main_file, workload
 from flagopt.host.files import digest
 from flagopt.space.space import Genome, Space
 from flagopt.strategies.history import Observation
@@ -27,7 +27,8 @@ _PROPOSALS = 12
 @cache
 def version(program: str, strategy: str | None, goal: str) -> str:
     """Of the compiler, the program, the space and, unless the tuner is a peer, what flagopt's `strategy` proposes."""
-    sources = [(PROGRAMS / name).read_bytes() for name in (f"{program}.c", "common.h")]
+    sources = [path.read_bytes() for path in (main_file(program), PROGRAMS / "common.h")]
+    sources += [repr(LIBRARIES[program]).encode()] if program in LIBRARIES else []
     space = _space()
     offered = [[option.settings for option in space.options], sorted(space.conflicts), sorted(space.needs.items())]
     proposed = proposals(strategy, goal) if strategy else []
