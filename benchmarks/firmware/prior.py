@@ -1,4 +1,4 @@
-"""Makes strategies/auto/cortex_m.csv, in about two core-minutes: python -m benchmarks.firmware.prior
+"""Makes strategies/prior/cortex_m.csv, in about two core-minutes: python -m benchmarks.firmware.prior
 
 It has what each change to -Os does to the size of Cortex-M code. None of these sources is in the benchmark.
 """
@@ -20,8 +20,8 @@ from flagopt.compiler.toolchain import BARE_METAL_GCC, find_toolchain
 from flagopt.model.platform import Platform
 from flagopt.space.definition import load_definition
 from flagopt.space.resolve import fitted_space, searched_space
-from flagopt.strategies.auto.encoding import Encoding
-from flagopt.strategies.auto.prior import CORTEX_M_TABLE, learned
+from flagopt.strategies.prior.encoding import Encoding
+from flagopt.strategies.prior.table import CORTEX_M_TABLE, learned
 
 ALGORITHMS = ("allocator", "automaton", "calendar", "cipher", "control", "packets", "text", "tree")
 DRIVERS = ("gpio", "dma", "flash_ex", "pwr_ex")

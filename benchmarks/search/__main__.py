@@ -10,11 +10,13 @@ import os
 from pathlib import Path
 
 from benchmarks.search.runs import BOTH, PEERS, RESULTS, Job, every_run, remembered, run
-from benchmarks.search.scores import Scores
-from benchmarks.search.suite import HELD_OUT, TRAINING
+from benchmarks.search.scores import MEASURES, Scores
+from benchmarks.search.suite import HELD_OUT, LIBRARIES, TRAINING
 from benchmarks.search.tables import plot, print_tables, print_verdicts
 
-OURS = {"auto": (BOTH, "time", "size"), "auto+noise": ("time",)}
+OURS = {"auto": (BOTH, "time", "size"), "auto+noise": ("time",), "tpe": ("time", "size"), "nsga2": ("time", "size")}
+ON_LIBRARIES = (*OURS, "opentuner")
+"""The weaker peers, and studies of two objectives, run on the single files alone, which build far sooner."""
 
 
 def main() -> None:
@@ -41,6 +43,7 @@ def main() -> None:
         for seed in range(seeds)
         for program in args.programs or programs
         if not args.no_runs and goal in args.goals and (tuner, goal, program, seed) not in done
+        if program not in LIBRARIES or (tuner in ON_LIBRARIES and goal != BOTH)
     ]
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with multiprocessing.get_context("spawn").Pool(args.jobs, maxtasksperchild=1) as pool:
@@ -53,10 +56,12 @@ def main() -> None:
         tuners = ", ".join(sorted({tuner for tuner, *_ in stale}))
         print(f"Left out: {len(stale)} runs of {tuners}, made with another compiler, program, space or strategy.")
     scores = Scores(valid, programs)
-    print_tables(scores, list(goals), trials)
+    print_tables(scores, ON_LIBRARIES, ("time", "size"), trials)
     print_verdicts(scores)
+    print("\nOn the single files alone:")
+    print_tables(Scores(valid, [each for each in programs if each not in LIBRARIES]), list(goals), MEASURES, trials)
     if args.plot:
-        plot(scores, [tuner for tuner in goals if tuner != "auto+noise"], args.plot)
+        plot(scores, [tuner for tuner in ON_LIBRARIES if tuner != "auto+noise"], args.plot)
 
 
 if __name__ == "__main__":

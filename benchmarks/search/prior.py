@@ -1,7 +1,8 @@
-"""Makes flagopt/strategies/prior.csv: python -m benchmarks.search.prior [measurements.jsonl.gz]
+"""Makes flagopt/strategies/prior/prior.csv: python -m benchmarks.search.prior FAMILY [measurements.jsonl.gz]
 
-It probes every program outside the held-out half, and keeps that under `probes` in the cache. The file, if given,
-adds the Raspberry Pi 3 measurements of Fursin, Lokhmotov, Savenko and Upton (arXiv 1801.08024, CC BY 4.0).
+It probes one family of programs, keeps that under `probes` in the cache, writes the family's table in priors/, and
+pools the tables. The file, if given, adds the Raspberry Pi 3 measurements of Fursin, Lokhmotov, Savenko and Upton
+(arXiv 1801.08024, CC BY 4.0).
 """
 
 import argparse
@@ -12,23 +13,24 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.search.probing import METRICS, STARTS, Probe, opened, probe
-from benchmarks.search.suite import FOR_THE_PRIOR, TRAINING, workload
+from benchmarks.search.suite import FOR_THE_PRIOR, LIBRARIES_FOR_THE_PRIOR, TRAINING, workload
 from flagopt.host.files import cache_folder
 from flagopt.space.space import Space
 from flagopt.strategies.auto.acquisition import improvement
 from flagopt.strategies.auto.effects import regress
-from flagopt.strategies.auto.encoding import OWN_CPU, Encoding, Points
-from flagopt.strategies.auto.prior import REGIMES, TABLE
 from flagopt.strategies.history import Floats, as_genes
+from flagopt.strategies.prior.encoding import OWN_CPU, Encoding, Points
+from flagopt.strategies.prior.table import REGIMES, TABLE
 
 _TYPICAL = {("time", "fast"): 0.02, ("time", "small"): 0.015, ("size", "fast"): 0.012, ("size", "small"): 0.003}
 """The effect of a change that is felt at all."""
 _LARGEST = {("time", "fast"): 0.15, ("time", "small"): 0.15, ("size", "fast"): 0.25, ("size", "small"): 0.04}
-"""One program's freak must not set the prior_for about all."""
+"""One program's freak must not set the prior about all."""
 _SURPRISE = {"fast": 0.04, "small": 0.01}
 """The chance that a program feels a change which none of these did."""
 _LEAVE_OUT_LIBRARY_CODE = (OWN_CPU, "-Wl,--gc-sections")
@@ -39,12 +41,26 @@ Experiment = tuple[Points, Floats]
 """Candidates, and the logarithms of their times."""
 
 
-def probed(programs: Sequence[str]) -> dict[str, list[Probe]]:
+class Family(NamedTuple):
+    programs: Sequence[str]
+    starts: Sequence[str]
+    weight: float
+
+
+TABLES = Path(__file__).with_name("priors")
+FAMILIES = {
+    "single-files": Family(FOR_THE_PRIOR, STARTS, 0.8),
+    # Each counts twice as much as a single file, since it is more like what users have.
+    "libraries": Family(LIBRARIES_FOR_THE_PRIOR, ("plain", "small"), 0.2),
+}
+
+
+def probed(family: Family) -> dict[str, list[Probe]]:
     """By regime."""
     folder, found = cache_folder() / "probes", {kind: [] for kind in STARTS}
     folder.mkdir(parents=True, exist_ok=True)
-    for program in programs:
-        for kind, earlier in found.items():
+    for program in family.programs:
+        for kind, earlier in ((kind, found[kind]) for kind in family.starts):
             if not (path := folder / f"{program}-{kind}.json").exists():
                 print("probing", program, kind, flush=True)
                 path.write_text(json.dumps(probe(workload(program, folder), kind, earlier)))
@@ -112,17 +128,39 @@ def _belief(
     return mean, deviation**0.75 * promising**0.25
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measurements", type=Path, nargs="?")
-    measurements = parser.parse_args().measurements
-    with tempfile.TemporaryDirectory() as folder, opened(workload(TRAINING[0], Path(folder))) as (_, space):
-        board = on_the_board(measurements, space) if measurements else []
-    rows = fitted(space, probed((*FOR_THE_PRIOR, *TRAINING)), board)
-    with TABLE.open("w") as file:
+def pooled(tables: Mapping[str, Sequence[dict]]) -> list[dict]:
+    """The weighted mean of each figure, over the families. For a spread, that of its square."""
+
+    def figure(rows: Sequence[dict], column: str) -> str:
+        power = 2 if column.endswith("spread") else 1
+        mean = np.average([float(row[column]) ** power for row in rows], weights=[FAMILIES[n].weight for n in tables])
+        return f"{round(mean ** (1 / power), 0 if column.startswith('felt') else 2) + 0:g}"
+
+    return [
+        {column: value if column == "change" else figure(rows, column) for column, value in rows[0].items()}
+        for rows in zip(*tables.values(), strict=True)
+    ]
+
+
+def write(path: Path, rows: Sequence[dict]) -> None:
+    with path.open("w") as file:
         writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("family", choices=FAMILIES)
+    parser.add_argument("measurements", type=Path, nargs="?")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, opened(workload(TRAINING[0], Path(folder))) as (_, space):
+        board = on_the_board(args.measurements, space) if args.measurements else []
+    write(TABLES / f"{args.family}.csv", fitted(space, probed(FAMILIES[args.family]), board))
+    tables = {name: list(csv.DictReader((TABLES / f"{name}.csv").read_text().splitlines())) for name in FAMILIES}
+    if len({tuple(row["change"] for row in rows) for rows in tables.values()}) > 1:
+        raise SystemExit("The space has changed since the other family's table was made. Make that again too.")
+    write(TABLE, rows := pooled(tables))
     print(f"Wrote {len(rows)} changes to {TABLE}, with {len(board)} experiments on a board.")
 
 

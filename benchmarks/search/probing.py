@@ -14,9 +14,9 @@ from flagopt.harness.opening import open_harness
 from flagopt.model.settings import Settings
 from flagopt.search.study_space import study_space
 from flagopt.space.space import Space
-from flagopt.strategies.auto.encoding import Encoding, changes
-from flagopt.strategies.auto.prior import learned
 from flagopt.strategies.history import Genes
+from flagopt.strategies.prior.encoding import Encoding, changes
+from flagopt.strategies.prior.table import learned
 
 METRICS = ("time", "size")
 STARTS = ("busy", "small", "plain")

@@ -5,6 +5,7 @@ import os
 import random
 import tempfile
 import time
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
@@ -66,6 +67,9 @@ def run(job: Job) -> dict:
     proposing, clock = [0.0], []
 
     class Watched(strategy):
+        def __init__(self, space, seed):
+            super().__init__(replace(space, noise={"time": NOISE}) if noisy else space, seed)
+
         def ask(self, number):
             start = time.thread_time()
             genome = super().ask(number)
@@ -79,7 +83,7 @@ def run(job: Job) -> dict:
         if isinstance(event, TrialFinished) or (isinstance(event, Stage) and event.step is Step.SEARCH):
             clock.append(_core_seconds())
 
-    # Shortening the front afterwards changes no figure.
+    # Nothing is shortened afterwards, so that every build is a trial. The short figures are those of short trials.
     with (
         tempfile.TemporaryDirectory() as place,
         patch("flagopt.workflows.tune._examine"),
@@ -96,23 +100,38 @@ def run(job: Job) -> dict:
             notify=note,
         )
         trials = result.trials()
-    front = []
-    for count, trial in enumerate(_finalists(trials, job.seed) if noisy else trials, 1):
-        point = trial.values.get("time"), trial.values.get("size")
-        if noisy:  # A later choice may be a worse one, and then replaces it.
-            front += [] if front and front[-1][2] == point[0] else [[count, 0, *point]] if trial.ok else []
-        elif trial.ok and point[0] and not any(t <= point[0] and s <= point[1] for _, _, t, s in front):
-            front.append([count, round(clock[count] - clock[0], 1), *point])
+    spent = [round(each - clock[0], 1) for each in clock]
     return {
         "job": job,
         "version": job.version,
         "baselines": [[len(each.flags) == 1, each.values["time"], each.values["size"]] for each in result.baselines],
-        "front": front,
+        "front": _reported(trials, job.seed) if noisy else _front(trials, spent, job.goal, False),
+        "short": [] if noisy else _front(trials, spent, job.goal, True),
         "seconds": round(clock[-1] - clock[0], 1),
         "proposing": round(proposing[0], 1),
         "failed": sum(not trial.ok for trial in trials),
         "binaries": len({trial.binary for trial in trials}),
     }
+
+
+def _front(trials, spent: list[float], goal: str, short: bool) -> list[list]:
+    """Each trial that was on the front when it ended: its count, the seconds so far, its time and its size."""
+    front, aims = [], [index for index, name in enumerate(("time", "size"), 2) if name in goal]
+    for count, trial in enumerate(trials, 1):
+        row = [count, spent[count], trial.values.get("time"), trial.values.get("size")]
+        counts = trial.ok and row[2] and (trial.is_short or not short)
+        if counts and not any(all(other[aim] <= row[aim] for aim in aims) for other in front):
+            front.append(row)
+    return front
+
+
+def _reported(trials, seed: int) -> list[list]:
+    """Like a front, but a later choice may be a worse one, and then replaces it."""
+    front = []
+    for count, trial in enumerate(_finalists(trials, seed), 1):
+        if trial.ok and not (front and front[-1][2] == trial.values["time"]):
+            front.append([count, 0, trial.values["time"], trial.values["size"]])
+    return front
 
 
 def _error(seed: int, binary: str) -> float:

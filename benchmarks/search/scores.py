@@ -13,9 +13,11 @@ MEASURES = ("time", "size", "hypervolume")
 _CORNER = 1.1
 
 
-def score(row: dict, measure: str, trials: float = math.inf, seconds: float = math.inf, levels: bool = False) -> float:
+def score(
+    row: dict, measure: str, trials: float = math.inf, seconds: float = math.inf, levels=False, short=False
+) -> float:
     """Against the best baseline, or with `levels` the best -O level. Above 1 is better."""
-    found = [point[2:] for point in row["front"] if point[0] <= trials and point[1] <= seconds]
+    found = [each[2:] for each in row["short" if short else "front"] if each[0] <= trials and each[1] <= seconds]
     found = found[-1:] if row["job"][0].endswith("+noise") else found
     baselines = np.array([each[1:] for each in row["baselines"]], float)
     rivals = baselines[[each[0] for each in row["baselines"]]] if levels else baselines
@@ -52,8 +54,8 @@ class Scores:
     def mean(self, *arguments, **more) -> float:
         return statistics.geometric_mean(self.means(*arguments, **more) or [math.nan])
 
-    def by_program(self, *arguments) -> list[float]:
-        return [statistics.geometric_mean(each) for each in zip(*self.by_seed(*arguments), strict=True)]
+    def by_program(self, *arguments, **more) -> list[float]:
+        return [statistics.geometric_mean(each) for each in zip(*self.by_seed(*arguments, **more), strict=True)]
 
     def best_known(self, measure: str) -> float:
         """Runs of other versions of a tuner count too, if their baselines' sizes show that the program was the same."""

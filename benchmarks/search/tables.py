@@ -2,26 +2,28 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 from benchmarks.common import report
-from benchmarks.search.runs import PEERS
-from benchmarks.search.scores import MEASURES, Scores
+from benchmarks.search.scores import Scores
 
-STEPS = (30, 60, 100, 300)
-_SOON = {"time": 60, "size": 30, "hypervolume": 60}
+STEPS = (20, 30, 60, 100, 300)
+_TO_MATCH = {"time": 30, "size": 20}
+_SHORT_TOO = ("auto", "tpe", "nsga2")
 
 
-def print_tables(scores: Scores, tuners: Sequence[str], most: int) -> None:
+def print_tables(scores: Scores, tuners: Sequence[str], measures: Sequence[str], most: int) -> None:
     steps = [step for step in STEPS if step <= most] or [most]
-    for measure in MEASURES:
+    for measure in measures:
         print(f"\n| {measure} | seeds | {' | '.join(map(str, steps))} | {steps[-1]}, against -O |")
         print("|---" * (len(steps) + 3) + "|")
         for tuner in tuners:
             if (seeds := len(scores.means(tuner, measure, steps[0]))) and (measure == "time" or "+" not in tuner):
-                cells = [_cell(scores.means(tuner, measure, step)) for step in steps]
-                against_levels = scores.mean(tuner, measure, steps[-1], levels=True)
-                print(f"| {tuner} | {seeds} | {' | '.join(cells)} | {against_levels:.3f} |")
+                for short in (False, True) if tuner in _SHORT_TOO else (False,):
+                    cells = [_cell(scores.means(tuner, measure, step, short=short)) for step in steps]
+                    against_levels = scores.mean(tuner, measure, steps[-1], levels=True, short=short)
+                    print(f"| {tuner}{', short' * short} | {seeds} | {' | '.join(cells)} | {against_levels:.3f} |")
 
 
 def _cell(means: list[float]) -> str:
@@ -31,37 +33,37 @@ def _cell(means: list[float]) -> str:
 
 def print_verdicts(scores: Scores) -> None:
     print()
-    for measure in MEASURES:
-        peers = [peer for peer in PEERS if scores.means(peer, measure, 300)]
-        if not (peers and scores.means("auto", measure, 300)):
+    for measure, target in _TO_MATCH.items():
+        if not (scores.means("opentuner", measure, 300) and scores.means("auto", measure, 300)):
             continue
-        best = max(peers, key=lambda peer: scores.mean(peer, measure, 300))
-        theirs, soon = scores.mean(best, measure, 300), scores.mean("auto", measure, _SOON[measure])
-        needs = next((n for n in range(5, 301, 5) if scores.mean("auto", measure, n) >= theirs), "over 300")
-        report(
-            f"{measure} after {_SOON[measure]} trials",
-            f"{soon:.3f}; it needs {needs}",
-            f"{best}'s {theirs:.3f}",
-            soon >= theirs,
-        )
+        theirs = scores.mean("opentuner", measure, 300)
+        short, any_length = (_builds_to_reach(scores, measure, theirs, short) for short in (True, False))
+        figure = f"{short or 'over 300'} with a short set, {any_length or 'over 300'} with any"
+        report(f"builds to match OpenTuner's 300 for {measure}", figure, str(target), 0 < short <= target)
         behind = 1 - scores.mean("auto", measure, 300) / scores.best_known(measure)
         report(f"{measure} after 300, behind the best of any run", f"{behind:.1%}", "2%", behind <= 0.02)
-        ours, *others = (scores.by_program(tuner, measure, 300) for tuner in ("auto", *peers))
-        ahead = sum(own > max(rivals) for own, *rivals in zip(ours, *others, strict=True))
-        report(
-            f"{measure} after 300, ahead of every peer",
-            f"on {ahead} of {len(ours)}",
-            "3 in 4",
-            ahead >= 0.75 * len(ours),
-        )
+        for tuner in ("auto", "opentuner"):
+            gains = zip(scores.programs, scores.by_program(tuner, measure, 300), strict=True)
+            print(f"  {tuner}:", ", ".join(f"{program} {gain:.3f}" for program, gain in gains))
+        for tuner, trials in product(("tpe", "nsga2"), (60, 300)):
+            ours, theirs = (scores.mean(each, measure, trials) for each in (tuner, "opentuner"))
+            if not math.isnan(ours):
+                report(f"{tuner} for {measure} after {trials}", f"{ours:.3f}", f"over {theirs:.3f}", ours > theirs)
+    if scores.means("auto+noise", "time", 300):
+        loss = 1 - scores.mean("auto+noise", "time", 300) / scores.mean("auto", "time", 300)
+        report("time after 300 with noise, behind that with none", f"{loss:.1%}", "1%", loss <= 0.01)
+
+
+def _builds_to_reach(scores: Scores, measure: str, gain: float, short: bool) -> int:
+    return next((count for count in range(1, 301) if scores.mean("auto", measure, count, short=short) >= gain), 0)
 
 
 def plot(scores: Scores, tuners: Sequence[str], path: Path) -> None:
     import matplotlib.pyplot as plt
 
-    figure, axes = plt.subplots(2, 3, figsize=(12, 6.4), layout="constrained", sharey="col")
-    counts, seconds = range(0, 301, 5), range(0, 61, 2)
-    for column, measure in enumerate(MEASURES):
+    figure, axes = plt.subplots(2, 2, figsize=(10, 6.4), layout="constrained", sharey="col")
+    counts, seconds = range(0, 301, 5), range(0, 121, 2)
+    for column, measure in enumerate(_TO_MATCH):
         for colour, tuner in enumerate(tuners):
             if not scores.means(tuner, measure, 300):
                 continue

@@ -5,8 +5,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from flagopt.strategies.auto.encoding import Points
 from flagopt.strategies.history import Floats
+from flagopt.strategies.prior.encoding import Points
 
 FALSE_ALARMS = 0.02
 """The share of studies whose figures owe nothing to their flags, but which would name one."""

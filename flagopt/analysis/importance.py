@@ -12,7 +12,7 @@ from flagopt.model.goal import Metric
 from flagopt.model.trial import Trial
 from flagopt.space.option import LEVEL, stem
 from flagopt.strategies.auto.effects import regress
-from flagopt.strategies.auto.prior import likely_effect
+from flagopt.strategies.prior.table import likely_effect
 
 MOST_TRIALS = 400
 _SHOWN = 12

@@ -39,7 +39,8 @@ class AskTell:
         baselines = records.baselines()
         self._goal, self._observer = study.goal, Observer(study.goal, baselines)
         starts = (*space.starts, *_worth_mending(baselines, study.goal))
-        self._space = replace(space, metrics=self._observer.metric_names, starts=starts)
+        noise = {study.goal.standard_name(name): each for name, each in study.calibration.noise.items()}
+        self._space = replace(space, metrics=self._observer.metric_names, noise=noise, starts=starts)
         self._strategy = strategy_class(study.settings.strategy)(self._space, study.settings.seed)
         for trial in records.with_hazards():
             self._avoid(trial)

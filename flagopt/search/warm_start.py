@@ -17,7 +17,7 @@ from flagopt.space.option import join_params
 from flagopt.space.space import Space
 from flagopt.store.store import Store
 from flagopt.strategies.auto.effects import measured_effects
-from flagopt.strategies.auto.prior import KINDS
+from flagopt.strategies.prior.table import KINDS
 
 _STARTS = 8
 

@@ -4,15 +4,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from flagopt.model.candidate import PROFILE_USE, Candidate, Flag, Flags, Setting
+from flagopt.model.candidate import Candidate, Flag, Flags, Setting
+from flagopt.model.composition import suits_one_file
 from flagopt.space.option import LEVEL, Option, Safety, join_params, number_in, stem
 
 Genome = bytes
 """A candidate as strategies see it: for each option in order, an index into its `settings`."""
 HOT_FILES = "hot files"
 """The option that gives the other flags to the hot files alone, and makes the rest of the program small."""
-_WHOLE_PROGRAM: Flags = ("-flto", "--param=lto-", "-mcpu", "-march", "-mfpu", "-fno-pie", "-fwhole-program")
-_WHOLE_PROGRAM += ("-ffunction-sections", "-fdata-sections", "-ftree-parallelize-loops", PROFILE_USE, "--specs")
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,10 @@ class Space:
     hot_files: tuple[str, ...] = ()
     metrics: tuple[str, ...] = ()
     """The names of the study's objectives, and then of its limited metrics."""
+    noise: Mapping[str, float] = field(default_factory=dict)
+    """For each of `metrics` that is noisy, the standard deviation of one sample as a fraction."""
+    most_flags: int | None = None
+    """If only short candidates are of use: how many flags they may have, besides the level."""
     for_firmware: bool = False
 
     @cached_property
@@ -174,10 +177,6 @@ class Space:
 
 def _confined(settings: list[Setting], sources: tuple[str, ...]) -> list[Setting]:
     """Flags that one file can have alone go to `sources`, and every other file is built for size."""
-    movable = [
-        each
-        for each in settings
-        if isinstance(each, Flag) and not (each.source or each.text.startswith(_WHOLE_PROGRAM))
-    ]
+    movable = [each for each in settings if isinstance(each, Flag) and not each.source and suits_one_file(each)]
     moved = [replace(flag, source=source) for source in sources for flag in movable]
     return [Flag(("-Os",)), *moved, *(each for each in settings if each not in movable)]

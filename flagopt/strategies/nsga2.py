@@ -7,10 +7,13 @@ from contextlib import contextmanager
 import numpy as np
 from deap import base, tools
 
+from flagopt.space.space import Space
 from flagopt.strategies.base import Strategy
 from flagopt.strategies.history import Floats, Genes
+from flagopt.strategies.prior.mutation import Mutation, aimed_metric
 
-_POPULATION = 16
+_POPULATION = 2
+"""For each objective. A study has hundreds of trials, not thousands, so it is small."""
 _REMEMBERED = 96
 
 
@@ -39,6 +42,10 @@ class _Individual(list[int]):
 
 
 class Nsga2(Strategy):
+    def __init__(self, space: Space, seed: int) -> None:
+        super().__init__(space, seed)
+        self._mutation = Mutation(space, self.history)
+
     def propose(self, rng: np.random.Generator) -> Genes:
         table = self.history.table(_REMEMBERED)
         if table is None:
@@ -49,13 +56,12 @@ class Nsga2(Strategy):
             for genes, losses, excess in zip(*table[:3], strict=True)
         }
         with global_random(rng):
-            population = tools.selNSGA2(list(distinct.values()), _POPULATION)
-            mother, father = (list(_tournament(population)) for _ in range(2))
-            child, _ = tools.cxUniform(mother, father, 0.5)
-            changes = 64 if self.history.candidates < _POPULATION else random.choice((4, 12, 32))
-            chance = min(0.5, changes / len(child))
-            tools.mutUniformInt(child, 0, (self.sizes - 1).tolist(), chance)
-        return np.array(child, np.uint8)
+            population = tools.selNSGA2(list(distinct.values()), _POPULATION * table.losses.shape[1] ** 2)
+            mother, father = (_tournament(population) for _ in range(2))
+            # A flag means something else at another level.
+            child, _ = tools.cxUniform(list(mother), list(father), 0.5 * (mother[0] == father[0]))
+        metric = aimed_metric(self.metrics, table.losses, np.array(mother.fitness.values))
+        return self._mutation.mutated(np.array(child, np.uint8), metric, rng)
 
 
 def _tournament(population: list[_Individual]) -> _Individual:

@@ -4,32 +4,38 @@ import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 
+from flagopt.space.space import Space
 from flagopt.strategies.base import Strategy
 from flagopt.strategies.history import Genes, Table, ranking
+from flagopt.strategies.prior.mutation import Mutation, aimed_metric
 
 _REMEMBERED = 80
-_TELLING_OPTIONS = 12
-_RANDOM_OPTIONS = 20
-_PARENTS = 5
+_TELLING_OPTIONS = 8
+
+_PARENTS = 2
+"""For each objective."""
 _FIRST_CANDIDATES = 10
 
 
 class Tpe(Strategy):
+    def __init__(self, space: Space, seed: int) -> None:
+        super().__init__(space, seed)
+        self._mutation = Mutation(space, self.history)
+
     def propose(self, rng: np.random.Generator) -> Genes:
         table = self.history.table(_REMEMBERED)
         if table is None:
             return self.uniform(rng)
         order = ranking(table.losses, table.excess)
         passed = order[np.isfinite(table.excess[order])]
-        genes: Genes = table.genes[rng.choice(passed[:_PARENTS])].copy()
-        # TPE prefers what it has seen, so a few options are always drawn afresh.
-        fresh = rng.permutation(len(genes))[: min(_RANDOM_OPTIONS, 1 + len(genes) // 4)]
-        genes[fresh] = self.uniform(rng)[fresh]
+        parent = rng.choice(passed[: _PARENTS * table.losses.shape[1] ** 2])
+        genes: Genes = table.genes[parent].copy()
         if self.history.candidates >= _FIRST_CANDIDATES:
-            chosen = np.setdiff1d(self._telling(rng, table, order), fresh[1::2])
-            for name, gene in self._suggest(rng, table, chosen.tolist()).items():
+            for name, gene in self._suggest(rng, table, self._telling(rng, table, order).tolist()).items():
                 genes[int(name)] = gene
-        return genes
+        # TPE prefers what it has seen, so new settings come from the prior.
+        metric = aimed_metric(self.metrics, table.losses, table.losses[parent])
+        return self._mutation.mutated(genes, metric, rng)
 
     def _telling(self, rng: np.random.Generator, table: Table, order: np.ndarray) -> np.ndarray:
         """The options whose settings best sort good trials from bad."""
@@ -38,6 +44,7 @@ class Tpe(Strategy):
         for gene in range(int(table.genes.max()) + 1):
             has = table.genes == gene
             explained += (place @ has) ** 2 / np.maximum(has.sum(0), 1)
+        explained[0] = 0  # A flag means something else at another level, so the parent's stays.
         return np.argsort(-explained * rng.uniform(0.3, 1, len(explained)))[:_TELLING_OPTIONS]
 
     def _suggest(self, rng: np.random.Generator, table: Table, options: list[int]) -> dict[str, int]:

@@ -5,7 +5,7 @@ from flagopt.analysis.importance import ranked_options
 from flagopt.model.candidate import Candidate
 from flagopt.model.goal import STANDARD_METRICS
 from flagopt.model.trial import Origin, Outcome, Status, Trial
-from flagopt.strategies.auto.prior import learned
+from flagopt.strategies.prior.table import learned
 
 
 def test_flags_that_matter_are_found_among_more_flags_than_trials():

@@ -4,9 +4,9 @@ import math
 
 from flagopt.space.definition import load_definition
 from flagopt.space.resolve import modelled_space
-from flagopt.strategies.auto.prior import chance_of_mattering, likely_effect
 from flagopt.strategies.auto.strategy import Auto
 from flagopt.strategies.history import Observation
+from flagopt.strategies.prior.table import chance_of_mattering, likely_effect
 
 SPACE = modelled_space(load_definition("gcc-4.9"))
 

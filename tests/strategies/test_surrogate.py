@@ -4,9 +4,9 @@ import pytest
 from flagopt.space.definition import load_definition
 from flagopt.space.resolve import modelled_space
 from flagopt.strategies.auto.breeding import Breeder
-from flagopt.strategies.auto.encoding import Encoding
-from flagopt.strategies.auto.prior import prior_for
 from flagopt.strategies.auto.surrogate import Fit, Posterior, Surrogate, likelihood_gradient
+from flagopt.strategies.prior.encoding import Encoding
+from flagopt.strategies.prior.table import prior_for
 
 
 def test_single_changes_are_forecast_like_the_whole_candidates_that_they_give():
@@ -48,13 +48,12 @@ def test_the_gradient_agrees_with_finite_differences():
     rng = np.random.default_rng(1)
     x, y = rng.normal(0, 0.05, (14, 5)), rng.normal(0, 0.1, 14)
     position = np.log([*rng.uniform(0.3, 3, 5), 1.4, 0.02, 1e-3])
-    constant = 0.02  # It equals the amplitude, but is held still while that moves.
 
     def log_likelihood(position):
         *relevances, scale, amplitude, noise = np.exp(position)
         distances = ((x[:, None] - x) ** 2) @ relevances * scale / amplitude / 2
         kernel = amplitude * sum(h * np.exp(-rate * distances) for h, rate in ((1, 0.2), (0.1, 4), (0.01, 60)))
-        covariance = kernel + constant + noise * np.eye(len(y))
+        covariance = kernel + amplitude + noise * np.eye(len(y))
         return -(y @ np.linalg.solve(covariance, y) + np.linalg.slogdet(covariance)[1]) / 2
 
     steps = 1e-5 * np.eye(len(position))

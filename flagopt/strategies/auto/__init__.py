@@ -1,1 +1,1 @@
-"""The default strategy, with its prior and its surrogate."""
+"""The default strategy, with its surrogate."""

@@ -5,9 +5,9 @@ from deap import tools
 
 from flagopt.space.space import Space
 from flagopt.strategies.auto.acquisition import Forecast
-from flagopt.strategies.auto.encoding import Encoding
 from flagopt.strategies.history import Genes, Indices
 from flagopt.strategies.nsga2 import global_random
+from flagopt.strategies.prior.encoding import Encoding
 
 CHILDREN = 240
 _CROSSES = 24
@@ -25,9 +25,10 @@ class Breeder:
     def neighbours(self, parent: Genes, rng: np.random.Generator) -> tuple[Indices, Genes]:
         """Single changes to `parent`, as options and their new genes. Of an option's many values, a few."""
         allowed = self._real[parent[0]].copy()
-        allowed[:, 0] |= self._optional & allowed[np.arange(len(parent)), parent]
+        droppable = self._optional & allowed[np.arange(len(parent)), parent]
         allowed[np.arange(len(parent)), parent] = allowed[0] = False
         allowed &= rng.random(allowed.shape) * allowed.sum(1, keepdims=True) < 3
+        allowed[:, 0] |= droppable
         options, genes = np.nonzero(allowed)
         return options, genes.astype(np.uint8)
 

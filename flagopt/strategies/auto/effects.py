@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from flagopt.space.space import Space
-from flagopt.strategies.auto.encoding import Encoding, Points
 from flagopt.strategies.history import Floats, as_genes
+from flagopt.strategies.prior.encoding import Encoding, Points
 
 _FREEDOM = 3
 _MOST_TRIALS = 600

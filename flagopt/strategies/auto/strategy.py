@@ -9,12 +9,13 @@ from threadpoolctl import ThreadpoolController
 from flagopt.space.space import Genome, Space
 from flagopt.strategies.auto.acquisition import Forecast, chance_below, hypervolume_gain, improvement
 from flagopt.strategies.auto.breeding import Breeder
-from flagopt.strategies.auto.encoding import Encoding, Points
-from flagopt.strategies.auto.prior import KINDS, prior_for
 from flagopt.strategies.auto.restarts import remembered
 from flagopt.strategies.auto.surrogate import Fit, Posterior, Surrogate
+from flagopt.strategies.auto.trimming import Trimmer
 from flagopt.strategies.base import Strategy
 from flagopt.strategies.history import Floats, Genes, History, Indices, Observation, Table
+from flagopt.strategies.prior.encoding import Encoding, Points
+from flagopt.strategies.prior.table import KINDS, prior_for
 
 _REMEMBERED = 160
 _REFIT_EVERY = 8
@@ -28,6 +29,10 @@ _SAME_LEVEL = 0.93
 _FOR_AN_END = 0.55
 """With several objectives, the share of proposals for one alone: the ends of a front are what users pick."""
 _CORNER = 0.15
+_FOR_SHORT = 0.4
+"""Of the proposals for one objective, the share that are short. A long one tests more flags, and so learns more."""
+_SHORT_PARENT = 0.5
+"""Of the short proposals. The others are cut from a parent of any length."""
 _MOST_UNDER_WAY = 12
 """For a restart: with more, it would be over before it had learned anything."""
 
@@ -37,6 +42,7 @@ class Auto(Strategy):
         super().__init__(space, seed)
         self._encoding = Encoding(space)
         self._breeder = Breeder(space, self._encoding)
+        self._trimmer = Trimmer(space, self._encoding)
         self._threads = ThreadpoolController()
         self._spare: list[Genes] = []
         self._fitted: tuple[list[int], list[Fit]] = [], []
@@ -63,7 +69,8 @@ class Auto(Strategy):
 
     @cached_property
     def _surrogates(self) -> list[Surrogate]:
-        return [Surrogate(self._encoding, prior_for(self.space, self._encoding, name)) for name in self._names]
+        space, encoding = self.space, self._encoding
+        return [Surrogate(encoding, prior_for(space, encoding, name), space.noise.get(name, 0)) for name in self._names]
 
     def _appraised_children(self, table: Table, fits: list[Fit], rng: np.random.Generator) -> tuple[Genes, Floats]:
         objectives, passed = table.losses.shape[1], np.isfinite(table.excess)
@@ -80,8 +87,14 @@ class Auto(Strategy):
         rivals: Indices = np.flatnonzero(inside) if inside.any() else np.arange(len(genes))
         scores = (figures[:, aims] - figures[rivals][:, aims].min(0)) @ weights
         for_size = np.array([KINDS.get(self._names[aim]) == "size" for aim in aims])
-        _, distinct = np.unique(scores[rivals].round(4), return_index=True)
-        parents = rivals[distinct[:_PARENTS]]
+        pool, short_rivals = rivals, rivals[self._trimmer.is_short(genes[rivals])]
+        # Only the ends of a front are shortened in full afterwards, so the points between them are born short.
+        short = self.space.most_flags is not None or len(aims) > 1 or rng.random() < _FOR_SHORT
+        if short and len(short_rivals):
+            pool, rivals = short_rivals if rng.random() < _SHORT_PARENT else rivals, short_rivals
+        pool = pool[np.argsort((genes[pool] > 0).sum(1), kind="stable")]
+        _, distinct = np.unique(scores[pool].round(4), return_index=True)
+        parents = pool[distinct[:_PARENTS]]
         if keep_level := for_size.all() and rng.random() < _SAME_LEVEL:
             small = self._encoding.small[genes[parents, 0]]
             parents = parents[small == small[0]]
@@ -92,6 +105,8 @@ class Auto(Strategy):
         means, spreads = np.stack([models[aim].changes(parent, points[chosen], steps) for aim in aims], axis=1)
         changes = weights @ means, np.sqrt(weights**2 @ spreads**2)
         children = self._breeder.children(parent, *moves, changes, genes[parents], rng)
+        if short:
+            children = self._trimmer.trimmed(children, parent, moves, changes, rng)
         moved = rng.random(len(children)) < (0 if keep_level else 0.05)
         children[moved, 0] = rng.integers(self.sizes[0], size=moved.sum())
         for option, gene in self.history.culprits():
@@ -124,7 +139,7 @@ class Auto(Strategy):
             # Equal binaries share one measurement, and their agreement would pass for a lack of noise.
             distinct = History.of({each.binary or each.number: each for each in seen[:upto]}.values())
             table, start = distinct.table(_REMEMBERED), self._relevance(seen[:upto])
-            fits = [Fit(start) for _ in self._surrogates]
+            fits = [each.unfitted(start) for each in self._surrogates]
             if table and upto > _REFIT_EVERY:
                 genes = table.genes[np.isfinite(table.excess)]
                 fits = [each.fit(genes, y, start) for each, y in zip(self._surrogates, _figures(table), strict=True)]

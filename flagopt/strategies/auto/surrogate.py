@@ -4,14 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flagopt.strategies.auto.encoding import Encoding, Points, Steps
-from flagopt.strategies.auto.prior import Prior
 from flagopt.strategies.history import Floats, Genes
+from flagopt.strategies.prior.encoding import Encoding, Points, Steps
+from flagopt.strategies.prior.table import Prior
 
 _STEPS = 20
 _AMPLITUDE, _NOISE = 0.15**2, 0.004**2
 _DOUBT, _SHARED_DOUBTS = 1.4, (2.0, 2.0, 2.5)
 """Before any trial, of the logarithm of each relevance; and of their common scale, the amplitude and the noise."""
+_DOUBT_OF_KNOWN_NOISE = 0.2
+_JITTER = 1e-7
+_SHARED = 0.9
 _TRUST = 0.8
 """How much of the prior's mean to expect of a new program."""
 _HEIGHTS, _RATES = np.array([1, 0.1, 0.01]), np.array([0.2, 4, 60])
@@ -27,8 +30,11 @@ class Fit(NamedTuple):
 
 
 class Surrogate:
-    def __init__(self, encoding: Encoding, prior: Prior) -> None:
+    def __init__(self, encoding: Encoding, prior: Prior, noise: float = 0.0) -> None:
+        """`noise` is the standard deviation that was measured on the target, as a fraction."""
         self._encoding = encoding
+        self._noise = max(noise**2, _NOISE)
+        self._doubts = (*_SHARED_DOUBTS[:-1], _DOUBT_OF_KNOWN_NOISE) if noise**2 > _NOISE else _SHARED_DOUBTS
         self._mean, self._spread = (_TRUST * prior.mean).astype(np.float32), prior.spread.astype(np.float32)
 
     def features(self, genes: Genes, points: Points) -> tuple[Points, Floats]:
@@ -41,14 +47,17 @@ class Surrogate:
         place = int(self._encoding.small[parent[0]]), steps.coordinate
         return steps.length * self._spread[place], steps.length * self._mean[place]
 
+    def unfitted(self, relevance: Floats) -> Fit:
+        return Fit(relevance, noise=self._noise)
+
     def fit(self, genes: Genes, values: Floats, start: Floats) -> Fit:
         """Climb the marginal likelihood from the relevances `start`, which are also their prior."""
         scaled, expected = self.features(genes, self._encoding.points(genes))
         varied = np.flatnonzero(np.ptp(scaled, axis=0))
         x, y = scaled[:, varied], values - expected
-        y, origin = y - y.mean(), np.log([*start[varied], 1, _AMPLITUDE, _NOISE])
+        y, origin = y - y.mean(), np.log([*start[varied], 1, _AMPLITUDE, self._noise])
         position, momentum, power = origin.copy(), np.zeros(len(origin)), np.zeros(len(origin))
-        doubt = np.array([*[_DOUBT] * len(varied), *_SHARED_DOUBTS])
+        doubt = np.array([*[_DOUBT] * len(varied), *self._doubts])
         for step in range(1, _STEPS + 1):
             slope = likelihood_gradient(position, x, y) - (position - origin) / doubt**2
             # Adam, with a shared floor, so that weak evidence moves an option little.
@@ -57,14 +66,11 @@ class Surrogate:
         *_, scale, amplitude, noise = np.exp(position)
         fitted = start.copy()
         fitted[varied] = np.exp(position[:-3])
-        return Fit(scale * fitted, amplitude, max(noise, 1e-7))
+        return Fit(scale * fitted, amplitude, max(noise, _JITTER))
 
 
 def likelihood_gradient(position: Floats, x: Points | Floats, y: Floats) -> Floats:
-    """Of the log marginal likelihood, by the logarithms of each relevance, their scale, the amplitude and the noise.
-
-    The covariance has a constant term as large as the amplitude. The amplitude's slope holds that term still.
-    """
+    """Of the log marginal likelihood, by the logarithms of each relevance, their scale, the amplitude and the noise."""
     *_, scale, amplitude, noise = np.exp(position)
     relevance = scale * np.exp(position[:-3])
     stretched = x * np.sqrt(relevance / amplitude / 2)
@@ -75,7 +81,9 @@ def likelihood_gradient(position: Floats, x: Points | Floats, y: Floats) -> Floa
     surprise = (np.outer(alpha, alpha) - inverse) / 2
     pull = (surprise * np.tensordot(_RATES, terms, 1)).astype(np.float32)
     each = relevance / amplitude * ((x * (pull @ x)).sum(0) - pull.sum(1) @ x**2)
-    return np.array([*each, each.sum(), (surprise * kernel).sum() - each.sum(), noise * np.trace(surprise)])
+    return np.array(
+        [*each, each.sum(), (surprise * (kernel + amplitude)).sum() - each.sum(), noise * np.trace(surprise)]
+    )
 
 
 class Posterior:
@@ -85,9 +93,11 @@ class Posterior:
         self._known, expected = self._features(genes, points)
         self._offset = float((values - expected).mean())
         kernel = self._kernel(self._known) + fit.amplitude
-        self._inverse = np.linalg.inv(kernel + fit.noise * np.eye(len(values)))
+        # Equal binaries share one measurement, and so its error: meeting one again does not confirm it.
+        errors = fit.noise * (np.eye(len(values)) * (1 - _SHARED) + (values[:, None] == values) * _SHARED)
+        self._inverse = np.linalg.inv(kernel + errors)
         self._alpha = self._inverse @ (values - expected - self._offset)
-        self.smoothed: Floats = values - fit.noise * self._alpha
+        self.smoothed: Floats = values - errors @ self._alpha
         """The trials' own figures, less what is likely to be noise."""
 
     def predict(self, genes: Genes, points: Points) -> tuple[Floats, Floats]:

@@ -16,7 +16,7 @@ from flagopt.model.events import Notice, Notify, Stage
 from flagopt.model.trial import Failure, Outcome, Status
 from flagopt.space.option import LEVEL, stem
 from flagopt.space.space import Space
-from flagopt.strategies.auto.encoding import Encoding
+from flagopt.strategies.prior.encoding import Encoding
 
 _DENSITIES = (0.1, 0.3, 0.5, 0.7)
 _EXAMPLES = 3

@@ -12,8 +12,8 @@ import numpy as np
 from flagopt.model.candidate import PROFILE_USE
 from flagopt.space.option import LEVEL, number_in, stem
 from flagopt.space.space import HOT_FILES, Space
-from flagopt.strategies.auto.encoding import OWN_CPU, SMALL_LEVELS, Encoding, changes
 from flagopt.strategies.history import Floats
+from flagopt.strategies.prior.encoding import OWN_CPU, SMALL_LEVELS, Encoding, changes
 
 TABLE = Path(__file__).with_name("prior.csv")
 """Made by benchmarks/search/prior.py. Effects are on the logarithm, in thousandths; `felt` is in percent."""

@@ -1,0 +1,1 @@
+"""What other programs teach about each flag, before anything is known about this one."""
