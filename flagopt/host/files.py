@@ -18,6 +18,9 @@ from flagopt.host.losses import LOSSES
 from flagopt.model.errors import FlagoptError, InputError
 
 _SCRATCH_PREFIX = "flagopt-scratch-"
+KEPT_SCRATCH = ".kept"
+"""Ends the name of a scratch folder that waits for the next command."""
+_KEPT_SECONDS = 3600
 
 
 def data_folder(name: str) -> Path:
@@ -91,27 +94,35 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A temporary folder. It is locked while in use, so that `sweep_scratch` can tell it from litter."""
-    with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, ignore_cleanup_errors=True) as name:
-        lock = os.open(name, os.O_RDONLY)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH)
-            yield Path(name)
-        except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.EDQUOT) and str(error.filename or name).startswith(name):
-                raise disk_full(Path(name).parent) from None
-            raise
-        finally:
-            os.close(lock)
-            if not Path(name).exists():
-                LOSSES.note(Path(name))
+    with (
+        tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, ignore_cleanup_errors=True) as name,
+        held_scratch(Path(name)),
+    ):
+        yield Path(name)
+
+
+@contextmanager
+def held_scratch(folder: Path) -> Iterator[None]:
+    """A scratch folder is locked while in use, so that `sweep_scratch` can tell it from litter."""
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT) and str(error.filename or folder).startswith(str(folder)):
+            raise disk_full(folder.parent) from None
+        raise
+    finally:
+        os.close(lock)
+        if not folder.exists():
+            LOSSES.note(folder)
 
 
 def sweep_scratch() -> None:
     """Remove the scratch folders that a killed flagopt left behind."""
     for folder in Path(tempfile.gettempdir()).glob(f"{_SCRATCH_PREFIX}*"):
         with suppress(OSError):
-            if time.time() - folder.stat().st_mtime < 5:
+            if time.time() - folder.stat().st_mtime < (_KEPT_SECONDS if folder.suffix == KEPT_SCRATCH else 5):
                 continue  # Its owner may be about to lock it.
             lock = os.open(folder, os.O_RDONLY)
             try:

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from flagopt.compiler.elf import MAGIC
 from flagopt.compiler.firmware.linking import forget_links
-from flagopt.compiler.project.checkouts import WITHOUT_GIT_VARIABLES, find_checkouts
+from flagopt.compiler.project.checkouts import WITHOUT_GIT_VARIABLES, Checkouts, find_checkouts
 from flagopt.compiler.project.invocations import Invocation, Started, read_invocations, read_started
 from flagopt.compiler.project.tree import copy_project
 from flagopt.compiler.steps import Steps
@@ -29,21 +29,35 @@ class BuildTools(Protocol):
 
 
 class PrivateCopy:
-    def __init__(self, folder: Path, own: OwnBuild, start: Path, tools: BuildTools, ours: tuple[Path, ...]) -> None:
-        """`start` is the manifest's folder, and `ours` are flagopt's own files."""
+    def __init__(
+        self,
+        folder: Path,
+        own: OwnBuild,
+        start: Path,
+        tools: BuildTools,
+        ours: tuple[Path, ...],
+        built_with: Mapping[str, str] | None = None,
+    ) -> None:
+        """`start` is the manifest's folder, and `ours` are flagopt's own files.
+
+        If `folder` holds a recorded build already, `built_with` is that build's environment.
+        """
         self.folder, self._own, self._tools = folder.resolve(), own, tools
         checkouts = find_checkouts(own, ours)
         self.tree = self.folder / "tree" / checkouts.prefix
         self.cwd = self.tree / start.resolve().relative_to(own.root)
-        copy_project(own.root, self.tree, ours)
-        self.env = tools.install(self.folder)
-        self._installed = [path for path in (*self.folder.glob("*"), *self.folder.glob("bin/*")) if path.exists()]
-        for name in filter(None, (own.artifact, own.driver)):
-            if (self.cwd / name).is_file() and (self.cwd / name).resolve().is_relative_to(self.tree):
-                (self.cwd / name).unlink()
         self.git_commands = checkouts.commands(self.folder)
         """Those that gave this copy the state of the user's checkouts."""
+        self.env = dict(built_with) if built_with else self._fill(checkouts, ours)
+        self._installed = [path for path in (*self.folder.glob("*"), *self.folder.glob("bin/*")) if path.exists()]
+
+    def _fill(self, checkouts: Checkouts, ours: tuple[Path, ...]) -> dict[str, str]:
+        copy_project(self._own.root, self.tree, ours)
+        for name in filter(None, (self._own.artifact, self._own.driver)):
+            if (self.cwd / name).is_file() and (self.cwd / name).resolve().is_relative_to(self.tree):
+                (self.cwd / name).unlink()
         checkouts.copy(self.folder)
+        return self._tools.install(self.folder)
 
     def configure(self, steps: Steps) -> None:
         """Without a candidate's flags: one that prints a warning can make configure drop a feature."""

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from flagopt.compiler import elf
+from flagopt.compiler.project.handover import take_over
 from flagopt.compiler.project.invocations import Invocation
 from flagopt.compiler.project.makers import Makers
 from flagopt.compiler.project.private_copy import PrivateCopy
 from flagopt.compiler.project.shims import Shims
-from flagopt.compiler.project.tree import is_compiled
+from flagopt.compiler.project.tree import LONG_AGO, is_compiled
 from flagopt.compiler.project.wrapper import INTERPOSER, NO_PRELOAD
 from flagopt.compiler.steps import StepFailed, Steps
 from flagopt.compiler.toolchain import Toolchain, named_sysroot
@@ -90,6 +91,8 @@ def record(copies: Copies, offer: Offer, stack: ExitStack) -> Recording:
     """Try each way of giving the build its compiler. If none works, the first failure is the one to show."""
     recipe, errors, tried = copies.recipe, list[InputError](), set[Shims]()
     offered = Shims(offer.toolchain, *(((), ()) if recipe.sources else (recipe.cflags, recipe.ldflags)))
+    if offer.is_guess and not (offered.cflags or offered.ldflags) and (left := _left_by_init(copies, offer, stack)):
+        return left
     waiting = _ways(offered, offer)
     while shims := next((each for each in waiting if each not in tried), None):
         tried.add(shims)
@@ -121,6 +124,27 @@ def record(copies: Copies, offer: Offer, stack: ExitStack) -> Recording:
             # This time it gets none of the other compiler's tools.
             waiting, errors = [offered.watching(offer.adapted(_with_sysroot(ran, flags, copy)))], []
     raise errors[0] if errors else InputError(f"'{copies.own.command}' uses another compiler each time", "Name one.")
+
+
+def _left_by_init(copies: Copies, offer: Offer, stack: ExitStack) -> Recording | None:
+    """`init` only watches a build, so its recording serves where the study would do no more."""
+    own, offered = copies.own, Shims(offer.toolchain)
+    with ExitStack() as attempt:
+        at_root = copies.recipe.folder.resolve() == own.root
+        if not (copy := take_over(own, copies.ours, offered.watching(offer.toolchain), attempt) if at_root else None):
+            return None
+        made = [copy.made(name) for name in filter(None, (own.artifact, own.driver))]
+        if not all(each.is_file() and is_compiled(each) and each.stat().st_mtime > LONG_AGO for each in made):
+            return None
+        makers = Makers(copy.invocations(), offer.toolchain)
+        ran, flags = makers.toolchain_of(made[0]), makers.machine_flags(made[0])
+        if not ran or ran.prefix or offer.adapted(_with_sysroot(ran, flags, copy)) != ran:
+            return None
+        _require_fit(ran, offer, made[0])
+        if (recording := Recording(offered.watching(ran), copy, makers.calls_of(ran), flags)).asks_git:
+            return None
+        stack.enter_context(attempt.pop_all())
+        return recording
 
 
 def _with_sysroot(toolchain: Toolchain, flags: Flags, copy: PrivateCopy) -> Toolchain:

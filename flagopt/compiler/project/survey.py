@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from flagopt.compiler import elf
 from flagopt.compiler.firmware.linking import watch_links
+from flagopt.compiler.project import handover
 from flagopt.compiler.project.invocations import Invocation, Started, read_started
 from flagopt.compiler.project.makers import Makers
 from flagopt.compiler.project.private_copy import PrivateCopy
@@ -31,7 +33,7 @@ class OwnTools:
     def install(self, place: Path) -> dict[str, str]:
         (place / "bin").mkdir()
         install_wrapper(place, None)
-        env = {"PATH": f"{place / 'bin'}:{users_path()}", "CCACHE_DISABLE": "1", "MAKEFLAGS": ""}
+        env = {"PATH": f"{place / 'bin'}:{users_path()}", "CCACHE_DISABLE": "1", "MAKEFLAGS": "", "FLAGOPT_OFF": "1"}
         # GCC finds flagopt's linker here, and that lets firmware which overflows write its image.
         return env | watch_compilers(place) | {"COMPILER_PATH": watch_links(place, None, env)["COMPILER_PATH"]}
 
@@ -51,6 +53,8 @@ class Survey:
     failure: Failure | None
     failed_command: str | None
     makers: Makers
+    hand_over: Callable[[], None]
+    """Leaves the copy for a study, if that will save it time. Nothing else may be done with the survey afterwards."""
 
     def toolchain_of(self, path: Path) -> Toolchain | None:
         return self.makers.toolchain_of(path)
@@ -77,11 +81,14 @@ def survey(
     timeout: float = 1800,
     on_progress: Callable[[int], None] | None = None,
     toolchain: Toolchain | None = None,
+    to_be_written: tuple[Path, ...] = (),
 ) -> Iterator[Survey]:
     """`on_progress` is told how many compiler calls have ended. `toolchain` is for a build that needs $CC set."""
+    own, began = OwnBuild(root.resolve(), command, configure, ""), time.monotonic()
+    given = handover.circumstances(own, to_be_written)
     with scratch_folder() as folder:
         tools = Shims(toolchain) if toolchain else OwnTools()
-        copy = PrivateCopy(folder, OwnBuild(root.resolve(), command, configure, ""), root, tools, ())
+        copy = PrivateCopy(folder, own, root, tools, ())
         steps, before = Steps(HOST, copy.folder, timeout), None
         failure = failed_command = None
         try:
@@ -94,6 +101,14 @@ def survey(
         after = {} if before is None else _binaries(copy.tree)
         calls = copy.invocations()
         succeeded = [each for each in calls if not each.failed]
+        is_worth_keeping = not (failure or toolchain) and time.monotonic() - began >= handover.LEAST_SECONDS
+        left = handover.dates(copy.tree, copy.tree.rglob("*")) if is_worth_keeping else None
+
+        def hand_over() -> None:
+            # The project's tests have run in the copy since.
+            if left and left == handover.dates(copy.tree, map(Path, left)):
+                handover.hand_over(copy, given, to_be_written)
+
         yield Survey(
             copy,
             succeeded,
@@ -103,6 +118,7 @@ def survey(
             failure,
             failed_command,
             Makers(succeeded),
+            hand_over,
         )
 
 

@@ -51,7 +51,7 @@ def _draft(
 ) -> Draft:
     with trial_build(project, commands, notify) as build:
         choice = _choose(project, build, commands, artifact)
-        product, remarks = choice.product, list[str]()
+        product, remarks, built_by = choice.product, list[str](), commands
         ran = sorted({each.name for each in build.started if each.runs(product)})
         if ran:
             only = _only_building(project, system, commands, product, notify)
@@ -75,7 +75,10 @@ def _draft(
         compiler = product.compiler
         keys = {"configure": commands.configure, "command": commands.command, "artifact": product.name}
         products = Selection(product.name, choice.reason, {each.name: each.kind for each in build.products})
-        return Draft(selection, products, keys | {"cc": build.cc_for(product)}, workload, compiler, remarks)
+        draft = Draft(selection, products, keys | {"cc": build.cc_for(product)}, workload, compiler, remarks)
+        if commands == built_by:
+            build.hand_over()
+        return draft
 
 
 def _choose(project: ProjectFolder, build: TrialBuild, commands: Commands, artifact: str | None) -> Choice:
@@ -106,6 +109,7 @@ def _only_building(
         with trial_build(project, narrower, notify) as build:
             made = next((each for each in build.products if each.name == product.name), None)
             if made and not build.failure and not any(each.runs(made) for each in build.started):
+                build.hand_over()
                 return narrower
     return None
 

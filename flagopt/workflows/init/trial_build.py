@@ -15,10 +15,12 @@ from flagopt.compiler.project.survey import Survey, survey
 from flagopt.compiler.toolchain import find_toolchain
 from flagopt.host.packages import BARE_METAL_GCC
 from flagopt.model.events import Notify, Stage
+from flagopt.workflows.init.driver import FOLDER as DRIVER_FOLDER
 from flagopt.workflows.init.products import Kind, Product, find_products
 from flagopt.workflows.init.project_folder import ProjectFolder
 from flagopt.workflows.init.project_tests import ProjectTest
 from flagopt.workflows.init.systems import Commands
+from flagopt.workload.manifest import FILE_NAME
 
 _SECONDS_BETWEEN_REPORTS = 3
 _MOST_SCRIPTS, _SCRIPT_SECONDS, _MOST_RUNS_OF_A_SCRIPT = 12, 5, 4
@@ -31,6 +33,7 @@ class TrialBuild:
         """`cc` is what the build found in $CC."""
         self._built, self._cc = built, cc
         self.tree, self.invocations = built.copy.tree, built.invocations
+        self.hand_over = built.hand_over
         self.failure = built.failure.diagnostic if built.failure else None
         self.products = find_products(built)
         # Libtool's script has the name, and starts the file.
@@ -98,7 +101,8 @@ class _Progress:
 def trial_build(project: ProjectFolder, commands: Commands, notify: Notify) -> Iterator[TrialBuild]:
     notify(Stage(f"building a private copy: {commands}"))
     arguments = project.root, commands.configure, commands.command
-    with survey(*arguments, on_progress=_Progress(commands, notify)) as built:
+    ours = project.root / FILE_NAME, project.root / DRIVER_FOLDER
+    with survey(*arguments, on_progress=_Progress(commands, notify), to_be_written=ours) as built:
         said = built.failure.diagnostic if built.failure else ""
         if not (_NEEDS_BARE_METAL_GCC.search(said) and shutil.which(BARE_METAL_GCC)):
             yield TrialBuild(built, os.environ.get("CC"))
