@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from flagopt.analysis.gains import ends, pick
+from flagopt.analysis.gains import ends, pick, was_shortened
 from flagopt.model.goal import Goal, Metric
 from flagopt.model.trial import Origin, Trial
 
@@ -36,7 +36,20 @@ def with_short_forms(front: Sequence[Trial], short_forms: Mapping[int, tuple[Tri
     return sorted(kept, key=lambda point: (point.origin is not Origin.BASELINE, point.length))
 
 
+def stand_in(point: Trial, short_trials: Sequence[Trial], room: Mapping[Metric, float]) -> Trial | None:
+    """The best of `short_trials` that is behind `point` by no more than `room`, a fraction for each objective."""
+    alike = (each for each in short_trials if each.variables == point.variables and not (each.profile or point.profile))
+    near = [each for each in alike if all(_lead(each, point, metric) >= -share for metric, share in room.items())]
+    return max(near, key=lambda each: sum(_lead(each, point, m) / (room[m] or 1) for m in room), default=None)
+
+
 def distinct_points(front: Sequence[Trial], goal: Goal) -> list[Trial]:
+    """Those to show. Once a front has been shortened, a point that is still long is shown only if it is an end."""
+    chosen, best = differing_points(front, goal), ends(front, goal).values()
+    return [each for each in chosen if each.is_short or each in best] if was_shortened(front) else chosen
+
+
+def differing_points(front: Sequence[Trial], goal: Goal) -> list[Trial]:
     """The ends, the balanced point, and then those furthest from any that is chosen, short ones first."""
     points = [each for each in front if each.ok and goal.covers(each.values)]
     if not points:

@@ -11,7 +11,7 @@ from flagopt.cli.firmware_report import show_fit
 from flagopt.cli.plot import plot
 from flagopt.cli.progress import heading
 from flagopt.cli.terminal import console, print_table, table
-from flagopt.cli.text import command, printable
+from flagopt.cli.text import command, printable, with_short_names
 from flagopt.cli.waiting import Wait
 from flagopt.cli.worth import show_worth
 from flagopt.formats.for_builds.point import Point
@@ -171,6 +171,7 @@ def _flags(report: Report, trial: Trial) -> str:
         text = f"{trial.flags[0]} +{trial.length}"
     else:
         text += "".join(f"; {source}: {shlex.join(own)}" for source, own in trial.files.items())
+        text = with_short_names(text, trial.files)
     marks = [
         *([trial.status] if trial.status in _SIZED else []),
         *report.caveats(trial),

@@ -57,6 +57,7 @@ def export(
     """Write the front, or one point ready for a build."""
     from flagopt.api.result import load
     from flagopt.cli.output import deliver, writing
+    from flagopt.cli.picking import shortened_pick
     from flagopt.cli.progress import watching
     from flagopt.cli.text import printable
     from flagopt.formats.exports.registry import export_format, format_for
@@ -68,8 +69,10 @@ def export(
         with writing(output, db):
             result.export_optuna(output)
         return
-    deliver(result.export(format, pick=pick, all=all), output, db)
     chosen = export_format(format)
+    if pick and not all:
+        result, pick = shortened_pick(result, pick, db)
+    deliver(result.export(format, pick=pick, all=all), output, db)
     write_files(output.parent if output else Path(), result.export_files(pick) if chosen.one_point else {})
     for trial in [result.pick(pick or "balanced")] if pick or chosen.one_point else ():
         for remark in chosen.remarks(result.report, trial):

@@ -2,11 +2,21 @@
 
 import re
 import shlex
+from collections.abc import Collection
+from pathlib import PurePath
 
 
 def printable(text: str) -> str:
     """Control characters could drive the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
+def with_short_names(text: str, sources: Collection[str]) -> str:
+    """A source outside the project, as one from a package is, goes by its file's name if no other has that."""
+    names = [PurePath(source).name for source in sources]
+    for source, name in zip(sources, names, strict=True):
+        text = text.replace(source, name) if source.startswith("/") and names.count(name) == 1 else text
+    return text
 
 
 def command(*words: str, db: str | None = None) -> str:

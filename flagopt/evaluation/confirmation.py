@@ -60,14 +60,19 @@ def confirm(
     search_seconds: float = 0.0,
     most_seconds: float = math.inf,
     notify: Notify = ignore,
+    for_a_winner: bool = False,
 ) -> Confirmed:
-    """One pass is always made. No other begins if it would end after `most_seconds`."""
+    """One pass is always made. No other begins if it would end after `most_seconds`.
+
+    With `for_a_winner` and one metric, only the best trial and the best baseline need precise figures.
+    """
     confirmed = Confirmed({trial.number: {} for trial in trials})
     goal, until = evaluator.goal, time.monotonic() + most_seconds
     if any(metric.name == "compile-time" for metric in goal.metrics):
         _confirm_compile_time(evaluator, trials, confirmed)
     if evaluator.measurer.calibration.noisy:
-        _Rounds(evaluator, trials, confirmed).run(max(_LEAST_SECONDS, search_seconds / 4), until, notify)
+        seconds, narrows = max(_LEAST_SECONDS, search_seconds / 4), for_a_winner and len(goal.metrics) == 1
+        _Rounds(evaluator, trials, confirmed).run(seconds, until, notify, narrows)
     for number in confirmed.failures:
         del confirmed.estimates[number]
     return confirmed
@@ -134,16 +139,17 @@ class _Rounds:
             else:
                 self._builds[binary] = built
 
-    def run(self, seconds: float, until: float, notify: Notify) -> None:
+    def run(self, seconds: float, until: float, notify: Notify, narrows: bool) -> None:
         deadline = time.monotonic() + seconds
-        remaining = list(self._builds)
+        remaining = contenders = list(self._builds)
         for number in range(_MOST_PASSES):
             turns, began = range(number * len(PADDINGS), (number + 1) * len(PADDINGS)), time.monotonic()
             text = f"confirming {len(remaining)} binaries, in pass {number + 1}; rounds"
             count = counter(notify, text, Step.CONFIRM, len(turns))
             self._workers.each(partial(self._counted_round, remaining, count), turns)
             figures = self._figures()
-            remaining = [binary for binary in self._contenders(figures) if binary in remaining]
+            contenders = [binary for binary in self._contenders(figures) if binary in contenders]
+            remaining = self._in_the_running(contenders, figures) if narrows else contenders
             # When to stop depends on the noise alone. To stop once a gain showed would find false ones.
             errors = [e.error / abs(e.value or 1) for binary in remaining for e in figures[binary].values()]
             late = (now := time.monotonic()) > deadline or now + (now - began) > until
@@ -181,6 +187,24 @@ class _Rounds:
             for binary, estimate in estimates(r for r in readings if r.subject not in self._failed).items():
                 figures.setdefault(binary, {})[name] = estimate
         return figures
+
+    def _in_the_running(self, contenders: list[str], figures: dict[str, dict[str, Estimate]]) -> list[str]:
+        """Of the baselines, and of the rest: the leader, and the other whose interval reaches furthest.
+
+        One that sits out a pass keeps its wide interval, and so comes back if it could still win.
+        """
+        origins = {trial.binary: trial.origin for trial in reversed(self._trials)}
+        baselines = [binary for binary in contenders if origins[binary] is Origin.BASELINE]
+        found = [binary for binary in contenders if binary not in baselines]
+        loss, name = self._metrics[0].loss, self._metrics[0].name
+
+        def pair(binaries: list[str]) -> list[str]:
+            ranked = sorted(binaries, key=lambda binary: loss(figures[binary][name].value))
+            reach = {each: min(map(loss, (figures[each][name].low, figures[each][name].high))) for each in ranked[1:]}
+            return ranked[:1] + sorted(reach, key=reach.__getitem__)[:1]
+
+        chosen = {*pair(baselines), *pair(found)}
+        return [binary for binary in contenders if binary in chosen]
 
     def _contenders(self, figures: dict[str, dict[str, Estimate]]) -> list[str]:
         """Binaries whose interval comes near another's: only for these can more samples change anything."""

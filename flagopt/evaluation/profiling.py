@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from flagopt.compiler import elf
 from flagopt.compiler.built import Built
 from flagopt.evaluation.evaluator import Evaluator
-from flagopt.evaluation.sampling import Expectation, execute
+from flagopt.evaluation.sampling import Expectation, Measurer, execute
 from flagopt.model.errors import InputError
 from flagopt.model.run import PROGRAM, Case, Program
 from flagopt.model.study import HotFunction
@@ -62,13 +62,18 @@ def profile(evaluator: Evaluator) -> Profile:
     built = builder.build(candidate, inspect=True, sampled=not measurer.pool.target.profiles)
     if isinstance(built, Failure):
         return Profile({}, measurer.timing_reference)
+    return Profile(time_shares(measurer, built), built)
+
+
+def time_shares(measurer: Measurer, built: Built) -> dict[str, float]:
+    """By function, over all the runs."""
     shares: dict[str, float] = defaultdict(float)
     weights = sum(each.case.run.weight for each in measurer.expectations)
     for expected in measurer.expectations:
         costs = function_costs(measurer.pool, expected, built.programs[expected.case.workload])
         for name, cost in costs.items():
             shares[name] += cost / (sum(costs.values()) or 1) * expected.case.run.weight / weights
-    return Profile(shares, built)
+    return shares
 
 
 def function_costs(pool: Pool, expected: Expectation, program: Program) -> dict[str, float]:

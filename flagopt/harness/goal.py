@@ -12,6 +12,8 @@ from flagopt.targets.base import Target
 from flagopt.workload.readings import declared_metrics
 from flagopt.workload.workload import Workload
 
+_NEEDS_A_RUN = "It must run the program, and --target none does not."
+
 
 def named_metrics(settings: Settings) -> list[str]:
     return [metric_name(re.split("[<>]", text)[0]) for text in (*settings.objectives, *settings.constraints)]
@@ -55,7 +57,7 @@ def require_possible(settings: Settings, goal: Goal, refusals: Mapping[str, str]
     """`refusals` are those of the study's builds."""
     switches = {"--pgo": settings.pgo, "--per-file": settings.per_file, "--validate": settings.validate}
     if not goal.checks:
-        refusals = {**refusals, **dict.fromkeys(switches, "It must run the program, and --target none does not.")}
+        refusals = {**refusals, **dict.fromkeys(("--pgo", "--validate"), _NEEDS_A_RUN)}
     for name in (*(metric.name for metric in goal.metrics), *(name for name, given in switches.items() if given)):
         if name in refusals:
             raise InputError(f"{name} cannot be used here", refusals[name])

@@ -117,7 +117,7 @@ class Settings:
         "--pgo", SWITCH, Group.SEARCH, "", "Also search profile-guided builds.", remote=True
     ).declared(False)
     per_file: bool = Parameter(
-        "--per-file", SWITCH, Group.SEARCH, "", "Give hot files their own flags.", remote=True
+        "--per-file", SWITCH, Group.SEARCH, "", "Also give a few files their own flags.", remote=True
     ).declared(False)
     validate: tuple[str, ...] = Parameter(
         "--validate", NAMES, Group.RUNS, "RUN", "Check the front on this run or dataset.", compared=False

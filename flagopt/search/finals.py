@@ -28,7 +28,8 @@ def confirm_front(records: StudyRecords, evaluator: Evaluator, notify: Notify, u
             raise FlagoptError(
                 "no build gives the right output every time", "Look for a race or a clock in the program."
             )
-        confirmed = confirm(evaluator, list(trials.values()), records.study.seconds, until - began, notify)
+        seconds = records.study.seconds
+        confirmed = confirm(evaluator, list(trials.values()), seconds, until - began, notify, for_a_winner=True)
         for number, failure in confirmed.failures.items():
             notify(Notice(f"Trial {number} passed before but not now, so it is withdrawn: {failure.diagnostic}"))
             _withdraw(records, trials[number], failure)

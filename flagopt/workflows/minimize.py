@@ -9,7 +9,7 @@ from flagopt.analysis.front import Front
 from flagopt.analysis.gains import ends
 from flagopt.analysis.importance import MOST_TRIALS
 from flagopt.analysis.reports import stored_report
-from flagopt.analysis.short_forms import distinct_points
+from flagopt.analysis.short_forms import differing_points, stand_in
 from flagopt.analysis.shortening import Shortening
 from flagopt.analysis.suspicion import Suspicions
 from flagopt.evaluation.ablation import Ablation
@@ -57,7 +57,11 @@ class Minimiser:
         space = load_space(text) if (text := records.space()) else None
         required = (flag for each in (space.options if space else ()) if each.required for flag in each.flags)
         fixed = {*required, *evaluator.builder.candidate(()).flags}
-        self._suspicions = Suspicions(space, fixed, (*records.baselines(), *records.latest(MOST_TRIALS)))
+        trials = (*records.baselines(), *records.latest(MOST_TRIALS))
+        self._suspicions = Suspicions(space, fixed, trials)
+        # Noisy figures of the search cannot be set against confirmed ones.
+        known = () if records.study.noisy_metrics else (*trials, *records.composed())
+        self._short_trials = [each for each in known if each.ok and each.is_short and self._goal.admits(each.values)]
         # Dropping a flag changes the time of a build, even if the binary stays.
         self._times_builds = any(metric.name == "compile-time" for metric in self._goal.metrics)
 
@@ -75,7 +79,7 @@ class Minimiser:
             batch = due([end for end in ends(front, self._goal).values() if end.length and not end.worth])
             method = partial(self._end, at_any_cost=at_any_cost)
             if not batch and builds_for_others > 0:
-                shown = distinct_points(front, self._goal)
+                shown = differing_points(front, self._goal)
                 batch = due([each for each in shown if each.origin is not Origin.MINIMISED and not each.worth])
                 method = partial(self._other, builds=builds_for_others / max(1, len(batch)))
             if not batch:
@@ -100,7 +104,7 @@ class Minimiser:
         return [each for each in stored_report(self._records).points if each.ok]
 
     def _end(self, point: Trial, aim: Metric | None, at_any_cost: bool) -> _Found:
-        shortening, ablation = self._begin(point, aim, DEFAULT_TOLERANCE, BUILDS_FOR_AN_END)
+        shortening, ablation = self._begin(point, aim, DEFAULT_TOLERANCE, BUILDS_FOR_AN_END, _SLACK)
         slack = _SLACK
         if shortening.is_short:
             self._drop_inert(shortening)
@@ -132,8 +136,14 @@ class Minimiser:
         ablation.most_builds = math.inf
         return _Found(shortening.kept, slack, shortening.worth(), ablation.builds)
 
-    def _begin(self, point: Trial, aim: Metric | None, tolerance: float, builds: float) -> tuple[Shortening, Ablation]:
+    def _begin(
+        self, point: Trial, aim: Metric | None, tolerance: float, builds: float, slack: float = 0
+    ) -> tuple[Shortening, Ablation]:
+        """It begins from a short trial of the search, if one is as good as a short form would have to be."""
         name = f"the best point for {aim.name}" if aim else f"the point {point.uid[:8]}"
+        long_form = self._short_sets.long_form(point)
+        room = {metric: tolerance if metric == aim else max(tolerance, slack) for metric in self._goal.objectives}
+        point = point if point.is_short else stand_in(long_form, self._short_trials, room) or point
 
         def on_build(flags: int) -> None:
             text = f"shortening {name}: build {ablation.builds}, with {flags - 1} of its {point.length} flags"
@@ -142,7 +152,7 @@ class Minimiser:
         ablation = Ablation(self._evaluator, point, self._until, on_build)
         ablation.most_builds = builds
         held = () if point.is_short else [aim] if aim else self._goal.objectives
-        suspicion, long_form = self._suspicions.of(point, held, tolerance), self._short_sets.long_form(point)
+        suspicion = self._suspicions.of(point, held, tolerance)
         return Shortening(suspicion, ablation, self._goal, aim, tolerance, long_form.values), ablation
 
     def _drop_inert(self, shortening: Shortening, most_suspicion: float = 1) -> None:

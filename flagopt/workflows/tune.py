@@ -37,13 +37,14 @@ from flagopt.store.records import FinishedTrial, StudyRecords
 from flagopt.store.store import Store
 from flagopt.store.submissions import overtake
 from flagopt.strategies.registry import strategy_class
+from flagopt.workflows.compose import Composer
 from flagopt.workflows.firmware.findings import record_findings
 from flagopt.workflows.minimize import Minimiser
 from flagopt.workflows.schedule import DeadlinePassed, Schedule
 from flagopt.workload.workload import load_workloads
 
 _BUILDS_A_TRIAL_FOR_OTHER_POINTS = 0.25
-_CONFIRMING_SHARE = 0.5
+_COMPOSING_SHARE = _CONFIRMING_SHARE = 0.5
 
 
 def run_study(store: Store, settings: Settings, budget: Budget, resources: Resources, notify: Notify) -> Report:
@@ -145,7 +146,7 @@ def _begun(name: str, harness: Harness, earlier: Sequence[Earlier], schedule: Sc
             )
         )
     baselines = measure_baselines(harness, seconds_left=schedule.seconds_left)
-    if harness.settings.per_file:
+    if harness.settings.per_file and harness.goal.needs_run:
         notify(Stage("finding the hot files", Step.PREPARE))
         kept = {unit.name for unit in harness.builder.units if unit.keeps_level}
         hot_files = [name for name in profile(baselines.evaluator).hot_files() if name not in kept]
@@ -186,6 +187,9 @@ def _search(
         schedule(Notice(f"The search stops after {done} trials, to leave a short, checked result by the deadline."))
     if evaluator.screen:
         records.save(notes=evaluator.screen.among(records.study.notes))
+    if records.study.settings.per_file:
+        until = min(schedule.until(records.study), schedule.until_share(_COMPOSING_SHARE))
+        Composer(records, space, evaluator, schedule, until).run()
     confirm_front(records, evaluator, schedule, schedule.until_share(_CONFIRMING_SHARE))
 
 

@@ -11,6 +11,7 @@ import pytest
 
 from flagopt.cli import run_command
 from flagopt.evaluation.baseline_choice import BaselineChoice
+from flagopt.workflows.compose import Composer
 from flagopt.workflows.minimize import Minimiser
 from tests.support.tools import ARM_GCC, PROGRAMS, need
 
@@ -84,6 +85,19 @@ def without_shortening():
 @pytest.fixture
 def shortening(without_shortening, monkeypatch):
     monkeypatch.setattr(Minimiser, "after_search", without_shortening)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def without_composing():
+    """So does composing points with --per-file."""
+    real = Composer.run
+    with patch.object(Composer, "run", lambda *_: None):
+        yield real
+
+
+@pytest.fixture
+def composing(without_composing, monkeypatch):
+    monkeypatch.setattr(Composer, "run", without_composing)
 
 
 @pytest.fixture
