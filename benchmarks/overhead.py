@@ -1,6 +1,5 @@
 """What flagopt itself costs: starting, scheduling, remembering."""
 
-import json
 import shutil
 import statistics
 import subprocess
@@ -22,12 +21,6 @@ from flagopt.store.store import open_store
 
 TUNE = ("tune", "susan", "--objective", "time,size", "--target", "qemu-arm")
 JOBS = 2
-_NOTING_BUILDS = """
-import json, flagopt.cli, flagopt.compiler.builder as b
-log, build = open("builds", "w", buffering=1), b.Builder.build
-b.Builder.build = lambda self, request: print(json.dumps(request.candidate.flags), file=log) or build(self, request)
-flagopt.cli.main()
-"""
 _UNTIL_A_TRIAL_ENDS = """
 import os, flagopt.cli, flagopt.search.ask_tell as ask_tell
 tell = ask_tell.AskTell.tell
@@ -42,16 +35,17 @@ def _until_a_trial_ends(*arguments: object, **environment: str) -> float:
 
 
 def readme() -> None:
-    """The README's command; then its compiles and plain QEMU runs again, by a bare script."""
+    """The README's command; then the compiles and plain QEMU runs of its trials and baselines, by a bare script."""
     cost(*FLAGOPT, *TUNE, "--trials", 0, "--db", "warm.db")
-    study = cost(sys.executable, "-c", _NOTING_BUILDS, *TUNE, "--jobs", JOBS).seconds
+    study = cost(*FLAGOPT, *TUNE, "--jobs", JOBS).seconds
     result = flagopt.load()
     gains = ", ".join(f"{name} {gain.ratio:.3f}×" for name, gain in result.gains.items())
     won = all(gain.significant for gain in result.gains.values())
     report("the README's study", f"{study:.0f} s; {gains}", "about 120 s, beating every baseline", won and study < 150)
 
-    builds = [tuple(json.loads(line)) for line in Path("builds").read_text().splitlines()]
-    were_run = {trial.binary: trial.flags for trial in (*result.baselines, *result.trials()) if trial.binary}.values()
+    trials = *result.baselines, *result.trials()
+    builds = [trial.flags for trial in trials]
+    were_run = {trial.binary: trial.flags for trial in trials if trial.binary}.values()
 
     def bare(number: int) -> None:
         program = f"program{number}"

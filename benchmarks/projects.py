@@ -1,5 +1,6 @@
 """What a project's own build costs a trial, and what flags for single files gain."""
 
+import math
 import shutil
 import statistics
 import subprocess
@@ -61,21 +62,17 @@ def files() -> None:
 
 
 def per_file() -> None:
-    """zlib's decoder, with and without. Single flag sets get the same budget."""
-    fronts, seconds = {}, {}
-    for split in (False, True):
-        result = flagopt.tune("zlib", run="decode", target="qemu-arm", trials=60, per_file=split, study=str(split))
-        fronts[split], seconds[split] = result.front, result.report.study.seconds
-    gaps = []
-    for point in (each for each in fronts[True] if each.files):
-        as_fast = [each.values["size"] for each in fronts[False] if each.values["time"] <= point.values["time"]]
-        gaps.append(min(as_fast, default=float("inf")) / point.values["size"])
-    beyond = [gap for gap in gaps if gap > 1]
-    sizes = ", ".join(f"{gap:.2f}×" for gap in beyond)
-    figure = f"{len(beyond)} of {len(fronts[True])}; equally fast single flag sets are larger by {sizes}"
-    report("per-file points that no single flag set reached", figure, "some", bool(beyond))
-    ratio = seconds[True] / seconds[False]
-    report("a per-file search against a whole one", f"{ratio:.2f}× the time", "less", ratio < 1)
+    """zlib's decoder. The single flag sets are those of a study without --per-file, with as many trials."""
+    studies = {"run": "decode", "target": "qemu-arm", "trials": 60, "seed": 0}
+    single, split = (flagopt.tune("zlib", per_file=each, study=str(each), **studies) for each in (False, True))
+    fastest = single.pick("fastest").values
+    size = next(each.values["size"] for each in single.baselines if each.flags == ("-Os",))
+    for point in (each for each in split.front if each.files):
+        print(f"{point.values['time'] / fastest['time']:.3f} of the time, {point.values['size'] / size:.3f} of -Os")
+    print(f"The fastest single set has {fastest['size'] / size:.3f} of the size of -Os.")
+    small = [each.values["time"] for each in split.front if each.files and each.values["size"] <= 1.02 * size]
+    ratio = min(small, default=math.inf) / fastest["time"]
+    report("composed within 2% of the size of -Os, against the fastest single set", f"{ratio:.3f}×", "1×", ratio <= 1)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,13 @@ def test_close_finalists_get_further_passes_until_they_are_known_well_enough(syn
     assert high - low < 0.04, "one pass would leave it about 0.05 wide"
 
 
+def test_of_many_close_finalists_only_two_run_in_each_further_pass(synthetic):
+    synthetic.seconds, synthetic.noise = lambda defines: 1 + 0.002 * defines.a if defines.a else 2.0, 0.15
+    counts = confirming_samples(synthetic.tune(A=[1, 2, 3, 4]))
+    assert min(counts.values()) >= PASS
+    assert sum(counts.values()) <= (4 + 2 * 11) * PASS
+
+
 def test_a_quiet_machine_needs_one_pass_however_close_the_race(synthetic):
     synthetic.seconds, synthetic.noise = close_race, 0.004
     assert set(confirming_samples(synthetic.tune(A=[1, 2])).values()) == {PASS}

@@ -23,6 +23,16 @@ def test_the_ends_are_short_close_to_the_best_seen_and_never_get_longer(workload
     assert flagopt.load().pick("smallest").length <= result.pick("smallest").length
 
 
+def test_a_long_point_that_is_picked_is_exported_in_its_short_form(workload, cli, monkeypatch):
+    monkeypatch.setattr("flagopt.workflows.tune._BUILDS_A_TRIAL_FOR_OTHER_POINTS", 0)
+    result = flagopt.tune(workload(), trials=20, strategy="nsga2", seed=0, **SMALL)
+    long = next(each for each in result.front if not each.is_short and each.origin == "search")
+    exported = cli("export", "--format", "flags", "--pick", long.uid)
+    assert set(exported.out.split()) < set(long.flags)
+    assert "its short form" in exported.err
+    assert cli("export", "--format", "flags", "--pick", long.uid).out == exported.out
+
+
 def test_a_deadline_cuts_the_search_and_the_summary_covers_the_whole_wait(workload, cli):
     ended = cli(
         "tune", workload(), "--target", "qemu-arm", "--objective", "size", "--trials", 5000, "--deadline", "12s"

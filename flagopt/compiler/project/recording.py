@@ -91,9 +91,9 @@ def record(copies: Copies, offer: Offer, stack: ExitStack) -> Recording:
     """Try each way of giving the build its compiler. If none works, the first failure is the one to show."""
     recipe, errors, tried = copies.recipe, list[InputError](), set[Shims]()
     offered = Shims(offer.toolchain, *(((), ()) if recipe.sources else (recipe.cflags, recipe.ldflags)))
-    if offer.is_guess and not (offered.cflags or offered.ldflags) and (left := _left_by_init(copies, offer, stack)):
-        return left
     waiting = _ways(offered, offer)
+    if left := _left_by_init(copies, offer, waiting[0], stack):
+        return left
     while shims := next((each for each in waiting if each not in tried), None):
         tried.add(shims)
         with ExitStack() as attempt:
@@ -126,12 +126,13 @@ def record(copies: Copies, offer: Offer, stack: ExitStack) -> Recording:
     raise errors[0] if errors else InputError(f"'{copies.own.command}' uses another compiler each time", "Name one.")
 
 
-def _left_by_init(copies: Copies, offer: Offer, stack: ExitStack) -> Recording | None:
-    """`init` only watches a build, so its recording serves where the study would do no more."""
-    own, offered = copies.own, Shims(offer.toolchain)
+def _left_by_init(copies: Copies, offer: Offer, shims: Shims, stack: ExitStack) -> Recording | None:
+    """`init` only watches a build, so its recording serves where `shims` would change nothing about that build."""
+    own = copies.own
+    if shims.cflags or shims.ldflags or (shims.cross and shims.chooses_compiler):
+        return None
     with ExitStack() as attempt:
-        at_root = copies.recipe.folder.resolve() == own.root
-        if not (copy := take_over(own, copies.ours, offered.watching(offer.toolchain), attempt) if at_root else None):
+        if copies.recipe.folder.resolve() != own.root or not (copy := take_over(own, copies.ours, shims, attempt)):
             return None
         made = [copy.made(name) for name in filter(None, (own.artifact, own.driver))]
         if not all(each.is_file() and is_compiled(each) and each.stat().st_mtime > LONG_AGO for each in made):
@@ -140,9 +141,10 @@ def _left_by_init(copies: Copies, offer: Offer, stack: ExitStack) -> Recording |
         ran, flags = makers.toolchain_of(made[0]), makers.machine_flags(made[0])
         if not ran or ran.prefix or offer.adapted(_with_sysroot(ran, flags, copy)) != ran:
             return None
-        _require_fit(ran, offer, made[0])
-        if (recording := Recording(offered.watching(ran), copy, makers.calls_of(ran), flags)).asks_git:
+        recording = Recording(replace(shims, toolchain=ran), copy, makers.calls_of(ran), flags)
+        if recording.asks_git or (shims.chooses_compiler and ran != shims.toolchain):
             return None
+        _require_fit(ran, offer, made[0])
         stack.enter_context(attempt.pop_all())
         return recording
 

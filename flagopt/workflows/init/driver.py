@@ -12,12 +12,11 @@ from flagopt.host import process
 from flagopt.host.files import scratch_folder
 from flagopt.workflows.init.naming import is_auxiliary, stem
 from flagopt.workflows.init.products import Kind, Product
+from flagopt.workflows.init.project_folder import DRIVER_FOLDER
 from flagopt.workflows.init.sources import HEADER_SUFFIXES
 from flagopt.workflows.init.trial_build import TrialBuild
 from flagopt.workload.recipe import CXX_SUFFIXES
 
-FOLDER = "flagopt-driver"
-"""A folder of its own, where a rule that compiles *.c does not pick the driver up."""
 _TEMPLATE = Path(__file__).with_name("templates") / "driver.c"
 _SHAPE_THE_INTERFACE = ("-D", "-m", "-fshort-", "-fno-rtti", "-fno-exceptions", "-pthread", "--target", "-target")
 _ONLY_FOR_THE_LIBRARY = re.compile(r"-D(\w*(EXPORT|BUILDING|BUILD_DLL)\w*|PIC|HAVE_CONFIG_H|PACKAGE\w*|NDEBUG)(=|$)")
@@ -38,7 +37,7 @@ def driver_for(library: Product, build: TrialBuild) -> Driver:
         each for each in build.invocations if each.sources
     ]
     cxx = [each for each in compiles if any(source.endswith(CXX_SUFFIXES) for source in each.sources)]
-    model, name = (cxx or compiles)[0], f"{FOLDER}/driver.{'cpp' if cxx else 'c'}"
+    model, name = (cxx or compiles)[0], f"{DRIVER_FOLDER}/driver.{'cpp' if cxx else 'c'}"
     folders = _include_folders(model, tree)
     cflags = [word for each in model.arguments if _shapes_interface("".join(each), tree, bool(cxx)) for word in each]
     headers = _headers(library, [*folders, *(each.cwd / Path(s).parent for each in compiles for s in each.sources)])

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+DRIVER_FOLDER = "flagopt-driver"
+"""A folder of its own, where a rule that compiles *.c does not pick the driver up."""
+
 
 @dataclass(frozen=True)
 class ProjectFolder:

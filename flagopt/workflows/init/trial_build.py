@@ -15,9 +15,8 @@ from flagopt.compiler.project.survey import Survey, survey
 from flagopt.compiler.toolchain import find_toolchain
 from flagopt.host.packages import BARE_METAL_GCC
 from flagopt.model.events import Notify, Stage
-from flagopt.workflows.init.driver import FOLDER as DRIVER_FOLDER
 from flagopt.workflows.init.products import Kind, Product, find_products
-from flagopt.workflows.init.project_folder import ProjectFolder
+from flagopt.workflows.init.project_folder import DRIVER_FOLDER, ProjectFolder
 from flagopt.workflows.init.project_tests import ProjectTest
 from flagopt.workflows.init.systems import Commands
 from flagopt.workload.manifest import FILE_NAME

@@ -11,11 +11,10 @@ from flagopt.model.errors import InputError, unknown
 from flagopt.model.events import Notify
 from flagopt.workflows.init.cross_files import has_linker_script
 from flagopt.workflows.init.draft import Draft, Selection
-from flagopt.workflows.init.driver import FOLDER as DRIVER_FOLDER
 from flagopt.workflows.init.manifest import manifest_text
 from flagopt.workflows.init.other_builds import other_build
 from flagopt.workflows.init.own_build import draft_own_build
-from flagopt.workflows.init.project_folder import ProjectFolder
+from flagopt.workflows.init.project_folder import DRIVER_FOLDER, ProjectFolder
 from flagopt.workflows.init.sources import Sources
 from flagopt.workflows.init.systems import SYSTEMS, Commands, GivenCommands
 from flagopt.workload.manifest import FILE_NAME
