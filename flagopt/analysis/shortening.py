@@ -12,6 +12,7 @@ from flagopt.model.trial import SHORT, Worth
 Subset = list[BuildSetting]
 _LOOKED_AT_AGAIN = 3
 """In each step of an elimination, how many of the flags that last seemed the least useful are measured again."""
+_IDLE = 0.0005
 _PAST_SHORT = 2
 """An elimination goes this much further than it must, since figures rise and fall on the way."""
 
@@ -74,6 +75,13 @@ class Shortening:
             if not (self._is_a_find(min(losses.values())) and self._take(rest, self._tolerance, may_trade=False)):
                 return
 
+    def drop_idle(self) -> None:
+        """Those that change the binary, but hardly any figure. They go together, or not at all."""
+        worth = self.worth() if self._exact_aim else {}
+        idle = {flag for flag, changes in worth.items() if max(map(abs, changes.values())) < _IDLE}
+        if idle:
+            self._take([each for each in self.kept if str(each) not in idle], self._tolerance, may_trade=False)
+
     def eliminate(self) -> None:
         """For a point that is still long. Drop its least useful flag again and again, whatever that costs on the way.
 
@@ -95,6 +103,11 @@ class Shortening:
             path = _without(path, least)
             self._take(path, math.inf)
         self._exchange(aim, [*start, *sorted(self._suspicion, key=lambda each: -self._suspicion[each])])
+
+    def keep_one_in_reserve(self) -> None:
+        """Measure a short set now, so that there is one to settle for if time runs out."""
+        if self._aim and not self.is_short and self._measure.figures(likeliest := self._likeliest(), True):
+            self._loss(self._aim, likeliest)
 
     def settle_for_short(self) -> None:
         """Take the best short set that was met, however much worse it is."""

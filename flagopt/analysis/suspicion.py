@@ -39,8 +39,9 @@ class Suspicions:
 
         def chance(setting: BuildSetting) -> float:
             flag = setting.text
-            is_level = stem(flag) == LEVEL and not (isinstance(setting, Flag) and setting.source)
-            if is_level or flag in self._fixed or (point.profile and flag.startswith(_WITH_A_PROFILE)):
+            for_one_file = isinstance(setting, Flag) and setting.source
+            is_fixed = not for_one_file and (stem(flag) == LEVEL or flag in self._fixed)
+            if is_fixed or (point.profile and flag.startswith(_WITH_A_PROFILE)):
                 return 1
             guess = 0.9 if stem(flag) == LEVEL else chance_of_mattering(self._space, point.flags[0], flag)
             guess *= _AFTER_A_TWIN ** min(2, self._twins[flag])

@@ -11,7 +11,7 @@ from flagopt.model.report import Report
 def show_worth(out: Console, report: Report) -> None:
     objectives = report.study.goal.objectives
     for aim, end in ends(report.points, report.study.goal).items():
-        if not end.worth:
+        if not any(end.worth.values()):
             continue
         measured = [metric.name for metric in objectives if any(metric.name in each for each in end.worth.values())]
         rows = table(*map(printable, measured), "without", right=range(len(measured)))

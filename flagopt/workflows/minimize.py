@@ -43,6 +43,8 @@ class _Found:
     """What the objectives besides its aim were allowed to lose."""
     worth: Worth
     builds: int
+    settled: bool = False
+    """Whether its aim was allowed to lose as well."""
 
 
 _Method = Callable[[Trial, Metric | None], _Found]
@@ -105,7 +107,9 @@ class Minimiser:
 
     def _end(self, point: Trial, aim: Metric | None, at_any_cost: bool) -> _Found:
         shortening, ablation = self._begin(point, aim, DEFAULT_TOLERANCE, BUILDS_FOR_AN_END, _SLACK)
-        slack = _SLACK
+        slack, settled = _SLACK, False
+        if at_any_cost:
+            shortening.keep_one_in_reserve()
         if shortening.is_short:
             self._drop_inert(shortening)
         else:
@@ -114,11 +118,13 @@ class Minimiser:
         ablation.most_builds = ablation.builds + 2 * SHORT
         if at_any_cost and not shortening.is_short:
             shortening.settle_for_short()
-            slack = math.inf
+            slack, settled = math.inf, True
         if not shortening.is_short:
             return _Found(shortening.kept, slack, {}, ablation.builds)
         shortening.drop_harmful()
-        return _Found(shortening.kept, slack, shortening.worth(), ablation.builds)
+        ablation.most_builds = ablation.builds + 2 * SHORT
+        shortening.drop_idle()
+        return _Found(shortening.kept, slack, shortening.worth(), ablation.builds, settled)
 
     def _other(self, point: Trial, aim: Metric | None, builds: float) -> _Found:
         shortening, ablation = self._begin(point, None, DEFAULT_TOLERANCE, min(builds, _BUILDS_FOR_ANOTHER))
@@ -181,9 +187,8 @@ class Minimiser:
             if len(found.kept) <= SHORT + 1:
                 self._suspicions.learn(given, found.kept)
             if len(found.kept) < len(given):
-                room = {
-                    m.name: tolerance if m == aims.get(point.number) else found.slack for m in self._goal.objectives
-                }
+                aim = None if found.settled else aims.get(point.number)
+                room = {m.name: tolerance if m == aim else found.slack for m in self._goal.objectives}
                 after = self._short_sets.store(point, point.candidate.with_build_settings(found.kept), room)
             if found.worth and after.candidate.build_settings == found.kept:
                 self._records.annotate(after := replace(after, worth=found.worth))

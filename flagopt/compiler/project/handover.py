@@ -16,7 +16,8 @@ from flagopt.workload.recipe import OwnBuild
 LEAST_SECONDS = 10.0
 """A quicker build is not worth a folder that outlives its command."""
 _NOTE = "handover.json"
-_OF_THE_SHELL = ("_", "PWD", "OLDPWD", "SHLVL")
+_INCIDENTAL = ("_", "PWD", "OLDPWD", "SHLVL", "KMP_DUPLICATE_LIB_OK")
+"""Variables that a shell or a library sets by itself. threadpoolctl does so on import."""
 
 Dates = Mapping[str, tuple[int, int]]
 
@@ -29,7 +30,7 @@ def dates(root: Path, names: Iterable[Path]) -> Dates:
 
 def circumstances(own: OwnBuild, ours: tuple[Path, ...]) -> str:
     """A digest of all that a build is given. `ours` are flagopt's own files, with those that `init` writes."""
-    environment = {name: value for name, value in os.environ.items() if name not in _OF_THE_SHELL}
+    environment = {name: value for name, value in os.environ.items() if name not in _INCIDENTAL}
     given = str(own.root), own.configure, own.command, environment, dates(own.root, entries(own.root, ours))
     return digest(json.dumps(given, sort_keys=True).encode())
 

@@ -5,14 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from flagopt.compiler.project import handover
+
 
 @pytest.fixture
 def built(project, init, monkeypatch, tmp_path):
     """A project after `init`, and the number of times that it has been built."""
     (tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
-    monkeypatch.setattr("flagopt.compiler.project.handover.LEAST_SECONDS", 0)
-    monkeypatch.setattr("flagopt.compiler.project.handover._OF_THE_SHELL", ("PYTEST_CURRENT_TEST",))
+    monkeypatch.setattr(handover, "LEAST_SECONDS", 0)
+    monkeypatch.setattr(handover, "_INCIDENTAL", (*handover._INCIDENTAL, "PYTEST_CURRENT_TEST"))
     log = tmp_path / "log"
     folder = project({"Makefile": f"app: main.o work.o rare.o\n\t$(CC) $^ -o $@\n\techo >>'{log}'\n"})
     init(folder)
