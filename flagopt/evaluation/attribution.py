@@ -63,7 +63,8 @@ class Attributor:
             for source, data in built.objects.items()
             if data.startswith(elf.MAGIC)
         }
-        return Attributed(values, costs, {source: elf.loaded(built.objects[source]).hash for source in costs})
+        code = {source: elf.loaded(built.objects[source]).hash for source in costs}
+        return Attributed(values, costs, code) if costs else None
 
     def _usable(self, built: Built | Failure) -> Built | None:
         if not isinstance(built, Failure):
