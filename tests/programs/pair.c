@@ -12,7 +12,7 @@ enum { SAVED = 20000 };
 enum { SAVED = 0 };
 #endif
 #ifdef SLIGHT
-enum { TRIMMED = 20 };
+enum { TRIMMED = 90 };
 #else
 enum { TRIMMED = 0 };
 #endif

@@ -40,7 +40,7 @@ def outputs(folder, *flag_sets):
 def test_firmware_is_timed_by_its_driver_and_sized_by_its_real_image(cli, firmware):
     with (firmware / "flagopt.toml").open("a") as manifest:
         manifest.write('[chip]\nclock = "16 MHz"\n')
-    limits = "--constraint", "size<=2KiB", "--constraint", "time<=60ms"
+    limits = "--constraint", "size<=2KiB", "--constraint", "time<=60ms", "--baseline=-O3"
     shown = cli("tune", firmware, "--objective", "time", *limits, "--trials", 1, "--jobs", 1).out
     study = cli("export", "--format", "json").json
     own, fastest = study["baselines"][0], study["points"][0]
