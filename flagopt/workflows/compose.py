@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from flagopt.analysis.composition import MOST_FILES, Plan, plans_on, predicted, worth_measuring
@@ -146,22 +147,19 @@ class Composer:
 
     def _store(self, candidates: Sequence[Candidate], first: int) -> None:
         """Sums only predict, so every point is linked, run and checked."""
-        outcomes = list(
-            self._each(
-                "measuring the points", lambda each: self._evaluator.evaluate(each, True), candidates, self._until
-            )
-        )
+        evaluate = partial(self._evaluator.evaluate, insist=True)
+        outcomes = list(self._each("measuring the points", evaluate, candidates, self._until))
         if outcomes:
             self._records.confirm({})  # They may change the front.
+        elif time.monotonic() > self._until:
+            self._notify(Notice("Time ran out before any point was composed. `flagopt resume` tries again."))
         for number, (candidate, outcome) in enumerate(zip(candidates, outcomes, strict=False), first):
             self._records.add(Trial.of(number, Origin.COMPOSED, candidate, outcome), outcome)
 
     def _each(self, doing: str, work: Callable[[T], R], items: Sequence[T], until: float) -> Iterator[R]:
         """In order, for as many of `items` as there is time for."""
-        count, slots = (
-            counter(self._notify, f"composing, {doing}", Step.COMPOSE, len(items)),
-            2 * self._evaluator.workers.slots,
-        )
+        count = counter(self._notify, f"composing, {doing}", Step.COMPOSE, len(items))
+        slots = 2 * self._evaluator.workers.slots
         for start in range(0, len(items), slots):
             if time.monotonic() > until:
                 return

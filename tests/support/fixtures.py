@@ -89,7 +89,7 @@ def shortening(without_shortening, monkeypatch):
 
 @pytest.fixture(scope="session", autouse=True)
 def without_composing():
-    """So does composing points with --per-file."""
+    """Composing points with --per-file is slow too, so a test must ask for that as well."""
     real = Composer.run
     with patch.object(Composer, "run", lambda *_: None):
         yield real
