@@ -106,7 +106,7 @@ def run(job: Job) -> dict:
         "version": job.version,
         "baselines": [[len(each.flags) == 1, each.values["time"], each.values["size"]] for each in result.baselines],
         "front": _reported(trials, job.seed) if noisy else _front(trials, spent, job.goal, False),
-        "short": [] if noisy else _front(trials, spent, job.goal, True),
+        "short": [] if job.tuner != "auto" else _front(trials, spent, job.goal, True),
         "seconds": round(clock[-1] - clock[0], 1),
         "proposing": round(proposing[0], 1),
         "failed": sum(not trial.ok for trial in trials),
@@ -119,7 +119,8 @@ def _front(trials, spent: list[float], goal: str, short: bool) -> list[list]:
     front, aims = [], [index for index, name in enumerate(("time", "size"), 2) if name in goal]
     for count, trial in enumerate(trials, 1):
         row = [count, spent[count], trial.values.get("time"), trial.values.get("size")]
-        counts = trial.ok and row[2] and (trial.is_short or not short)
+        # A study of size runs only what reaches its front, so a short trial behind a long one has no time.
+        counts = trial.ok and (trial.is_short and all(row[aim] for aim in aims) if short else row[2])
         if counts and not any(all(other[aim] <= row[aim] for aim in aims) for other in front):
             front.append(row)
     return front

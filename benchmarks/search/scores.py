@@ -21,7 +21,7 @@ def score(
     found = found[-1:] if row["job"][0].endswith("+noise") else found
     baselines = np.array([each[1:] for each in row["baselines"]], float)
     rivals = baselines[[each[0] for each in row["baselines"]]] if levels else baselines
-    points = np.vstack([baselines, *found])
+    points = np.array([*baselines, *found], float)
     if measure != "hypervolume":
         column = MEASURES.index(measure)
         return rivals[:, column].min() / points[:, column].min()

@@ -10,7 +10,6 @@ from benchmarks.search.scores import Scores
 
 STEPS = (20, 30, 60, 100, 300)
 _TO_MATCH = {"time": 30, "size": 20}
-_SHORT_TOO = ("auto", "tpe", "nsga2")
 
 
 def print_tables(scores: Scores, tuners: Sequence[str], measures: Sequence[str], most: int) -> None:
@@ -20,10 +19,10 @@ def print_tables(scores: Scores, tuners: Sequence[str], measures: Sequence[str],
         print("|---" * (len(steps) + 3) + "|")
         for tuner in tuners:
             if (seeds := len(scores.means(tuner, measure, steps[0]))) and (measure == "time" or "+" not in tuner):
-                for short in (False, True) if tuner in _SHORT_TOO else (False,):
+                for short in (False, True) if tuner == "auto" else (False,):
                     cells = [_cell(scores.means(tuner, measure, step, short=short)) for step in steps]
-                    against_levels = scores.mean(tuner, measure, steps[-1], levels=True, short=short)
-                    print(f"| {tuner}{', short' * short} | {seeds} | {' | '.join(cells)} | {against_levels:.3f} |")
+                    last = _cell([scores.mean(tuner, measure, steps[-1], levels=True, short=short)] * bool(cells[-1]))
+                    print(f"| {tuner}{', short' * short} | {seeds} | {' | '.join(cells)} | {last} |")
 
 
 def _cell(means: list[float]) -> str:
