@@ -203,7 +203,10 @@ def _examine(records: StudyRecords, evaluator: Evaluator, harness: Harness, sche
         record_findings(records, replace(harness, builder=evaluator.builder, goal=study.goal))
     declared = declared_hot(harness.cases)
     if not study.hot and harness.goal.needs_run and (declared or harness.pool.target.profiles):
-        records.save(hot=profile(evaluator).functions(declared))
+        if (found := profile(evaluator)).shares:
+            records.save(hot=found.functions(declared))
+        else:
+            notify(Notice("No hot functions are named: the profiled build, -O2 with less inlining, gave no profile."))
     if harness.held_out:
         notify(Stage("validating the front", Step.VALIDATE))
     records.save(validations=validate(evaluator, harness.held_out, stored_report(records)) if harness.held_out else ())

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import flagopt
+from tests.support.tools import ARM_GCC
 
 pytestmark = pytest.mark.usefixtures("few_baselines")
 ON_ARM = {"target": "qemu-arm"}
@@ -80,6 +81,17 @@ def test_a_repeat_variable_is_swept_but_never_searched(arm, cli, workload):
 
 def test_a_benchmark_that_runs_for_a_fixed_time_is_refused(cli, workload):
     assert "fixed amount of work" in cli("tune", workload("for_a_while.c"), code=2).err
+
+
+def test_a_program_that_cannot_be_profiled_is_not_said_to_spend_no_time_in_its_hot_function(arm, cli, workload):
+    folder = workload(run='hot-functions = ["main"]')
+    Path("cc").write_text(
+        f'#!/bin/sh\ncase "$*" in *-called-once*sums.c*|*sums.c*-called-once*) exit 1;; esac\nexec {ARM_GCC} "$@"\n'
+    )
+    Path("cc").chmod(0o755)
+    ended = cli("measure", folder, "--flags", "-O2", "--target", "qemu-arm", "--cc", Path("cc").absolute(), "--json")
+    assert ended.json["hot_functions"] == []
+    assert "No hot functions are named" in ended.err
 
 
 def test_a_declared_hot_function_gets_its_share_on_a_real_machine():
