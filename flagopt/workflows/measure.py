@@ -7,7 +7,7 @@ from flagopt.analysis.front import count_comparisons
 from flagopt.analysis.reports import report
 from flagopt.evaluation.baselines import measure_baselines
 from flagopt.evaluation.confirmation import side_by_side
-from flagopt.evaluation.profiling import declared_hot, profile
+from flagopt.evaluation.profiling import declared_hot, hot_functions
 from flagopt.harness.opening import open_harness
 from flagopt.model.candidate import Flags
 from flagopt.model.events import Notify, Stage, Started, Step
@@ -31,5 +31,5 @@ def run_measurement(settings: Settings, flag_sets: Sequence[Flags], resources: R
             notify(Stage("measuring again, interleaved", Step.CONFIRM))
         trials = side_by_side(evaluator, [*baselines.trials, *given])
         if (declared := declared_hot(harness.cases)) and study.goal.needs_run:
-            study = replace(study, hot=profile(evaluator).functions(declared))
+            study = replace(study, hot=hot_functions(evaluator, declared, notify))
     return report(study, trials[:first], trials[first:], count_comparisons(trials))

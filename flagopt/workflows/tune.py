@@ -11,7 +11,7 @@ from flagopt.analysis.reports import stored_report
 from flagopt.compiler.commands import Unit
 from flagopt.evaluation.baselines import Baselines, measure_baselines
 from flagopt.evaluation.evaluator import Evaluator
-from flagopt.evaluation.profiling import declared_hot, profile
+from flagopt.evaluation.profiling import declared_hot, hot_functions, profile
 from flagopt.evaluation.reference import evaluator_for
 from flagopt.evaluation.validation import validate
 from flagopt.harness.fingerprint import Fingerprint
@@ -203,10 +203,7 @@ def _examine(records: StudyRecords, evaluator: Evaluator, harness: Harness, sche
         record_findings(records, replace(harness, builder=evaluator.builder, goal=study.goal))
     declared = declared_hot(harness.cases)
     if not study.hot and harness.goal.needs_run and (declared or harness.pool.target.profiles):
-        if (found := profile(evaluator)).shares:
-            records.save(hot=found.functions(declared))
-        else:
-            notify(Notice("No hot functions are named: the profiled build, -O2 with less inlining, gave no profile."))
+        records.save(hot=hot_functions(evaluator, declared, notify))
     if harness.held_out:
         notify(Stage("validating the front", Step.VALIDATE))
     records.save(validations=validate(evaluator, harness.held_out, stored_report(records)) if harness.held_out else ())
