@@ -464,8 +464,10 @@ static int spawn(const Message *request, Result *result)
 
     if (pipe2(ready, O_CLOEXEC) || pipe2(go, O_CLOEXEC) || (child = fork()) < 0)
         return child = 0, -1;
-    if (!child)
+    if (!child) {
+        close(go[1]); /* or, if the runner died just now, it would wait for ever and keep the timing lock */
         become_program(request, ready[1], go[0]);
+    }
     close(ready[1]);
     setpgid(child, child);
     sigfillset(&wake);
