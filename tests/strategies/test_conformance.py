@@ -86,8 +86,10 @@ def test_a_setting_that_always_fails_is_given_up(name):
 
 
 def test_it_beats_chance_and_keeps_to_a_constraint(name):
-    def share_of_good(name):
-        seen = search(strategy_class(name)(SPACE, 1), 80, lambda f: losses(f)[:1], lambda found: (1 - found[0] / 66,))
-        return sum(66 <= each.losses[0] <= 74 for each in seen[40:]) / 40
-
-    assert share_of_good(name) > 0.3 if name != "random" else share_of_good(name) < 0.3
+    """Over several seeds, since one search's path turns on how the CPU rounds."""
+    late = []
+    for seed in range(3):
+        strategy = strategy_class(name)(SPACE, seed)
+        late += search(strategy, 60, lambda flags: losses(flags)[:1], lambda found: (1 - found[0] / 66,))[20:]
+    share_of_good = sum(66 <= each.losses[0] <= 74 for each in late) / len(late)
+    assert share_of_good > 0.3 if name != "random" else share_of_good < 0.3
