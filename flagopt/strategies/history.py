@@ -96,6 +96,12 @@ def _filled(figures: Floats) -> Floats:
     return figures
 
 
+def on_log_scale(losses: Floats) -> Floats:
+    """Effects multiply. Losses of both signs have no logarithm, and are brought to about the same range."""
+    one_sign = (losses > 0).all() or (losses < 0).all()
+    return np.asarray(np.sign(losses) * np.log(np.abs(losses)) if one_sign else losses / (np.ptp(losses) or 1) / 2)
+
+
 def as_genes(genomes: list[Genome]) -> Genes:
     return np.frombuffer(b"".join(genomes), np.uint8).reshape(len(genomes), -1)
 

@@ -10,9 +10,9 @@ from deap import base, tools
 from flagopt.space.space import Space
 from flagopt.strategies.base import Strategy
 from flagopt.strategies.history import Floats, Genes
-from flagopt.strategies.prior.mutation import Mutation, aimed_metric
+from flagopt.strategies.prior.mutation import Mutation, nearest_objective
 
-_POPULATION = 2
+_POPULATION = 4
 """For each objective. A study has hundreds of trials, not thousands, so it is small."""
 _REMEMBERED = 96
 
@@ -60,8 +60,8 @@ class Nsga2(Strategy):
             mother, father = (_tournament(population) for _ in range(2))
             # A flag means something else at another level.
             child, _ = tools.cxUniform(list(mother), list(father), 0.5 * (mother[0] == father[0]))
-        metric = aimed_metric(self.metrics, table.losses, np.array(mother.fitness.values))
-        return self._mutation.mutated(np.array(child, np.uint8), metric, rng)
+        aim = nearest_objective(table.losses, np.array(mother.fitness.values))
+        return self._mutation.mutated(np.array(child, np.uint8), aim, rng)
 
 
 def _tournament(population: list[_Individual]) -> _Individual:

@@ -7,7 +7,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution
 from flagopt.space.space import Space
 from flagopt.strategies.base import Strategy
 from flagopt.strategies.history import Genes, Table, ranking
-from flagopt.strategies.prior.mutation import Mutation, aimed_metric
+from flagopt.strategies.prior.mutation import Mutation, nearest_objective
 
 _REMEMBERED = 80
 _TELLING_OPTIONS = 8
@@ -34,8 +34,7 @@ class Tpe(Strategy):
             for name, gene in self._suggest(rng, table, self._telling(rng, table, order).tolist()).items():
                 genes[int(name)] = gene
         # TPE prefers what it has seen, so new settings come from the prior.
-        metric = aimed_metric(self.metrics, table.losses, table.losses[parent])
-        return self._mutation.mutated(genes, metric, rng)
+        return self._mutation.mutated(genes, nearest_objective(table.losses, table.losses[parent]), rng)
 
     def _telling(self, rng: np.random.Generator, table: Table, order: np.ndarray) -> np.ndarray:
         """The options whose settings best sort good trials from bad."""

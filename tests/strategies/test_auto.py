@@ -30,6 +30,13 @@ def test_a_gain_that_the_prior_thinks_unlikely_is_found_and_kept():
     assert sum("-fgcse-las" in flags for flags in last) > 7
 
 
+def test_a_gain_is_taken_up_again_after_a_restart():
+    seen = tried("time", {"-O3": 0.8, "-funroll-loops": 1.1, "-fgcse-las": 0.9}, 115)
+    assert "-fgcse-las" in {flag for flags in seen[:40] for flag in flags}, "it must be stuck by trial 60"
+    assert "-fgcse-las" not in seen[60]
+    assert sum("-fgcse-las" in flags and "-funroll-loops" not in flags for flags in seen[95:]) > 10
+
+
 def test_a_search_for_size_stays_mostly_at_the_level_that_is_smallest():
     assert sum(flags[0] == "-Os" for flags in tried("size", {"-Os": 0.9}, 20)) >= 16
     assert sum(flags[0] != "-Os" for flags in tried("size", {"-O1": 0.9}, 20)) >= 16

@@ -13,7 +13,7 @@ from flagopt.strategies.auto.restarts import remembered
 from flagopt.strategies.auto.surrogate import Fit, Posterior, Surrogate
 from flagopt.strategies.auto.trimming import Trimmer
 from flagopt.strategies.base import Strategy
-from flagopt.strategies.history import Floats, Genes, History, Indices, Observation, Table
+from flagopt.strategies.history import Floats, Genes, History, Indices, Observation, Table, on_log_scale
 from flagopt.strategies.prior.encoding import Encoding, Points
 from flagopt.strategies.prior.table import KINDS, prior_for
 
@@ -175,9 +175,5 @@ def _gain(rivals: Floats, forecasts: list[Forecast]) -> Floats:
 
 def _figures(table: Table) -> list[Floats]:
     """Of the trials that passed: each objective, and then each limit's excess, on about the scale of a logarithm."""
-    passed, columns = np.isfinite(table.excess), []
-    for losses in table.losses[passed].T:
-        one_sign = (losses > 0).all() or (losses < 0).all()
-        values = np.sign(losses) * np.log(np.abs(losses)) if one_sign else losses / (np.ptp(losses) or 1) / 2
-        columns.append(values)
-    return [*columns, *np.arcsinh(table.limits[passed].T)]
+    passed = np.isfinite(table.excess)
+    return [*map(on_log_scale, table.losses[passed].T), *np.arcsinh(table.limits[passed].T)]

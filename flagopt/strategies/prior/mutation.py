@@ -1,21 +1,28 @@
-"""Mutation that favours the changes which have paid in other programs, for strategies that have no surrogate."""
-
-from collections.abc import Sequence
+"""Mutation that favours the changes which have paid, in other programs and then in this one."""
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from flagopt.space.space import Space
-from flagopt.strategies.history import Floats, Genes, History
+from flagopt.strategies.effects import regress
+from flagopt.strategies.history import Floats, Genes, History, on_log_scale
 from flagopt.strategies.prior.encoding import Encoding
-from flagopt.strategies.prior.table import KINDS, Prior, prior_for
+from flagopt.strategies.prior.table import Prior, prior_for
 
-_CHANGES, _CHANGES_FOR_SIZE = (2, 4, 8, 16), (1, 2, 4, 8)
-"""Gains in time often need several changes together. Most changes cost size, so fewer are made at once."""
-_SHARPNESS = 1.2
+_CHANGES = (2, 4, 8, 16)
+"""Gains often need several changes together, and the regression tells their effects apart."""
+_SHARPNESS = 1.5
 _LEAST_PROMISE = 1e-6
 _OTHER_LEVEL = 0.04
-_DROPPED = 0.15
-"""The share of changes that drop one of the parent's flags, which keeps candidates short."""
+_DROPPED = 0.35
+"""For each change, the chance of dropping the parent's least useful flag too, which keeps candidates short."""
+_FELT = 0.003
+_DRIFT = (0.0, 0.03, 0.1, 0.2)
+_SHEDDING = 4
+"""How much sooner a flag that seems inert goes than comes."""
+_REMEMBERED = 200
+_ROUNDS = 5
+_SURPRISE = 0.02
 
 
 class Mutation:
@@ -23,41 +30,76 @@ class Mutation:
         self._space, self._history, self._encoding = space, history, Encoding(space)
         self._optional = np.array([not option.required for option in space.options])
         self._priors: dict[str, Prior] = {}
+        self._threads = ThreadpoolController()
 
-    def chances(self, level: int, metric: str) -> Floats:
-        """By option and gene: the chance of being drawn, in proportion to the gain that the prior expects."""
-        encoding = self._encoding
-        if metric not in self._priors:
-            self._priors[metric] = prior_for(self._space, encoding, metric)
-        mean, spread = (each[int(encoding.small[level]), :, None] for each in self._priors[metric])
-        lengths = encoding.coordinates[level]
-        # Softplus is close to the expected gain of a normal effect.
-        gains = lengths * 0.58 * spread * np.logaddexp(0, -mean / (0.58 * spread + 1e-9))
-        promise = np.zeros(encoding.real.shape[1:])
-        np.add.at(promise, encoding.owner, gains)
-        real = encoding.real[level]
-        promise = (promise + _LEAST_PROMISE) ** _SHARPNESS * real / np.sqrt(np.maximum(real.sum(1, keepdims=True), 1))
-        promise[0] = 0
-        return np.asarray(promise / (promise.sum() or 1))
-
-    def mutated(self, parent: Genes, metric: str, rng: np.random.Generator) -> Genes:
-        child, changes = parent.copy(), int(rng.choice(_CHANGES_FOR_SIZE if KINDS.get(metric) == "size" else _CHANGES))
+    def mutated(self, parent: Genes, aim: int, rng: np.random.Generator) -> Genes:
+        """`aim` is the number of the objective that the changes are to improve."""
+        child, changes = parent.copy(), int(rng.choice(_CHANGES))
         if rng.random() < _OTHER_LEVEL:
             child[0] = rng.integers(len(self._encoding.small))
+        effect, variance = self._effects(int(child[0]), aim)
         given = np.flatnonzero(child * self._optional)
-        child[rng.permutation(given)[: rng.binomial(changes, _DROPPED)]] = 0
-        chances = self.chances(int(child[0]), metric)
-        chances[np.arange(len(parent)), parent] = 0
-        for option, gene in self._history.culprits():
-            chances[option, gene] = 0
+        felt = (effect + np.sqrt(variance) * rng.standard_normal(effect.shape))[given, child[given]]
+        child[given[np.argsort(-felt)[: rng.binomial(changes, _DROPPED)]]] = 0
+        self._drift(child, effect, variance, rng)
+        chances = self._chances(child[0], parent, effect, variance)
         if count := min(changes, int(np.count_nonzero(chances))):
             drawn = rng.choice(chances.size, count, replace=False, p=chances.ravel() / chances.sum())
             options, genes = np.unravel_index(drawn, chances.shape)
             child[options] = genes
         return child
 
+    def _drift(self, child: Genes, effect: Floats, variance: Floats, rng: np.random.Generator) -> None:
+        """Changes that seem inert cost nothing if they are, so a share of them rides along in case not."""
+        inert = (np.abs(effect) + np.sqrt(variance) < _FELT) & self._encoding.real[child[0]]
+        for option, gene in self._history.culprits():
+            inert[option, gene] = False
+        free = self._optional & inert.any(1) & ((child == 0) | inert[np.arange(len(child)), child])
+        share = rng.choice(_DRIFT) * np.where(child, _SHEDDING, 1)
+        for option in np.flatnonzero(free & (rng.random(len(child)) < share)):
+            child[option] = 0 if child[option] else rng.choice(np.flatnonzero(inert[option]))
 
-def aimed_metric(metrics: Sequence[str], losses: Floats, parent: Floats) -> str:
+    def _chances(self, level: int, parent: Genes, effect: Floats, variance: Floats) -> Floats:
+        """By option and gene, in proportion to the gain that is expected of that change to `parent`."""
+        own = np.arange(len(parent)), parent
+        mean, spread = effect - effect[own][:, None], np.sqrt(variance + variance[own][:, None])
+        # Softplus is close to the expected gain of a normal effect.
+        promise = 0.58 * spread * np.logaddexp(0, -mean / (0.58 * spread + 1e-9))
+        real = self._encoding.real[level].copy()
+        real[:, 0] |= self._optional & real[own]
+        chances = (promise + _LEAST_PROMISE) ** _SHARPNESS * real / np.sqrt(np.maximum(real.sum(1, keepdims=True), 1))
+        chances[0] = chances[own] = 0
+        for option, gene in self._history.culprits():
+            chances[option, gene] = 0
+        return np.asarray(chances)
+
+    def _effects(self, level: int, aim: int) -> tuple[Floats, Floats]:
+        """By option and gene: what a setting does to the objective at `level`, and the variance of that."""
+        encoding, metric = self._encoding, self._metric(aim)
+        if metric not in self._priors:
+            self._priors[metric] = prior_for(self._space, encoding, metric)
+        mean, spread = (each[int(encoding.small[level])] for each in self._priors[metric])
+        mean, variance = mean.copy(), spread**2
+        if table := self._history.table(_REMEMBERED):
+            # A flag means something else at another kind of level.
+            alike = np.isfinite(table.excess) & (encoding.small[table.genes[:, 0]] == encoding.small[level])
+            if alike.sum() > 1:
+                points, figures = encoding.points(table.genes[alike]), on_log_scale(table.losses[alike, aim])
+                tried = np.ptp(points, axis=0) > 0
+                with self._threads.limit(limits=1):  # The other cores are compiling.
+                    mean[tried], variance[tried] = regress(
+                        points[:, tried], figures, mean[tried], spread[tried], _ROUNDS, _SURPRISE
+                    )
+        lengths = encoding.coordinates[level]
+        effect, doubt = np.zeros((2, *encoding.real.shape[1:]))
+        np.add.at(effect, encoding.owner, lengths * mean[:, None])
+        np.add.at(doubt, encoding.owner, lengths**2 * variance[:, None])
+        return effect, doubt
+
+    def _metric(self, aim: int) -> str:
+        return self._space.metrics[aim] if aim < len(self._space.metrics) else ""
+
+
+def nearest_objective(losses: Floats, parent: Floats) -> int:
     """The objective in which `parent`, a row of `losses`, is nearest to the best."""
-    behind = (parent - losses.min(0)) / np.maximum(np.ptp(losses, axis=0), 1e-12)
-    return [*metrics, *[""] * len(parent)][int(behind.argmin())]
+    return int(((parent - losses.min(0)) / np.maximum(np.ptp(losses, axis=0), 1e-12)).argmin())

@@ -12,9 +12,14 @@ _FREEDOM = 3
 _MOST_TRIALS = 600
 
 
-def regress(points: Points, logs: Floats, mean: Floats, spread: Floats, rounds: int = 6) -> tuple[Floats, Floats]:
-    """Each coordinate's effect and its variance. Effects and errors both have heavy tails: a few are huge."""
-    x, variance = points.astype(float), spread**2
+def regress(
+    points: Points, logs: Floats, mean: Floats, spread: Floats, rounds: int = 6, surprise: float = 0.0
+) -> tuple[Floats, Floats]:
+    """Each coordinate's effect and its variance. Effects and errors both have heavy tails: a few are huge.
+
+    The first round widens each `spread` by `surprise`. Without it, an effect far beyond its spread passes for error.
+    """
+    x, variance = points.astype(float), spread**2 + surprise**2
     noise = np.full(len(logs), max(float(logs.var()) / 10, 1e-8))
     for _ in range(rounds):
         inverse = np.linalg.inv((x * variance) @ x.T + 1 + np.diag(noise))
