@@ -21,8 +21,8 @@ _DRIFT = (0.0, 0.03, 0.1, 0.2)
 _SHEDDING = 4
 """How much sooner a flag that seems inert goes than comes."""
 _REMEMBERED = 200
-_ROUNDS = 5
-_SURPRISE = 0.02
+_ROUNDS, _SURPRISE = 5, 0.02
+"""Of the regression."""
 
 
 class Mutation:
@@ -39,8 +39,8 @@ class Mutation:
             child[0] = rng.integers(len(self._encoding.small))
         effect, variance = self._effects(int(child[0]), aim)
         given = np.flatnonzero(child * self._optional)
-        felt = (effect + np.sqrt(variance) * rng.standard_normal(effect.shape))[given, child[given]]
-        child[given[np.argsort(-felt)[: rng.binomial(changes, _DROPPED)]]] = 0
+        harm = (effect + np.sqrt(variance) * rng.standard_normal(effect.shape))[given, child[given]]
+        child[given[np.argsort(-harm)[: rng.binomial(changes, _DROPPED)]]] = 0
         self._drift(child, effect, variance, rng)
         chances = self._chances(child[0], parent, effect, variance)
         if count := min(changes, int(np.count_nonzero(chances))):
@@ -56,7 +56,7 @@ class Mutation:
             inert[option, gene] = False
         free = self._optional & inert.any(1) & ((child == 0) | inert[np.arange(len(child)), child])
         share = rng.choice(_DRIFT) * np.where(child, _SHEDDING, 1)
-        for option in np.flatnonzero(free & (rng.random(len(child)) < share)):
+        for option in np.flatnonzero(free & (rng.random(len(child)) < share)).tolist():
             child[option] = 0 if child[option] else rng.choice(np.flatnonzero(inert[option]))
 
     def _chances(self, level: int, parent: Genes, effect: Floats, variance: Floats) -> Floats:
