@@ -22,8 +22,8 @@ from benchmarks.search.suite import FOR_THE_PRIOR, LIBRARIES_FOR_THE_PRIOR, TRAI
 from flagopt.host.files import cache_folder
 from flagopt.space.space import Space
 from flagopt.strategies.auto.acquisition import improvement
-from flagopt.strategies.effects import regress
 from flagopt.strategies.history import Floats, as_genes
+from flagopt.strategies.prior.effects import regress
 from flagopt.strategies.prior.encoding import OWN_CPU, Encoding, Points
 from flagopt.strategies.prior.table import REGIMES, TABLE
 

@@ -11,7 +11,7 @@ from flagopt.model.candidate import Flag, Setting, Variable
 from flagopt.model.goal import Metric
 from flagopt.model.trial import Trial
 from flagopt.space.option import LEVEL, stem
-from flagopt.strategies.effects import regress
+from flagopt.strategies.prior.effects import regress
 from flagopt.strategies.prior.table import likely_effect
 
 MOST_TRIALS = 400

@@ -16,7 +16,7 @@ from flagopt.model.trial import Origin, Status, Trial
 from flagopt.space.option import join_params
 from flagopt.space.space import Space
 from flagopt.store.store import Store
-from flagopt.strategies.effects import measured_effects
+from flagopt.strategies.prior.effects import measured_effects
 from flagopt.strategies.prior.table import KINDS
 
 _STARTS = 8

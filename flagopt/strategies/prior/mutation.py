@@ -4,8 +4,8 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from flagopt.space.space import Space
-from flagopt.strategies.effects import regress
 from flagopt.strategies.history import Floats, Genes, History, on_log_scale
+from flagopt.strategies.prior.effects import regress
 from flagopt.strategies.prior.encoding import Encoding
 from flagopt.strategies.prior.table import Prior, prior_for
 
