@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import flagopt
-from tests.support.tools import PROGRAMS, need
+from tests.support.tools import PROGRAMS, need, shell_script
 
 
 @pytest.mark.parametrize("mode", ["direct", "assembler", "bitcode"])
@@ -67,9 +67,8 @@ def test_what_cannot_be_done_without_running_is_refused(cli):
 
 
 def test_cxx_is_preprocessed_again_only_when_flags_change_its_macros():
-    log, spy = Path("log").absolute(), Path("spy-gcc").absolute()
-    spy.write_text(f'#!/bin/sh\necho "$@" >>{log}\nexec gcc "$@"\n')
-    spy.chmod(0o755)
+    log = Path("log").absolute()
+    spy = shell_script("spy-gcc", f'echo "$@" >>{log}\nexec gcc "$@"')
     Path("spy-g++").symlink_to(need("g++"))
     Path("a.cpp").write_text("int main() {\n#ifdef __FAST_MATH__\nreturn 1;\n#endif\n}")
     Path("flagopt.toml").write_text('[build]\nsources = ["a.cpp"]')

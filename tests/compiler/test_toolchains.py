@@ -8,13 +8,12 @@ from flagopt.space.definition import load_definition
 from flagopt.space.resolve import fitted_space
 from flagopt.targets.cpus import named_platform
 from flagopt.targets.runner.agent import SOURCE
-from tests.support.tools import need, output_of
+from tests.support.tools import need, output_of, shell_script
 
 
 def test_a_compiler_is_known_by_its_macros_whatever_its_banner():
     banner = "Android (8075178, based on r437112b) clang version 14.0.1"
-    Path("cc").write_text(f'#!/bin/sh\necho "{banner}" >&2\nexec {need("clang")} "$@"\n')
-    Path("cc").chmod(0o755)
+    shell_script("cc", f'echo "{banner}" >&2\nexec {need("clang")} "$@"')
     found = find_toolchain(None, "./cc")
     assert (found.name, found.version, found.banner) == ("clang", output_of("clang", "-dumpversion").strip(), banner)
     with pytest.raises(flagopt.InputError, match="not GCC or Clang"):

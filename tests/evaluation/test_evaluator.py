@@ -6,7 +6,7 @@ import pytest
 
 import flagopt
 from flagopt.store.store import open_store
-from tests.support.tools import ARM_GCC
+from tests.support.tools import ARM_GCC, shell_script
 
 pytestmark = pytest.mark.usefixtures("arm")
 ARM = ("--target", "qemu-arm")
@@ -30,10 +30,7 @@ def test_failing_candidates_are_recorded_and_never_reach_the_front(cli, workload
 
 
 def test_a_compiler_that_crashes_or_hangs_fails_only_its_candidate(cli, workload):
-    Path("slow-gcc").write_text(
-        f'#!/bin/sh\ncase "$*" in *-DSLEEP*) sleep 60;; *-DDIE*) kill -SEGV $$;; esac\nexec {ARM_GCC} "$@"\n'
-    )
-    Path("slow-gcc").chmod(0o755)
+    shell_script("slow-gcc", f'case "$*" in *-DSLEEP*) sleep 60;; *-DDIE*) kill -SEGV $$;; esac\nexec {ARM_GCC} "$@"')
     flags = [word for each in ("-DSLEEP", "-DDIE", "-O2") for word in ("--flags", each)]
     found = cli("measure", workload(build='timeout = "3s"'), *flags, "--cc", "./slow-gcc", "--json", *ARM).json
     assert [point["status"] for point in found["points"]] == ["compile-timeout", "compiler-crash", "ok"]

@@ -9,6 +9,7 @@ import pytest
 
 import flagopt
 from flagopt.store.store import open_store
+from tests.support.tools import shell_script
 
 pytestmark = pytest.mark.usefixtures("brief_timing")
 
@@ -69,18 +70,16 @@ def test_memory_and_compile_time_are_objectives(workload):
 def test_energy_needs_a_sensor_or_a_meter(cli, workload, monkeypatch):
     monkeypatch.setenv("FLAGOPT_SYSFS", str(Path.cwd()))
     assert "no powercap or hwmon sensor" in cli("tune", workload(), "--objective", "energy", code=2).err
-    Path("meter").write_text(f"#!/bin/sh\necho ... >>{Path.cwd()}/used; wc -c <{Path.cwd()}/used")
-    Path("meter").chmod(0o755)
+    shell_script("meter", f"echo ... >>{Path.cwd()}/used; wc -c <{Path.cwd()}/used")
     result = flagopt.measure_flags(workload(), "-O2", "energy", meter="./meter")
     assert result.front[0].values["energy"] == pytest.approx(4 / result.report.study.calibration.runs["default"])
 
 
 def test_nothing_compiles_while_a_program_is_timed_even_for_another_study(workload):
     log = Path("log").absolute()
-    Path("noisy-gcc").write_text(
-        f'#!/bin/sh\ncase "$*" in *-frandom-seed*) echo +cc >>{log}; gcc "$@"; echo -cc >>{log};; *) gcc "$@";; esac'
+    shell_script(
+        "noisy-gcc", f'case "$*" in *-frandom-seed*) echo +cc >>{log}; gcc "$@"; echo -cc >>{log};; *) gcc "$@";; esac'
     )
-    Path("noisy-gcc").chmod(0o755)
     folder = workload("marks.c", f'args = ["{log}"]')
     arguments = {"trials": 4, "cc": "./noisy-gcc", "objectives": "time"}
     studies = [

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import flagopt
-from tests.support.tools import ARM_GCC
+from tests.support.tools import ARM_GCC, shell_script
 
 pytestmark = pytest.mark.usefixtures("few_baselines")
 ON_ARM = {"target": "qemu-arm"}
@@ -85,10 +85,7 @@ def test_a_benchmark_that_runs_for_a_fixed_time_is_refused(cli, workload):
 
 def test_a_program_that_cannot_be_profiled_is_not_said_to_spend_no_time_in_its_hot_function(arm, cli, workload):
     folder = workload(run='hot-functions = ["main"]')
-    Path("cc").write_text(
-        f'#!/bin/sh\ncase "$*" in *-called-once*sums.c*|*sums.c*-called-once*) exit 1;; esac\nexec {ARM_GCC} "$@"\n'
-    )
-    Path("cc").chmod(0o755)
+    shell_script("cc", f'case "$*" in *-called-once*sums.c*|*sums.c*-called-once*) exit 1;; esac\nexec {ARM_GCC} "$@"')
     ended = cli("measure", folder, "--flags", "-O2", "--target", "qemu-arm", "--cc", Path("cc").absolute(), "--json")
     assert ended.json["hot_functions"] == []
     assert "No hot functions are named" in ended.err

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import flagopt
-from tests.support.tools import ARM_GCC, need
+from tests.support.tools import ARM_GCC, need, shell_script
 
 
 def study(workload, seconds):
@@ -14,11 +14,11 @@ def study(workload, seconds):
     source = folder / "sums.c"
     marked = '#ifndef SLOW\n#define SLOW 1\n#endif\n#define TEXT(x) #x\n#define MARK(x) "slow=" TEXT(x)\n'
     source.write_text(f"{marked}__attribute__((used, retain)) const char mark[] = MARK(SLOW);\n{source.read_text()}")
-    Path("board").write_text(
-        f'#!/bin/sh\n{need("qemu-arm")} -L /usr/arm-linux-gnueabihf "$@"\n'
-        f'eval "$(grep -ao "slow=[0-9]*" "$1")"\necho "{{\\"time\\": $(({seconds}))}}"'
+    shell_script(
+        "board",
+        f'{need("qemu-arm")} -L /usr/arm-linux-gnueabihf "$@"\n'
+        f'eval "$(grep -ao "slow=[0-9]*" "$1")"\necho "{{\\"time\\": $(({seconds}))}}"',
     )
-    Path("board").chmod(0o755)
     Path("slow.toml").write_text(
         f'extends = "none"\nlevels = ["-O2"]\n[options]\n"-DSLOW" = {{ values = {list(range(10, 40))} }}'
     )

@@ -14,7 +14,7 @@ from flagopt.space.definition import load_definition
 from flagopt.space.resolve import modelled_space
 from flagopt.space.trust import require_harmless
 from flagopt.store.store import open_store
-from tests.support.tools import recorded
+from tests.support.tools import recorded, shell_script
 
 pytestmark = pytest.mark.usefixtures("few_baselines")
 LEVELS, FRONTIER = "rpi3-susan-corners-gcc4-main", "rpi3-zlib-encode-gcc7-150bpc-rnd-frontier"
@@ -84,8 +84,7 @@ def test_a_study_exports_whole_and_imports_without_loss(arm, cli, workload, all_
 def test_an_import_can_run_no_command(cli, workload):
     result = flagopt.tune(workload(), "size", trials=1)
     document = json.loads(result.export(all=True))
-    Path("evil").write_text("#!/bin/sh\ntouch /$PWD/ran".replace("/$PWD", str(Path.cwd())))
-    Path("evil").chmod(0o755)
+    shell_script("evil", f"touch {Path.cwd()}/ran")
     document["stored"]["study"]["settings"] |= {"cc": "./evil", "targets": ["command:./evil"], "meter": "./evil"}
     document["points"][0]["flags"] += ["-wrapper", str(Path("evil").absolute())]
     Path("evil.json").write_text(json.dumps(document))

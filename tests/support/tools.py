@@ -35,6 +35,14 @@ def recorded(name):
     return path
 
 
+def shell_script(path, text):
+    """Writes it, ready to run, and returns its absolute path."""
+    path = Path(path).absolute()
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
 def output_of(*argv, **options):
     done = subprocess.run(argv, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -7,15 +7,14 @@ from pathlib import Path
 import pytest
 
 import flagopt
-from tests.support.tools import need
+from tests.support.tools import need, shell_script
 
 pytestmark = pytest.mark.usefixtures("arm")
 ARM = ("--target", "qemu-arm")
 
 
 def test_without_plugins_size_works_and_time_names_the_fix(cli, workload, monkeypatch):
-    Path("qemu-arm").write_text(f'#!/bin/sh\n[ "$1" = -h ] && exit\nexec {need("qemu-arm")} "$@"\n')
-    Path("qemu-arm").chmod(0o755)
+    shell_script("qemu-arm", f'[ "$1" = -h ] && exit\nexec {need("qemu-arm")} "$@"')
     monkeypatch.setenv("FLAGOPT_QEMU", str(Path.cwd()))
     assert "flagopt doctor --fix" in cli("tune", workload(), *ARM, code=2).err
     assert "has no plugins" in cli("doctor", *ARM, code=1).out

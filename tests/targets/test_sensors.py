@@ -12,6 +12,7 @@ from flagopt.model.run import Run
 from flagopt.store.store import open_store
 from flagopt.targets.base import RunJob, TargetRequest
 from flagopt.targets.runner.local import LocalTarget
+from tests.support.tools import shell_script
 
 FIRMWARE = "devices/platform/soc/soc:firmware/get_throttled"
 RAPL = "class/powercap/intel-rapl:0"
@@ -87,10 +88,7 @@ def test_throttling_is_noticed(sysfs, before, during, reason):
 
 def test_the_firmware_is_believed_over_sysfs(sysfs, monkeypatch):
     sysfs(PI | {FIRMWARE: "0"})
-    Path("vcgencmd").write_text(
-        '#!/bin/sh\n[ $1 = get_throttled ] && echo throttled=0x50005 || echo "frequency(48)=600000000"'
-    )
-    Path("vcgencmd").chmod(0o755)
+    shell_script("vcgencmd", '[ $1 = get_throttled ] && echo throttled=0x50005 || echo "frequency(48)=600000000"')
     monkeypatch.setenv("PATH", str(Path.cwd()), prepend=":")
     with machine() as target:
         found = run(target)

@@ -14,7 +14,7 @@ import flagopt
 from flagopt.model.events import TrialFinished
 from flagopt.store.store import open_store
 from tests.support.boards import PI_2, PI_3, PI_ZERO, free_port
-from tests.support.tools import ARM_GCC, PROGRAMS, need, output_of, wait_until
+from tests.support.tools import ARM_GCC, PROGRAMS, need, output_of, shell_script, wait_until
 
 pytestmark = pytest.mark.usefixtures("few_baselines")
 
@@ -186,8 +186,7 @@ def test_the_boards_own_compiler_can_build(cli, lab, workload):
     words = "tune", workload(), "--target", board.url, "--build-on", "target", "--trials", 3
     assert "sudo apt-get install gcc" in cli(*words, code=2).err
     board.install("as", "ld", "make", "nm", "mv", "touch")
-    (board.folder / "bin/gcc").write_text(f'#!/bin/sh\nexec {need("gcc")} "$@"\n')
-    (board.folder / "bin/gcc").chmod(0o755)
+    shell_script(board.folder / "bin/gcc", f'exec {need("gcc")} "$@"')
     assert f"{board.folder}/bin/gcc" in cli(*words).err
     assert_none_blamed(flagopt.load(), 3)
     assert_tidy(board)

@@ -4,7 +4,7 @@ import pytest
 
 import flagopt
 from tests.support.projects import project
-from tests.support.tools import ARM_GCC
+from tests.support.tools import ARM_GCC, shell_script
 
 SOURCES = 'sources = ["*.c"]\ncflags = "-DANSWER=1"'
 
@@ -34,9 +34,8 @@ def test_hot_files_get_their_own_flags_and_exports_carry_them(arm, system):
 
 
 def test_a_per_file_trial_compiles_only_the_files_whose_flags_changed(arm):
-    log, spy = Path("log").absolute(), Path("spy-gcc").absolute()
-    spy.write_text(f'#!/bin/sh\necho "$@" >>{log}\nexec {ARM_GCC} "$@"\n')
-    spy.chmod(0o755)
+    log = Path("log").absolute()
+    spy = shell_script("spy-gcc", f'echo "$@" >>{log}\nexec {ARM_GCC} "$@"')
     result = flagopt.tune(project(build=SOURCES), per_file=True, cc=spy, jobs=1, **small_space())
     compiles = [line.split() for line in log.read_text().splitlines() if " -c rare.c" in line]
     assert sum(bool(trial.files) for trial in result.trials()) == 3

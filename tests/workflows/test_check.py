@@ -11,7 +11,7 @@ import flagopt
 from tests.support.firmware import hide_handler, make_project, set_flash
 from tests.support.fixtures import flagopt_command, make_workload
 from tests.support.projects import project
-from tests.support.tools import ARM_GCC, need
+from tests.support.tools import ARM_GCC, need, shell_script
 
 pytestmark = pytest.mark.usefixtures("few_baselines")
 QUICK = "#ifndef QUICK\n#define SLOW 2\n#else\n#define SLOW 1\n#endif\n"
@@ -51,9 +51,8 @@ def edit_point(folder, **changes):
 
 
 def test_an_unchanged_clone_passes_with_two_builds_and_no_database(shipped, clone):
-    log, spy = Path("log").absolute(), Path("spy-gcc").absolute()
-    spy.write_text(f'#!/bin/sh\necho "$@" >>{log}\nexec {ARM_GCC} "$@"\n')
-    spy.chmod(0o755)
+    log = Path("log").absolute()
+    spy = shell_script("spy-gcc", f'echo "$@" >>{log}\nexec {ARM_GCC} "$@"')
     found = check(clone, "--json").json
     assert (found["passed"], found["changes"]) == (True, [])
     assert found["objectives"]["time"]["now"] == found["objectives"]["time"]["then"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.tools import ARM_GCC, FLAGOPT, need
+from tests.support.tools import ARM_GCC, FLAGOPT, need, shell_script
 
 BARE_METAL_GCC = "arm-none-eabi-gcc"
 PACKAGE_MANAGER = ("apt-get", "apt-cache", "sudo")
@@ -28,8 +28,7 @@ class System:
 
     def script(self, name, text):
         self.remove(name)
-        (self._bin / name).write_text(f"#!/bin/sh\n{text}\n")
-        (self._bin / name).chmod(0o755)
+        shell_script(self._bin / name, text)
 
     def remove(self, name):
         (self._bin / name).unlink(missing_ok=True)

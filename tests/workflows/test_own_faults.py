@@ -14,7 +14,7 @@ import flagopt
 from flagopt.model.events import Stage, Step, TrialFinished
 from flagopt.targets.qemu.emulator import find_emulator
 from tests.support.projects import project
-from tests.support.tools import ARM_GCC, FLAGOPT, need
+from tests.support.tools import ARM_GCC, FLAGOPT, need, shell_script
 
 pytestmark = pytest.mark.usefixtures("few_baselines", "arm", "shortening")
 MOMENTS = {
@@ -74,8 +74,7 @@ def delete_scratch():
 def stand_in(name, real):
     path = Path("tools", name).absolute()
     path.parent.mkdir(exist_ok=True)
-    path.write_text(f'#!/bin/sh\n[ ! -e "$0.fault" ] || . "$0.fault"\nexec {real} "$@"\n')
-    path.chmod(0o755)
+    shell_script(path, f'[ ! -e "$0.fault" ] || . "$0.fault"\nexec {real} "$@"')
     return path
 
 

@@ -11,7 +11,7 @@ import flagopt
 from flagopt.compiler.elf import loaded
 from flagopt.host.files import digest, write_files
 from tests.support.fixtures import make_workload
-from tests.support.tools import need
+from tests.support.tools import need, shell_script
 
 FILE_NAMES = {"make": "flags.mk", "cmake": "flags.cmake", "meson": "flags.ini", "shell": "flags.sh", "flags": "flags"}
 MAIN = {"main.c": "int main(void) { return 0; }\n"}
@@ -84,12 +84,12 @@ class Spy:
         self.folder = Path(folder).absolute()
         self.folder.mkdir()
         for name in names:
-            (self.folder / name).write_text(
-                f"#!/bin/sh\nprintf '%s\\0' \"$@\" >{self.folder}/call-$$\n"
+            shell_script(
+                self.folder / name,
+                f"printf '%s\\0' \"$@\" >{self.folder}/call-$$\n"
                 'for word; do shift; case $word in -DT*) ;; *) set -- "$@" "$word" ;; esac; done\n'
-                f'exec {need(name)} "$@"\n'
+                f'exec {need(name)} "$@"',
             )
-            (self.folder / name).chmod(0o755)
         self.env = {"PATH": f"{self.folder}:{os.environ['PATH']}"}
 
     def forget(self):
