@@ -33,7 +33,7 @@ class Tpe(Strategy):
         if self.history.candidates >= _FIRST_CANDIDATES:
             for name, gene in self._suggest(rng, table, self._telling(rng, table, order).tolist()).items():
                 genes[int(name)] = gene
-        # TPE prefers what it has seen, so new settings come from the prior.
+        # TPE prefers what it has seen, so new settings come from the mutation.
         return self._mutation.mutated(genes, nearest_objective(table.losses, table.losses[parent]), rng)
 
     def _telling(self, rng: np.random.Generator, table: Table, order: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Mutation that favours the changes which have paid, in other programs and then in this one."""
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from flagopt.space.space import Space
@@ -41,19 +42,20 @@ class Mutation:
         given = np.flatnonzero(child * self._optional)
         harm = (effect + np.sqrt(variance) * rng.standard_normal(effect.shape))[given, child[given]]
         child[given[np.argsort(-harm)[: rng.binomial(changes, _DROPPED)]]] = 0
-        self._drift(child, effect, variance, rng)
-        chances = self._chances(child[0], parent, effect, variance)
+        blameless = np.ones(effect.shape, bool)
+        for culprit in self._history.culprits():
+            blameless[culprit] = False
+        self._drift(child, blameless & (np.abs(effect) + np.sqrt(variance) < _FELT), rng)
+        chances = blameless * self._chances(child[0], parent, effect, variance)
         if count := min(changes, int(np.count_nonzero(chances))):
             drawn = rng.choice(chances.size, count, replace=False, p=chances.ravel() / chances.sum())
             options, genes = np.unravel_index(drawn, chances.shape)
             child[options] = genes
         return child
 
-    def _drift(self, child: Genes, effect: Floats, variance: Floats, rng: np.random.Generator) -> None:
+    def _drift(self, child: Genes, inert: NDArray[np.bool_], rng: np.random.Generator) -> None:
         """Changes that seem inert cost nothing if they are, so a share of them rides along in case not."""
-        inert = (np.abs(effect) + np.sqrt(variance) < _FELT) & self._encoding.real[child[0]]
-        for option, gene in self._history.culprits():
-            inert[option, gene] = False
+        inert = inert & self._encoding.real[child[0]]
         free = self._optional & inert.any(1) & ((child == 0) | inert[np.arange(len(child)), child])
         share = rng.choice(_DRIFT) * np.where(child, _SHEDDING, 1)
         for option in np.flatnonzero(free & (rng.random(len(child)) < share)).tolist():
@@ -69,8 +71,6 @@ class Mutation:
         real[:, 0] |= self._optional & real[own]
         chances = (promise + _LEAST_PROMISE) ** _SHARPNESS * real / np.sqrt(np.maximum(real.sum(1, keepdims=True), 1))
         chances[0] = chances[own] = 0
-        for option, gene in self._history.culprits():
-            chances[option, gene] = 0
         return np.asarray(chances)
 
     def _effects(self, level: int, aim: int) -> tuple[Floats, Floats]:
