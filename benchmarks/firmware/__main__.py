@@ -17,8 +17,8 @@ import flagopt
 from benchmarks.common import report
 from benchmarks.firmware.code_bases import CODE_BASES
 from benchmarks.search.peers import OpenTuner
-from flagopt.compiler.firmware.guards.guards import Guards
 from flagopt.evaluation.hazards import Hazards
+from flagopt.guards.guards import Guards
 from flagopt.harness.building import CandidateBuilder
 
 RESULTS = Path(os.environ.get("RESULTS") or Path(__file__).with_name("results.jsonl"))

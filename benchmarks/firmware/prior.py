@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.search.suite import PROGRAMS
-from flagopt.compiler import elf
 from flagopt.compiler.toolchain import BARE_METAL_GCC, find_toolchain
+from flagopt.host import elf
 from flagopt.model.platform import Platform
 from flagopt.space.definition import load_definition
 from flagopt.space.resolve import fitted_space, searched_space

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flagopt.compiler.dependencies import project_files
-from flagopt.compiler.project.tree import entries
 from flagopt.host.files import write_whole
 from flagopt.model.errors import InputError
+from flagopt.project.tree import entries
 from flagopt.workload.recipe import Recipe
 
 MAX_SHIPPED_BYTES = 2**29

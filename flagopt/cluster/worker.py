@@ -10,7 +10,6 @@ from typing import Any
 from flagopt.cluster.shipping import ShippedFile, unpack
 from flagopt.compiler.builder import Builder
 from flagopt.compiler.built import BuildRequest, Built
-from flagopt.compiler.registry import open_build
 from flagopt.compiler.toolchain import Compilers, Toolchain, find_toolchain
 from flagopt.host import process
 from flagopt.host.files import scratch_folder, sweep_scratch
@@ -20,6 +19,7 @@ from flagopt.host.site import Host
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.run import Execution
 from flagopt.model.trial import Failure
+from flagopt.project.registry import open_build
 from flagopt.targets.base import RunJob, Target, TargetRequest
 from flagopt.targets.registry import open_target
 from flagopt.targets.runner.local import away_from_timing

@@ -11,19 +11,19 @@ from pathlib import Path
 from cachetools import LRUCache
 from elftools.common.exceptions import ELFError
 
-from flagopt.compiler import elf
 from flagopt.compiler.built import BuildRequest, Built
 from flagopt.compiler.command_lines import link_line
 from flagopt.compiler.commands import Archive, BuildCommands, Link, Unit
-from flagopt.compiler.firmware.firmware import Firmware
-from flagopt.compiler.firmware.linker import FirmwareLinker
-from flagopt.compiler.firmware.linking import LinkReport, overflow_in, watched_link
+from flagopt.compiler.linker import FirmwareLinker
 from flagopt.compiler.objects import CALL_GRAPH, Object, Objects
 from flagopt.compiler.own_libraries import linking_against
 from flagopt.compiler.runtime.driver import Driver
 from flagopt.compiler.stack import deepest_stack
 from flagopt.compiler.steps import StepFailed, Steps
 from flagopt.compiler.toolchain import Toolchain
+from flagopt.firmware.firmware import Firmware
+from flagopt.firmware.linking import LinkReport, overflow_in, watched_link
+from flagopt.host import elf
 from flagopt.host.files import digest
 from flagopt.host.losses import LOSSES
 from flagopt.host.site import Site

@@ -3,14 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from flagopt.compiler.firmware.firmware import Firmware
-from flagopt.compiler.firmware.guards.base import Breach
-from flagopt.compiler.firmware.guards.undefined import undefined_breaches
+from flagopt.firmware.firmware import Firmware
 from flagopt.host.files import digest
 from flagopt.model.candidate import Candidate
 from flagopt.model.goal import Values, combined
 from flagopt.model.run import Program
-from flagopt.model.trial import Binary, Failure
+from flagopt.model.trial import Binary
 
 
 @dataclass(frozen=True)
@@ -51,26 +49,6 @@ class Built:
         )
         binary = replace(self.binary, hash=digest(ascii((self.binary.hash, sorted(variables.items()))).encode()))
         return replace(self, programs=programs, layouts=tuple(layouts), binary=binary)
-
-
-@dataclass(frozen=True)
-class Rejected(Failure):
-    """Firmware that was built, but overflows a region or breaks a guard."""
-
-    built: Built
-    breaches: tuple[Breach, ...] = ()
-
-
-def image_of(result: Built | Failure) -> Built | None:
-    """What was built, whether or not it can be used."""
-    return result.built if isinstance(result, Rejected) else None if isinstance(result, Failure) else result
-
-
-def breaches_in(result: Built | Failure) -> tuple[Breach, ...]:
-    """What a build of firmware does wrong, of the things that its flags can be blamed for."""
-    if isinstance(result, Rejected):
-        return result.breaches
-    return undefined_breaches(result.diagnostic) if isinstance(result, Failure) else ()
 
 
 def together(parts: Mapping[str, Built], weights: Sequence[float]) -> Built:

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from flagopt.compiler import elf
 from flagopt.compiler.built import Built
 from flagopt.compiler.commands import BuildCommands
 from flagopt.compiler.dependencies import linker_scripts
+from flagopt.host import elf
 from flagopt.model.run import Program
 from flagopt.model.trial import Failure, Status
 

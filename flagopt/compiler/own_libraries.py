@@ -6,8 +6,8 @@ Flags decide which functions a library exports, and the linker's output follows 
 from collections.abc import Mapping
 from pathlib import Path
 
-from flagopt.compiler import elf
 from flagopt.compiler.steps import Steps
+from flagopt.host import elf
 
 
 def linking_against(libraries: Mapping[str, bytes], argv: list[str], steps: Steps) -> list[str]:

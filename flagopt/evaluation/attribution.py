@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from flagopt.compiler import elf
-from flagopt.compiler.built import Built, image_of
+from flagopt.compiler.built import Built
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.profiling import time_shares
+from flagopt.guards.rejected import image_of
+from flagopt.host import elf
 from flagopt.model.candidate import Candidate
 from flagopt.model.composition import Cost, timed_metric
 from flagopt.model.goal import Values

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from flagopt.compiler.built import Built, image_of
+from flagopt.compiler.built import Built
+from flagopt.guards.rejected import image_of
 from flagopt.harness.building import CandidateBuilder
 from flagopt.harness.workers import Workers
 from flagopt.model.candidate import Flags

@@ -9,11 +9,12 @@ from concurrent.futures import Future
 from dataclasses import replace
 
 from flagopt.analysis.front import Front
-from flagopt.compiler.built import Built, Rejected, breaches_in
+from flagopt.compiler.built import Built
 from flagopt.evaluation.hazards import Hazards
 from flagopt.evaluation.sampling import Measurer
 from flagopt.evaluation.screening import Screen
 from flagopt.evaluation.training import train
+from flagopt.guards.rejected import Rejected, breaches_in
 from flagopt.harness.building import CandidateBuilder
 from flagopt.harness.workers import Workers
 from flagopt.model.candidate import Candidate

@@ -1,8 +1,8 @@
 """Finding which of a candidate's flags break a guard, and whether more flags would undo that."""
 
 from flagopt.analysis.reduction import reduce
-from flagopt.compiler.built import breaches_in, image_of
-from flagopt.compiler.firmware.guards.base import Breach
+from flagopt.guards.base import Breach
+from flagopt.guards.rejected import breaches_in, image_of
 from flagopt.harness.building import CandidateBuilder
 from flagopt.model.candidate import BuildSetting, Candidate, Flag, Flags
 from flagopt.model.trial import Hazard

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from flagopt.compiler import elf
 from flagopt.compiler.built import Built
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.sampling import Expectation, Measurer, execute
+from flagopt.host import elf
 from flagopt.model.errors import InputError
 from flagopt.model.events import Notice, Notify
 from flagopt.model.run import PROGRAM, Case, Program

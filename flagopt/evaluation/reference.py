@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from flagopt.compiler.built import Built, image_of
+from flagopt.compiler.built import Built
 from flagopt.compiler.kept_symbols import KeptSymbols, kept_by_scripts, names_in
 from flagopt.evaluation.baseline_builds import Affordable, any_baseline, built_while_they_fit
 from flagopt.evaluation.calibration import Calibrator
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.screening import Screen, screening_target
+from flagopt.guards.rejected import image_of
 from flagopt.harness.building import CandidateBuilder
 from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Flags

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from flagopt.compiler.base import Build
-from flagopt.compiler.built import BuildRequest, Built, Rejected, together
+from flagopt.compiler.built import BuildRequest, Built, together
 from flagopt.compiler.commands import Link, Unit
-from flagopt.compiler.firmware.guards.base import without_inlining
-from flagopt.compiler.firmware.guards.guards import Guards
 from flagopt.compiler.toolchain import Toolchain
+from flagopt.guards.base import without_inlining
+from flagopt.guards.guards import Guards
+from flagopt.guards.rejected import Rejected
 from flagopt.harness.places import Place
 from flagopt.harness.witness import Witness
 from flagopt.model.candidate import Candidate, Define, Flag, Flags

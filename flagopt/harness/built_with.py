@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 
 from flagopt.compiler.base import Build
-from flagopt.compiler.project.project import Project
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.model.built_with import BuiltWith
 from flagopt.model.candidate import Flags
+from flagopt.project.project import Project
 
 _COMPILER_RULE = re.compile(r"(?m)^rule (c|cpp)_COMPILER\n command = (.*?) \$ARGS")
 _LEFT_BEHIND = {"cmake": "CMakeCache.txt", "meson": "meson-private"}

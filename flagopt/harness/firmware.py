@@ -6,11 +6,11 @@ from dataclasses import replace
 from flagopt.compiler.base import Build
 from flagopt.compiler.built import Built
 from flagopt.compiler.commands import Link
-from flagopt.compiler.firmware.firmware import Firmware
-from flagopt.compiler.firmware.guards.base import REPORT_INLINING
-from flagopt.compiler.firmware.guards.guards import Guards
-from flagopt.compiler.firmware.layout import Layout
-from flagopt.compiler.firmware.scripts import kept_patterns
+from flagopt.compiler.linker_scripts import kept_patterns
+from flagopt.firmware.firmware import Firmware
+from flagopt.firmware.layout import Layout
+from flagopt.guards.base import REPORT_INLINING
+from flagopt.guards.guards import Guards
 from flagopt.harness.building import CandidateBuilder
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.goal import STANDARD_METRICS

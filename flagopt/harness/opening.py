@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from flagopt.compiler.registry import FIRST_BUILD_SECONDS
 from flagopt.compiler.toolchain import Compilers, Toolchain
 from flagopt.harness.bare_metal import chip_of, for_target, require_bare_metal
 from flagopt.harness.building import CandidateBuilder
@@ -26,6 +25,7 @@ from flagopt.model.events import Notice, Notify, ignore
 from flagopt.model.goal import Goal
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.study import Context
+from flagopt.project.registry import FIRST_BUILD_SECONDS
 from flagopt.space.definition import load_definition
 from flagopt.targets.base import Target
 from flagopt.targets.meter import Meter

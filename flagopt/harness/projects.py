@@ -7,9 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from flagopt.compiler.base import Build
-from flagopt.compiler.project.project import Project
-from flagopt.compiler.project.recording import Copies, Offer, Recording, record
-from flagopt.compiler.registry import FIRST_BUILD_SECONDS
 from flagopt.compiler.sources import SourceBuild
 from flagopt.compiler.toolchain import Toolchain, find_toolchain, machine_flags
 from flagopt.harness.project_targets import require_target_for
@@ -19,6 +16,9 @@ from flagopt.model.errors import InputError
 from flagopt.model.events import Notify, Stage, Step
 from flagopt.model.settings import Settings
 from flagopt.model.study import Context
+from flagopt.project.project import Project
+from flagopt.project.recording import Copies, Offer, Recording, record
+from flagopt.project.registry import FIRST_BUILD_SECONDS
 from flagopt.targets.base import Target
 from flagopt.workload.recipe import Recipe
 from flagopt.workload.workload import Workload

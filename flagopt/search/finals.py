@@ -5,9 +5,9 @@ import time
 from dataclasses import replace
 
 from flagopt.analysis.front import Front
-from flagopt.compiler.built import Rejected
 from flagopt.evaluation.confirmation import confirm, finalists
 from flagopt.evaluation.evaluator import Evaluator
+from flagopt.guards.rejected import Rejected
 from flagopt.harness.building import CandidateBuilder
 from flagopt.model.errors import FlagoptError
 from flagopt.model.events import Notice, Notify, Stage, Step

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from flagopt.compiler.commands import Link
-from flagopt.compiler.firmware.linker import linker_choice
+from flagopt.compiler.linker import linker_choice
 from flagopt.harness.building import CandidateBuilder
 from flagopt.model.platform import Platform
 from flagopt.space.definition import Definition

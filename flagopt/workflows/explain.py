@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from flagopt.analysis.explanation import Effect, flag_effects
-from flagopt.compiler import elf
-from flagopt.compiler.built import image_of
 from flagopt.evaluation.confirmation import measured
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.profiling import function_costs
+from flagopt.guards.rejected import image_of
+from flagopt.host import elf
 from flagopt.model.candidate import Candidate
 from flagopt.model.errors import FlagoptError
 from flagopt.model.events import Notify, Stage

@@ -12,13 +12,13 @@ from string import Template
 
 from elftools.elf.elffile import ELFFile
 
-from flagopt.compiler import elf
 from flagopt.compiler.commands import Link, Unit
 from flagopt.compiler.dependencies import linker_scripts
-from flagopt.compiler.firmware.linker import FirmwareLinker
+from flagopt.compiler.linker import FirmwareLinker
 from flagopt.compiler.runtime.program import c_library, start_up_object, stored
 from flagopt.compiler.steps import StepFailed, Steps
 from flagopt.compiler.toolchain import Toolchain
+from flagopt.host import elf
 from flagopt.host.files import scratch_folder
 from flagopt.host.site import HOST
 from flagopt.model.errors import InputError

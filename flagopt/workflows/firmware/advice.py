@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from flagopt.compiler.built import breaches_in, image_of
-from flagopt.compiler.firmware.guards.base import Breach
-from flagopt.compiler.firmware.guards.undefined import undefined_in
+from flagopt.guards.base import Breach
+from flagopt.guards.rejected import breaches_in, image_of
+from flagopt.guards.undefined import undefined_in
 from flagopt.harness.building import CandidateBuilder
 from flagopt.model.candidate import Candidate, LinkFlag
 from flagopt.model.trial import Failure, Hazard, Origin, Trial

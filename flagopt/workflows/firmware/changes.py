@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from flagopt.compiler.firmware.breakdown import Breakdown, Sizes
-from flagopt.compiler.firmware.firmware import Firmware
+from flagopt.firmware.breakdown import Breakdown, Sizes
+from flagopt.firmware.firmware import Firmware
 from flagopt.harness.building import CandidateBuilder
 from flagopt.model.candidate import Candidate, Flag
 from flagopt.model.errors import FlagoptError

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from flagopt.analysis.fit import allowances, bytes_over
-from flagopt.compiler.built import Rejected, image_of
-from flagopt.compiler.firmware.breakdown import Breakdown
+from flagopt.firmware.breakdown import Breakdown
+from flagopt.guards.rejected import Rejected, image_of
 from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Candidate
 from flagopt.model.memory import Part, Region, Saving, Shortfall

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from flagopt.compiler.project.invocations import Invocation
 from flagopt.host import process
 from flagopt.host.files import scratch_folder
+from flagopt.project.invocations import Invocation
 from flagopt.workflows.init.naming import is_auxiliary, stem
 from flagopt.workflows.init.products import Kind, Product
 from flagopt.workflows.init.project_folder import DRIVER_FOLDER

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
-from flagopt.compiler import elf
-from flagopt.compiler.project.invocations import Invocation
-from flagopt.compiler.project.survey import Survey
+from flagopt.host import elf
+from flagopt.project.invocations import Invocation
+from flagopt.project.survey import Survey
 from flagopt.workflows.init.compilers import Compiler
 
 _PROBES = re.compile(r"(^|/)(CMakeFiles|meson-private|conftest|\.sconf_temp)")

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from flagopt.compiler.firmware.linking import overflow_in, watched_link
-from flagopt.compiler.project.invocations import Started
-from flagopt.compiler.project.survey import Survey, survey
 from flagopt.compiler.toolchain import find_toolchain
+from flagopt.firmware.linking import overflow_in, watched_link
 from flagopt.host.packages import BARE_METAL_GCC
 from flagopt.model.events import Notify, Stage
+from flagopt.project.invocations import Started
+from flagopt.project.survey import Survey, survey
 from flagopt.workflows.init.products import Kind, Product, find_products
 from flagopt.workflows.init.project_folder import DRIVER_FOLDER, ProjectFolder
 from flagopt.workflows.init.project_tests import ProjectTest

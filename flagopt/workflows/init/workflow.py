@@ -5,10 +5,10 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from flagopt.compiler.project.tree import entries
 from flagopt.host.files import write_whole
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.events import Notify
+from flagopt.project.tree import entries
 from flagopt.workflows.init.cross_files import has_linker_script
 from flagopt.workflows.init.draft import Draft, Selection
 from flagopt.workflows.init.manifest import manifest_text

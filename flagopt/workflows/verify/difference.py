@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flagopt.compiler.commands import Link, Unit
-from flagopt.compiler.project.invocations import Invocation
-from flagopt.compiler.project.private_copy import PrivateCopy
 from flagopt.compiler.steps import StepFailed, Steps
 from flagopt.host.files import scratch_folder
 from flagopt.host.site import HOST
 from flagopt.model.candidate import Candidate, Flags
+from flagopt.project.invocations import Invocation
+from flagopt.project.private_copy import PrivateCopy
 from flagopt.space.option import join_params, stem
 
 _LONGEST_LINE = 700

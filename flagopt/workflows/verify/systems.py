@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from flagopt.compiler.project.shims import Shims
+from flagopt.project.shims import Shims
 from flagopt.workflows.verify.difference import Cause
 
 

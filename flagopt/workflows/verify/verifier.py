@@ -8,10 +8,6 @@ from flagopt.compiler.base import Build
 from flagopt.compiler.builder import Builder, describe
 from flagopt.compiler.built import BuildRequest, Built, together
 from flagopt.compiler.commands import BuildCommands
-from flagopt.compiler.project.private_copy import PrivateCopy
-from flagopt.compiler.project.project import Project
-from flagopt.compiler.project.shims import Shims
-from flagopt.compiler.project.tracing import Tracer
 from flagopt.compiler.steps import StepFailed, Steps
 from flagopt.formats.exports.base import profile_files
 from flagopt.formats.exports.registry import export_format
@@ -21,6 +17,10 @@ from flagopt.host.files import scratch_folder, write_files
 from flagopt.host.site import HOST
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.trial import Failure, Trial
+from flagopt.project.private_copy import PrivateCopy
+from flagopt.project.project import Project
+from flagopt.project.shims import Shims
+from flagopt.project.tracing import Tracer
 from flagopt.workflows.verify.difference import Comparison, Recording
 from flagopt.workflows.verify.systems import SYSTEMS, BuildSystem
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import flagopt
-from flagopt.compiler.elf import loaded
+from flagopt.host.elf import loaded
 from flagopt.host.files import digest, write_files
 from tests.support.fixtures import make_workload
 from tests.support.tools import need, shell_script

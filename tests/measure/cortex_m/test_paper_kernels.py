@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from flagopt.compiler import elf
+from flagopt.host import elf
 from flagopt.measure.cycles.cortex_m.decoding import decode
 from tests.support.cortex_m import build, open_core, run
 

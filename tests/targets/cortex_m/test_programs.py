@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from flagopt.compiler import elf
+from flagopt.host import elf
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.trial import Status
 from flagopt.targets.cortex_m.cores import choose_core

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from flagopt.compiler import elf
 from flagopt.evaluation.reference import evaluator_for
 from flagopt.harness.opening import open_harness
+from flagopt.host import elf
 from flagopt.model.errors import InputError
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.trial import Status

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from flagopt.compiler.project import handover
+from flagopt.project import handover
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""Reading a bare-metal image: its regions, its layout and its code."""

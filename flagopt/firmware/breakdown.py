@@ -1,0 +1,123 @@
+"""Where an image's bytes come from: by region, then by file and by function or variable."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import PurePath
+
+from flagopt.firmware.definitions import definitions
+from flagopt.firmware.firmware import Firmware
+from flagopt.firmware.image import Image, Symbol
+from flagopt.firmware.layout import Layout
+from flagopt.firmware.link_map import InputSection
+from flagopt.firmware.source_lines import SourceLines
+
+UNNAMED = "(strings, stubs and padding)"
+_FROM_LTO = re.compile(r"\.ltrans|\.lto\.o$|lto\.tmp")
+_NUMBERED = re.compile(r"[/(](\d+)\.o\)?$")
+
+Sizes = Counter[tuple[str, str]]
+"""By region and name."""
+
+
+class Breakdown:
+    def __init__(self, firmware: Firmware) -> None:
+        """It must have been built for inspection, which gives its map."""
+        self._layout, self._objects = Layout(firmware.report.image, firmware.report.map), firmware.objects
+        self._image, self._map = self._layout.image, self._layout.map
+
+    def by_symbol(self) -> Sizes:
+        sizes = Sizes()
+        for symbol in _sized(self._image):
+            for region in self._regions_holding(symbol.section):
+                sizes[region, symbol.label] += symbol.size
+        return sizes
+
+    def by_file(self, sources: Mapping[str, str]) -> Sizes:
+        """LTO merges the files. Then its code goes by the line table, and the rest by the `sources` of their names."""
+        sizes, lines = Sizes(), SourceLines(self._image.data, list(self._objects))
+        for section in self._image.sections.values():
+            for region in self._regions_holding(section.name):
+                sizes[region, UNNAMED] += section.size
+        for held in self._map.inputs:
+            merged = _FROM_LTO.search(held.file)
+            for file, size in self._unmerged(held, sources, lines) if merged else [(self._named(held.file), held.size)]:
+                for region in self._regions_holding(held.output):
+                    sizes[region, file] += size
+                    sizes[region, UNNAMED] -= size
+        return +sizes
+
+    def sources(self) -> dict[str, str]:
+        """The file that defines each name. An LTO object tells only its public ones."""
+        weak_first = sorted(
+            (strong, name, file)
+            for file, data in self._objects.items()
+            for name, strong in (definitions(data) or {}).items()
+        )
+        held = ((symbol.name, self._map.input_at(symbol.address)) for symbol in _sized(self._image))
+        plain = {name: self._named(each.file) for name, each in held if each and not _FROM_LTO.search(each.file)}
+        return {name: file for _, name, file in weak_first} | plain
+
+    def members(self, region: str) -> Iterator[tuple[str, int, str]]:
+        """Of each library's member in a region: its name, its size, and what pulled it in."""
+        sizes = Counter[str]()
+        for held in self._map.inputs:
+            if held.file in self._map.members and region in self._regions_holding(held.output):
+                sizes[held.file] += held.size
+        return ((self._named(member), size, self._pulled_in_by(member)) for member, size in sizes.most_common())
+
+    def _unmerged(
+        self, held: InputSection, sources: Mapping[str, str], lines: SourceLines
+    ) -> Iterator[tuple[str, int]]:
+        for symbol in self._symbols_in(held):
+            by_line = lines.shares(symbol.address, symbol.size) if symbol.is_function else {}
+            yield from (by_line or {sources.get(symbol.name, UNNAMED): symbol.size}).items()
+
+    def _symbols_in(self, held: InputSection) -> list[Symbol]:
+        inside = self._image.symbols_between(held.address, held.address + held.size)
+        return _distinct([each for each in inside if each.section == held.output])
+
+    def _pulled_in_by(self, member: str) -> str:
+        """The symbol that the project asks for, and the function or file that asks."""
+        members = self._map.members
+        reason, seen = members[member], {member}
+        while reason.file in members and reason.file not in seen and not self._source_of(reason.file):
+            seen.add(reason.file)
+            reason = members[reason.file]
+        asking, merged = [], _FROM_LTO.search(reason.file)
+        for wanted in self._image.named(reason.symbol):
+            for caller in self._layout.code.callers.get(wanted.address, ()):
+                held = self._map.input_at(caller.address)
+                # LTO's objects may have other names in the map's list of members than in its layout.
+                if held and (held.file == reason.file or (merged and _FROM_LTO.search(held.file))):
+                    asking.append(caller.label)
+        file = "" if merged else self._named(reason.file)
+        return f"{reason.symbol}, for {' in '.join(filter(None, (*asking[:1], file))) or 'the link'}"
+
+    def _source_of(self, file: str) -> str | None:
+        """A build that flagopt replays numbers its objects."""
+        number, sources = _NUMBERED.search(file), list(self._objects)
+        return sources[int(number[1])] if number and int(number[1]) < len(sources) else None
+
+    def _named(self, file: str) -> str:
+        if file == "linker stubs":
+            return UNNAMED
+        return self._source_of(file) or (PurePath(file).name if file.startswith("/") else file)
+
+    def _regions_holding(self, section: str) -> list[str]:
+        """Initialised data takes up room twice. Without regions, the section stands for one."""
+        if (held := self._image.sections.get(section)) is None:
+            return []
+        regions = map(self._map.region_at, (held.address, self._image.load_address(held)))
+        return list(dict.fromkeys(region.name for region in regions if region)) or [section]
+
+
+def _sized(image: Image) -> list[Symbol]:
+    return _distinct(image.symbols)
+
+
+def _distinct(symbols: list[Symbol]) -> list[Symbol]:
+    """The functions and variables, without their aliases."""
+    named = [each for each in symbols if each.size and each.name and (each.is_function or each.is_variable)]
+    weak_first = sorted(named, key=lambda each: -each.binding)
+    return list({(each.section, each.address): each for each in weak_first}.values())

@@ -1,0 +1,190 @@
+"""A linked image's sections, functions and variables.
+
+Every trial pays for this, so the tables are read directly, which is ten times as quick as pyelftools.
+"""
+
+import re
+import struct
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
+
+from elftools.common.exceptions import ELFError
+
+from flagopt.host.elf import MAGIC
+
+LOCAL, GLOBAL, WEAK = range(3)
+_OBJECT, _FUNCTION, _SECTION, _FILE = range(1, 5)
+_SYMBOL_TABLE, _NOBITS = 2, 8
+_WRITABLE, _ALLOCATED = 1, 2
+_LOADED_SEGMENT, _ARM = 1, 40
+
+
+class Section(NamedTuple):
+    name: str
+    kind: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int
+
+    @property
+    def end(self) -> int:
+        return self.address + self.size
+
+    @property
+    def has_contents(self) -> bool:
+        return self.kind != _NOBITS
+
+    @property
+    def writable(self) -> bool:
+        return bool(self.flags & _WRITABLE)
+
+
+class Symbol(NamedTuple):
+    address: int
+    size: int
+    full_name: str
+    name: str
+    """As in the source: without the suffixes of clones, of local statics and of LTO."""
+    section: str
+    kind: int
+    binding: int
+    is_thumb: bool
+
+    @property
+    def is_function(self) -> bool:
+        return self.kind == _FUNCTION
+
+    @property
+    def is_variable(self) -> bool:
+        return self.kind == _OBJECT
+
+    @property
+    def label(self) -> str:
+        return _qualified(self.name) + ("()" if self.is_function else "")
+
+
+def _qualified(name: str) -> str:
+    """Flash::erase for _ZN5Flash5eraseEi. A template, a constructor or an operator stays as the linker has it."""
+    if not (start := re.match(r"_Z(NK?|L?)(?=\d)", name)):
+        return name
+    parts, rest, nested = list[str](), name[start.end() :], start[1].startswith("N")
+    while (length := re.match(r"\d+", rest)) and (nested or not parts):
+        end = length.end() + int(length[0])
+        parts, rest = [*parts, rest[length.end() : end]], rest[end:]
+    return "::".join(parts) if rest.startswith("E") or not nested else name
+
+
+class Image:
+    def __init__(self, data: bytes) -> None:
+        if not data.startswith(MAGIC):
+            raise ELFError("not an ELF file")
+        self.data = data
+        self._order, self._wide = "<" if data[5] == 1 else ">", data[4] == 2
+        word = "Q" if self._wide else "I"
+        self.word_size = struct.calcsize(word)
+        machine, self.entry, segments, table, *rest = struct.unpack_from(f"{self._order}18xH4x3{word}6x5H", data)
+        segment_stride, segment_count, stride, count, names = rest
+        self.is_arm = machine == _ARM
+        self._segments = [segments + index * segment_stride for index in range(segment_count)]
+        headers = [struct.unpack_from(f"{self._order}II4{word}I", data, table + i * stride) for i in range(count)]
+        self.every_section = [Section(self._text(headers[names][4] + name), *rest) for name, *rest in headers]
+        self.sections = {each.name: each for each in self.every_section if each.flags & _ALLOCATED and each.size}
+        """Those that take up memory."""
+
+    @property
+    def is_big_endian(self) -> bool:
+        return self._order == ">"
+
+    @cached_property
+    def symbols(self) -> list[Symbol]:
+        """Those that the file defines in a section, by address. ARM's mapping symbols, such as $d, are among them."""
+        found = []
+        for table in (each for each in self.every_section if each.kind == _SYMBOL_TABLE):
+            names = self.every_section[table.link].offset
+            for name, value, size, info, index in self._rows(table):
+                kind = info & 15
+                if name and 0 < index < len(self.every_section) and kind not in (_SECTION, _FILE):
+                    text, thumb = self._text(names + name), self.is_arm and kind == _FUNCTION and bool(value & 1)
+                    short, section = text.partition(".")[0], self.every_section[index].name
+                    found.append(Symbol(value - thumb, size, text, short, section, kind, info >> 4, thumb))
+        return sorted(found)
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Symbol]]:
+        """Clones of a function share its name, and so may the statics of different files."""
+        found = defaultdict(list)
+        for symbol in self.symbols:
+            found[symbol.name].append(symbol)
+        return dict(found)
+
+    @cached_property
+    def functions(self) -> dict[int, list[Symbol]]:
+        """By address. Of a function's aliases, the one that it was defined by comes first."""
+        found = defaultdict(list)
+        for symbol in self.symbols:
+            if symbol.is_function:
+                found[symbol.address].append(symbol)
+        return {at: sorted(each, key=lambda s: (s.binding == WEAK, -s.size)) for at, each in found.items()}
+
+    @cached_property
+    def variables(self) -> list[Symbol]:
+        return [symbol for symbol in self.symbols if symbol.is_variable and symbol.size and symbol.name]
+
+    def named(self, name: str) -> list[Symbol]:
+        return self.by_name.get(name, [])
+
+    def symbols_between(self, start: int, end: int) -> list[Symbol]:
+        first, last = (bisect_left(self.symbols, edge, key=attrgetter("address")) for edge in (start, end))
+        return self.symbols[first:last]
+
+    def function_pointed_at(self, word: int | None) -> Symbol | None:
+        aliases = self.functions.get(word & ~1) if word else None
+        return aliases[0] if word and aliases and aliases[0].is_thumb == bool(word & 1) else None
+
+    def variable_at(self, address: int) -> Symbol | None:
+        index = bisect_right(self.variables, address, key=attrgetter("address"))
+        variable = self.variables[index - 1] if index else None
+        return variable if variable and address < variable.address + variable.size else None
+
+    def read(self, section: str, start: int, end: int) -> bytes:
+        held = self.sections.get(section)
+        if held is None or not held.has_contents or start < held.address:
+            return b""
+        shift = held.offset - held.address
+        return self.data[start + shift : min(end, held.end) + shift]
+
+    def words(self, section: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+        """The aligned words between two addresses, each with its own."""
+        start += -start % self.word_size
+        data = self.read(section, start, end)
+        count = len(data) // self.word_size
+        values = struct.unpack_from(f"{self._order}{count}{'Q' if self._wide else 'I'}", data)
+        return zip(range(start, end, self.word_size), values, strict=False)
+
+    def word(self, section: str, address: int) -> int | None:
+        return next((value for _, value in self.words(section, address, address + self.word_size)), None)
+
+    def load_address(self, section: Section) -> int:
+        """Where a section is stored, which for initialised data is not where it is used."""
+        layout = f"{self._order}I4x4Q" if self._wide else f"{self._order}5I"
+        for header in self._segments:
+            kind, offset, _, physical, size = struct.unpack_from(layout, self.data, header)
+            if kind == _LOADED_SEGMENT and section.has_contents and offset <= section.offset < offset + size:
+                return int(physical + section.offset - offset)
+        return section.address
+
+    def _rows(self, table: Section) -> Iterator[tuple[int, ...]]:
+        data = self.data[table.offset : table.offset + table.size]
+        if not self._wide:
+            return struct.iter_unpack(f"{self._order}IIIBxH", data)
+        rows = struct.iter_unpack(f"{self._order}IBxHQQ", data)
+        return ((name, value, size, info, index) for name, info, index, value, size in rows)
+
+    def _text(self, offset: int) -> str:
+        return self.data[offset : self.data.index(b"\0", offset)].decode(errors="replace")

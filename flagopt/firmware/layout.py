@@ -1,0 +1,101 @@
+"""Which parts of an image lie where the compiler would put them anyway, and which the authors placed."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from flagopt.firmware.code import Code
+from flagopt.firmware.image import Image, Symbol
+from flagopt.firmware.link_map import LinkMap, read_map
+
+_USUAL = re.compile(r"(\.text|\.rodata|\.data|\.bss|\.srodata|\.sdata|\.sbss|\.tdata|\.tbss|COMMON)(\.|$)")
+# The toolchain's own tables and stubs.
+_RUNTIME = re.compile(
+    r"\.(ARM\.|eh_frame|gcc_except|(pre)?init_array|fini_array|[cd]tors|jcr|tm_clone|got|glue_7|v4_bx|vfp11|i?plt"
+    r"|gnu\.|note|rela?\.)|\.(init|fini)$"
+)
+
+
+def family(section: str) -> str | None:
+    """For a name that a compiler gives, such as .text.main, its kind: .text."""
+    match = _USUAL.match(section)
+    return match[1] if match else None
+
+
+def is_custom(section: str) -> bool:
+    """Whether the name can only have come from an attribute, a pragma or assembly."""
+    return not (family(section) or _RUNTIME.match(section))
+
+
+class Layout:
+    """An image with its map. With no map, the names of its sections are all that there is to go by."""
+
+    def __init__(self, image: bytes, map_text: str = "", kept: Sequence[str] = ()) -> None:
+        """`kept` are the patterns that the script wraps in KEEP."""
+        self.image = Image(image)
+        self.code = Code(self.image)
+        self.map = read_map(map_text, frozenset(self.image.sections)) if map_text else LinkMap()
+        self._kept = kept
+
+    @cached_property
+    def scripted(self) -> frozenset[str]:
+        """The output sections that the script describes."""
+        return frozenset(rule.output for rule in self.map.rules) if self.map.rules else frozenset(self.image.sections)
+
+    def homes(self, kind: str) -> set[str]:
+        """The output sections where ordinary contents of a `family` go."""
+        return {self.map.output_for(name) or kind for name in (kind, f"{kind}.any")}
+
+    def input_name(self, symbol: Symbol) -> str:
+        found = self.map.input_at(symbol.address)
+        return found.name if found else symbol.section
+
+    def place_of(self, symbol: Symbol) -> str | None:
+        """The section that the authors put a function or variable in. `None` if they left that to the compiler."""
+        name = self.input_name(symbol)
+        if _RUNTIME.match(name) or symbol.section not in self.image.sections:
+            return None
+        kind = family(name)
+        if symbol.section in self.homes(".text" if symbol.is_function else kind or ".rodata"):
+            return None if kind else name
+        left_by_the_script = symbol.section not in self.scripted and kind and (kind == ".text") == symbol.is_function
+        beside_its_kin = kind == "COMMON" and symbol.section in self.homes(".bss")
+        return None if left_by_the_script or beside_its_kin else symbol.section
+
+    def keeps(self, section: str) -> bool:
+        """Whether a KEEP names an input section in particular."""
+        general = f"{family(section)}.any"
+        return any(fnmatchcase(section, each) and not fnmatchcase(general, each) for each in self._kept)
+
+    def is_kept(self, symbol: Symbol) -> bool:
+        return self.keeps(self.input_name(symbol))
+
+    def region(self, section: str, image: Image | None = None) -> str | None:
+        """Of an output section of this image, or of another that was linked by the same script."""
+        held = (image or self.image).sections.get(section)
+        found = self.map.region_at(held.address) if held else None
+        return found.name if found else None
+
+    def is_copied(self, section: str) -> bool:
+        held = self.image.sections[section]
+        return self.image.load_address(held) != held.address
+
+    @cached_property
+    def code_home(self) -> str | None:
+        return next((name for name in sorted(self.homes(".text")) if name in self.image.sections), None)
+
+    def lies_apart(self, section: str) -> bool:
+        """Whether a section is in other memory than ordinary code is."""
+        home = self.code_home
+        if home is None:
+            return False
+        return self.region(section) != self.region(home) or self.is_copied(section) != self.is_copied(home)
+
+    def where(self, symbol: Symbol) -> str:
+        """In words, where a placed symbol lies: its region, if that is what sets it apart."""
+        region = self.region(symbol.section)
+        usual = (".text",) if symbol.is_function else (".text", ".data", ".bss")
+        if region and region not in {self.region(home) for kind in usual for home in self.homes(kind)}:
+            return region
+        return self.place_of(symbol) or symbol.section

@@ -1,0 +1,145 @@
+"""Code and data stay in the region or section that the authors put them in."""
+
+from collections.abc import Iterator
+
+from flagopt.firmware.code import is_veneer
+from flagopt.firmware.image import Symbol
+from flagopt.firmware.layout import Layout, family
+from flagopt.guards.base import KEEP_VARIABLES, Breach, Evidence
+
+_BY_ATTRIBUTE = "The linker script picks it by a name that this build changes: give it a section attribute instead."
+_LESS_INLINING = ("-fno-inline-functions-called-once", "-fno-inline")
+_COMPILERS_OWN = ("CSWTCH", "__func__", "__FUNCTION__", "__PRETTY_FUNCTION__", "C", "__compound_literal")
+
+
+class PlacedData:
+    def __init__(self, own: Layout) -> None:
+        self._own = own
+        variables = (each for each in own.image.variables if each.name not in _COMPILERS_OWN)
+        self._placed = [each for each in variables if own.place_of(each) or self._is_kept(each)]
+        self._needed = {each for each in self._placed if self._is_needed(each)}
+
+    def breaches(self, build: Evidence) -> Iterator[Breach]:
+        for variable in self._placed:
+            now = [each for each in build.image.named(variable.name) if not each.is_function]
+            if any(each.section == variable.section for each in now):
+                continue
+            where = self._own.where(variable)
+            if now:
+                yield Breach(f"moves {variable.name} out of {where}", _BY_ATTRIBUTE)
+            elif variable in self._needed:
+                remedy = "Mark it used, and wrap its section in KEEP() in the linker script."
+                yield Breach(f"has lost {variable.name} from {where}", remedy, (KEEP_VARIABLES,), loses_code=True)
+
+    def _is_kept(self, variable: Symbol) -> bool:
+        name = self._own.input_name(variable)
+        return family(name) is not None and self._own.is_kept(variable) and not self._in_plain_section(variable)
+
+    def _in_plain_section(self, variable: Symbol) -> bool:
+        name = self._own.input_name(variable)
+        return name in (family(name), f"{family(name)}.{variable.full_name}")
+
+    def _is_needed(self, variable: Symbol) -> bool:
+        """A bootloader, a debugger or the hardware may read it. Not so an unused variable of a file placed whole."""
+        own = self._own
+        if not (own.image.sections[variable.section].writable and self._in_plain_section(variable)):
+            return True
+        bodies = (own.code.body(aliases[0]) for aliases in own.image.functions.values())
+        return any(variable.address in body.constants for body in bodies)
+
+
+class PlacedCode:
+    """A placed function may be inlined into its neighbours, or dropped if nothing calls it, but must not leave."""
+
+    def __init__(self, own: Layout, evidence: Evidence) -> None:
+        self._own = own
+        functions = [aliases[0] for aliases in own.image.functions.values() if not is_veneer(aliases[0])]
+        self._places = {each: place for each in functions if (place := own.place_of(each))}
+        self._inlined_before = {each for each in self._places if evidence.inlined(each.name)}
+        # The report has only bare names, which a static function or a method elsewhere may share.
+        mangled = " ".join(each.name for each in functions if each.name.startswith("_Z"))
+        self._uniquely_named = {
+            each
+            for each in self._places
+            if {twin.section for twin in own.image.named(each.name)} == {each.section}
+            and not (each.name.startswith("_Z") or f"{len(each.name)}{each.name}" in mangled)
+        }
+        self._callers = own.code.callers if self._places else {}
+        self._in_tables = own.code.in_tables if self._places else set()
+        self._calls = {
+            (caller.name, alias.name)
+            for address, callers in self._callers.items()
+            for caller in callers
+            for alias in own.image.functions[address]
+        }
+
+    @property
+    def any(self) -> bool:
+        return bool(self._places)
+
+    def breaches(self, build: Evidence) -> Iterator[Breach]:
+        for function in self._places:
+            usual = {each.section for each in self._own.image.named(function.name)}
+            now = [each for each in build.image.named(function.name) if each.is_function]
+            harm = f"moves {function.label} out of {self._own.where(function)}"
+            if any(each.section not in usual for each in now):
+                yield Breach(harm, _BY_ATTRIBUTE)
+            elif self._was_inlined(function, build):
+                by_script = family(self._own.input_name(function)) == ".text"
+                remedy = f"Mark it noinline{', and give it a section attribute' if by_script else ''}."
+                yield Breach(harm, remedy, _LESS_INLINING)
+            elif not now and self._own.is_kept(function) and function.address not in self._callers:
+                harm = f"has lost {function.label} from {self._own.where(function)}"
+                yield Breach(harm, "Mark it used.", loses_code=True)
+
+    def _was_inlined(self, function: Symbol, build: Evidence) -> bool:
+        """Into code that lies elsewhere."""
+        inlined = build.inlined(function.name)
+        if inlined is False:
+            return False
+        inlined = inlined and function in self._uniquely_named
+        callers = self._callers.get(function.address, [])
+        outside = [each for each in callers if self._places.get(each) != self._places[function]]
+        gone = not self._successors(function, build)
+        if gone and (function.address in self._in_tables or not build.image.is_arm):
+            return True
+        for caller in outside:
+            heirs, from_a_table = self._heirs(caller, build)
+            if heirs and inlined and callers == outside and function not in self._inlined_before:
+                return True
+            if (heirs or (gone and from_a_table)) and not any(self._still_calls(h, function, build) for h in heirs):
+                return True
+        return False
+
+    def _successors(self, function: Symbol, build: Evidence) -> list[Symbol]:
+        named = build.image.named(function.name)
+        return [each for each in named if each.is_function and each.section == function.section]
+
+    def _heirs(self, function: Symbol, build: Evidence) -> tuple[list[Symbol], bool]:
+        """The functions that now hold the code of `function`, and whether one that is gone was called by pointer."""
+        heirs: list[Symbol] = []
+        seen, waiting, from_a_table = {function}, [function], False
+        while waiting:
+            each = waiting.pop()
+            if found := [symbol for symbol in build.image.named(each.name) if symbol.is_function]:
+                heirs += found
+                continue
+            from_a_table |= each.address in self._in_tables
+            callers = set(self._callers.get(each.address, ())) - seen
+            seen |= callers
+            waiting += callers
+        return heirs, from_a_table
+
+    def _still_calls(self, caller: Symbol, function: Symbol, build: Evidence) -> bool:
+        """Directly, or through functions that the own build had inlined into `caller`."""
+        wanted = {each.address for each in self._successors(function, build) if ".part" not in each.full_name}
+        seen, waiting = {caller}, [caller]
+        while waiting and wanted:
+            each = waiting.pop()
+            for callee in build.code.reaches(each):
+                if callee.address in wanted:
+                    return True
+                if callee not in seen and (each.name, callee.name) not in self._calls:
+                    seen.add(callee)
+                    waiting.append(callee)
+        return False

@@ -1,0 +1,21 @@
+"""A link that fails only with a candidate's flags. LTO drops what only assembly or the C library refers to."""
+
+import re
+
+from flagopt.guards.base import NO_LIBRARY_CALLS, Breach
+
+_UNDEFINED = re.compile(r"undefined reference to `([^\n']+)'")
+
+
+def undefined_in(diagnostic: str) -> list[str]:
+    return list(dict.fromkeys(_UNDEFINED.findall(diagnostic)))
+
+
+def undefined_breaches(diagnostic: str) -> tuple[Breach, ...]:
+    return tuple(map(_breach, undefined_in(diagnostic)))
+
+
+def _breach(name: str) -> Breach:
+    if name.startswith(("mem", "str", "__aeabi_mem")):
+        return Breach(f"leaves {name} undefined", "Define it, and mark it used.", (NO_LIBRARY_CALLS,))
+    return Breach(f"leaves {name} undefined", "Mark it used.")

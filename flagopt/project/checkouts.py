@@ -1,0 +1,58 @@
+"""Giving a private copy the git state of the user's checkout, so that a build gets the same version from git."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from flagopt.host import process
+from flagopt.host.files import require_room
+from flagopt.model.errors import FlagoptError
+from flagopt.project.tree import entries, mentions_git
+from flagopt.workload.recipe import OwnBuild
+
+# Git's hooks set these, and they would lead a build's git to the user's own repository.
+WITHOUT_GIT_VARIABLES = ("env", "-uGIT_DIR", "-uGIT_WORK_TREE", "-uGIT_INDEX_FILE", "-uGIT_COMMON_DIR")
+_SCRIPT = Path(__file__).with_name("checkout.sh")
+_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Checkouts:
+    top: Path
+    """The folder that the copy's `tree` stands for: the project's root, or the repository that holds it."""
+    prefix: Path
+    """From `top` to the project's root."""
+    folders: tuple[Path, ...]
+    """Each checkout, relative to `top`. A submodule comes before the checkout that holds it."""
+
+    def commands(self, place: Path) -> list[list[str]]:
+        script = [*WITHOUT_GIT_VARIABLES, "/bin/sh", "-e", str(place / _SCRIPT.name)]
+        return [
+            [*script, str(self.top / each), str(place / "tree" / each), "." if each.parts else str(self.prefix)]
+            for each in self.folders
+        ]
+
+    def copy(self, place: Path) -> None:
+        if self.folders:
+            shutil.copy(_SCRIPT, place)
+        for folder, argv in zip(self.folders, self.commands(place), strict=True):
+            finished = process.run(argv, process.Limits(_SECONDS), cwd=place)
+            if finished.code:
+                require_room(place)
+                raise FlagoptError(
+                    f"cannot copy the git state of {self.top / folder}:\n{finished.complaint[-600:]}",
+                    "See whether 'git status' works there.",
+                )
+
+
+def find_checkouts(own: OwnBuild, ours: tuple[Path, ...]) -> Checkouts:
+    root = own.root
+    if not shutil.which("git"):
+        return Checkouts(root, Path(), ())
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    # A repository around the project makes the copy's paths longer, so it is there only for a build that may ask.
+    if top != root and "git" not in f"{own.configure} {own.command}" and not mentions_git(root, ours):
+        top = root
+    inside = [root / name for name in entries(root, ours) if not (root / name).is_symlink()]
+    found = [folder for folder in dict.fromkeys((top, root, *inside)) if (folder / ".git").exists()]
+    return Checkouts(top, root.relative_to(top), tuple(folder.relative_to(top) for folder in reversed(found)))

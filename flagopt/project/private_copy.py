@@ -1,0 +1,143 @@
+"""One private copy of a project."""
+
+import shlex
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+from flagopt.compiler.steps import Steps
+from flagopt.firmware.linking import forget_links
+from flagopt.host.elf import MAGIC
+from flagopt.model.candidate import Flags
+from flagopt.model.errors import FlagoptError
+from flagopt.project.checkouts import WITHOUT_GIT_VARIABLES, Checkouts, find_checkouts
+from flagopt.project.invocations import Invocation, Started, read_invocations, read_started
+from flagopt.project.tree import copy_project
+from flagopt.workload.recipe import OwnBuild
+
+
+class BuildTools(Protocol):
+    """What a build is given in place of its own tools."""
+
+    def install(self, place: Path) -> dict[str, str]:
+        """Returns the build's environment."""
+
+    def redirected(self, command: str, place: Path) -> str: ...
+
+
+class PrivateCopy:
+    def __init__(
+        self,
+        folder: Path,
+        own: OwnBuild,
+        start: Path,
+        tools: BuildTools,
+        ours: tuple[Path, ...],
+        built_with: Mapping[str, str] | None = None,
+    ) -> None:
+        """`start` is the manifest's folder, and `ours` are flagopt's own files.
+
+        If `folder` holds a recorded build already, `built_with` is that build's environment.
+        """
+        self.folder, self._own, self._tools = folder.resolve(), own, tools
+        checkouts = find_checkouts(own, ours)
+        self.tree = self.folder / "tree" / checkouts.prefix
+        self.cwd = self.tree / start.resolve().relative_to(own.root)
+        self.git_commands = checkouts.commands(self.folder)
+        """Those that gave this copy the state of the user's checkouts."""
+        self.env = dict(built_with) if built_with else self._fill(checkouts, ours)
+        self._installed = [path for path in (*self.folder.glob("*"), *self.folder.glob("bin/*")) if path.exists()]
+
+    def _fill(self, checkouts: Checkouts, ours: tuple[Path, ...]) -> dict[str, str]:
+        copy_project(self._own.root, self.tree, ours)
+        for name in filter(None, (self._own.artifact, self._own.driver)):
+            if (self.cwd / name).is_file() and (self.cwd / name).resolve().is_relative_to(self.tree):
+                (self.cwd / name).unlink()
+        checkouts.copy(self.folder)
+        return self._tools.install(self.folder)
+
+    def configure(self, steps: Steps) -> None:
+        """Without a candidate's flags: one that prints a warning can make configure drop a feature."""
+        if self._own.configure:
+            self._shell(self._own.configure, steps)
+
+    def build(self, steps: Steps, flags: Mapping[str, Flags] | None = None) -> None:
+        """`flags` are by the key of a recorded command."""
+        if flags:
+            (self.folder / "flags.sh").write_text(flags_script(flags), errors="surrogateescape")
+        else:
+            (self.folder / "flags.sh").unlink(missing_ok=True)
+        forget_links(self.folder)
+        self._shell(self._own.command, steps)
+
+    def record(self, steps: Steps) -> list[Invocation]:
+        (self.folder / "record").mkdir()
+        try:
+            self.build(steps)
+        finally:
+            (self.folder / "record").rename(self.folder / "recorded")
+        return [each for each in self.invocations() if not each.failed]
+
+    def calls_so_far(self) -> int:
+        """While another thread records."""
+        with suppress(FileNotFoundError):
+            return sum(path.is_dir() for path in (self.folder / "record").iterdir())
+        return 0
+
+    def invocations(self) -> list[Invocation]:
+        """The compiler calls of the recorded build, even if it failed."""
+        recorded = read_invocations(self.folder / "recorded")
+        return [replace(each, compiler=self._original(each.compiler)) for each in recorded]
+
+    def started(self) -> list[Started]:
+        """The programs of its own that the recorded build started, and git."""
+        return read_started(self.folder / "recorded")
+
+    def _original(self, compiler: str) -> str:
+        """A compiler that comes with the project is known by its lasting path."""
+        if not Path(compiler).is_relative_to(self.tree):
+            return compiler
+        original = self._own.root / Path(compiler).relative_to(self.tree)
+        return str(original) if original.is_file() else compiler
+
+    def reset(self) -> None:
+        """The first call remembers the tree, and later ones put it back."""
+        clean = self.folder / "clean"
+        source, target = (clean, self.tree) if clean.exists() else (self.tree, clean)
+        shutil.rmtree(target, ignore_errors=True)
+        shutil.copytree(source, target, symlinks=True)
+
+    def made(self, name: str) -> Path:
+        """Libtool leaves a script or a note in the artifact's place, and the real file in .libs."""
+        path = self.cwd / name
+        hidden = path.parent / ".libs" / (path.with_suffix(".so").name if path.suffix == ".la" else path.name)
+        is_stand_in = path.is_file() and not path.read_bytes().startswith(MAGIC) and hidden.is_file()
+        return (hidden if is_stand_in else path).resolve()
+
+    def _shell(self, command: str, steps: Steps) -> None:
+        argv = [*WITHOUT_GIT_VARIABLES, "/bin/sh", "-ec", self.redirected(command)]
+        try:
+            self._require_intact()
+            steps.run(argv, self.cwd, self.env | {"PWD": str(self.cwd)})
+        finally:
+            self._require_intact()
+
+    def _require_intact(self) -> None:
+        """Without its wrapper, a build would go on with the real compiler, and without a candidate's flags."""
+        if lost := next((path for path in self._installed if not path.exists()), None):
+            raise FlagoptError(
+                f"{lost} was deleted while flagopt needed it",
+                "Run the command again, with TMPDIR set to a folder that nothing cleans. No finished trial is lost.",
+            )
+
+    def redirected(self, command: str) -> str:
+        """With the paths of the compiler and of the project replaced by those of the wrapper and the copy."""
+        return self._tools.redirected(command, self.folder).replace(f"{self._own.root}/", f"{self.tree}/")
+
+
+def flags_script(flags: Mapping[str, Flags]) -> str:
+    cases = "".join(f'{shlex.quote(key)}) set -- "$@" {shlex.join(added)} ;;\n' for key, added in flags.items())
+    return f"case $key in\n{cases}esac\n"

@@ -1,0 +1,198 @@
+"""Getting from a manifest's `command` to a builder."""
+
+import shlex
+from collections.abc import Collection
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from flagopt.compiler.base import Build
+from flagopt.compiler.builder import Builder
+from flagopt.compiler.built import BuildRequest, Built
+from flagopt.compiler.commands import BuildCommands, Link, Unit
+from flagopt.compiler.keeping import find_kept, kept_notes
+from flagopt.compiler.runtime.driver import Driver
+from flagopt.compiler.runtime.program import with_runtime
+from flagopt.compiler.steps import Steps
+from flagopt.compiler.toolchain import Toolchain
+from flagopt.host import elf
+from flagopt.model.candidate import Candidate
+from flagopt.model.errors import InputError
+from flagopt.model.kept import NOTHING_KEPT, Kept
+from flagopt.model.run import PROGRAM
+from flagopt.project.full_builds import FullBuilder
+from flagopt.project.private_copy import PrivateCopy
+from flagopt.project.recording import Copies, Recording
+from flagopt.project.script import project_lines
+from flagopt.project.shims import Shims
+from flagopt.project.tracing import Input, Tracer
+from flagopt.project.tree import build_inputs
+
+_NEED_REPLAY = ("object-size", "stack", "--pgo")
+_UNSEEN = "flagopt sees what GCC or Clang compiles on this machine, and not in a container or by a server."
+_ASKS_GIT = (
+    "The build asks git about the checkout, so a new commit may change the binary. Verify an export before that."
+)
+_WHOLE_BUILD = "The recorded commands do not give the same binary, so every trial runs the whole build."
+
+
+@dataclass(frozen=True)
+class _Traced:
+    commands: BuildCommands
+    parts: dict[Unit | Link, str]
+    bypassed: list[str]
+    prebuilt: list[str]
+    complete: bool
+    """Whether `commands` make everything that the build made for the artifact."""
+
+    @property
+    def notes(self) -> list[str]:
+        kinds = {"were not made by the study's compiler": self.bypassed, "are prebuilt": self.prebuilt}
+        return [f"These {kind}, and are not tuned: {_some(names)}." for kind, names in kinds.items() if names]
+
+
+class Project(Build):
+    """A build by the project's own command, which is run once and recorded."""
+
+    own_rules = True
+
+    def __init__(self, copies: Copies, recording: Recording, metrics: Collection[str], stack: ExitStack) -> None:
+        self.recipe, self.own, self._copies, self._stack = copies.recipe, copies.own, copies, stack
+        self.shims, self.copy, self.invocations = recording.shims, recording.copy, recording.invocations
+        self._files: dict[str, Path] = {}
+        self._machine_flags = recording.machine_flags
+        self.kept = find_kept(self.recipe, list(self._trace(NOTHING_KEPT).parts), self.shims.toolchain.name)
+        self._traced = self._trace(self.kept)
+        replayed = self._replaying_builder(metrics)
+        self.builder = replayed or self._full_builder(metrics)
+        self.notes = [*kept_notes(self.kept, self.recipe), *self._traced.notes]
+        self.notes += [*([] if replayed else [_WHOLE_BUILD]), *([_ASKS_GIT] if recording.asks_git else [])]
+        if self.recipe.runtime and not self.recipe.sources:
+            link = self._traced.commands.links[0] if replayed else None
+            driver = Driver(self.recipe, self.shims.toolchain, link, self.copy.cwd)
+            self.builder = Builder(self.shims.toolchain, self._traced.commands, metrics, driver=driver)
+            self.notes.append(driver.note)
+
+    def parts(self) -> dict[Unit | Link, str]:
+        """The commands that get a candidate's flags, each with the key of its recorded call."""
+        return self._traced.parts
+
+    def inputs(self, toolchain: Toolchain) -> dict[str, Path]:
+        paths = build_inputs(self.own.root, self._copies.ours, f"{self.own.configure} {self.own.command}")
+        others = {name: self.recipe.folder / name for name in (*self.recipe.sources, *self._traced.prebuilt)}
+        named = {str(path.relative_to(self.own.root)): path for path in paths}
+        named |= {f"{name} (driver)": self.recipe.folder / name for name in self.recipe.driver}
+        return named | {name: path for name, path in others.items() if path.is_file()}
+
+    def advice(self, candidate: Candidate) -> str:
+        flags = shlex.join(self.kept.applied(candidate).flags)
+        but = f", except for {_some(list(self.kept.levels))}" if self.kept.levels else ""
+        return f"To build it yourself, add these to the project's flags{but}: {flags}" if flags else ""
+
+    def require_tunable(self, unoptimised: Built, optimised: Built) -> None:
+        if unoptimised.binary.hash == optimised.binary.hash:
+            raise InputError(
+                f"-O0 and -O2 give the same {self.own.artifact}, so flags do not reach its code",
+                'All that counts keeps its own level. To tune that too, add under [build]: release = ["*"]'
+                if self.kept.levels
+                else _UNSEEN,
+            )
+
+    def new_copy(self, shims: Shims | None = None) -> PrivateCopy:
+        return self._copies.configured(shims or self.shims, self._stack)
+
+    def steps(self, copy: PrivateCopy) -> Steps:
+        return self._copies.steps(copy)
+
+    def _trace(self, kept: Kept) -> _Traced:
+        tracer = Tracer(self.copy, self.invocations, kept)
+        commands = BuildCommands(self.links(self.copy, tracer), tree=self.copy.tree)
+        if not any(isinstance(each, Unit) for each in tracer.keys):
+            raise InputError(
+                f"flagopt saw no source of {self.own.artifact} being compiled, so nothing would be tuned",
+                f"If it was not rebuilt, begin the command with 'make clean &&'. {_UNSEEN}",
+            )
+        # If every file is accounted for, the other commands make host tools, or programs that are not measured.
+        complete = not (tracer.bypassed or tracer.untraced)
+        used = set(commands.parts) if complete else tracer.keys.keys()
+        parts = {part: key for part, key in tracer.keys.items() if part in used}
+        if tracer.untraced:  # Which link made it is not known, so each gets the flags.
+            parts |= dict(map(tracer.any_link, (each for each in self.invocations if each.links)))
+        return _Traced(commands, parts, tracer.bypassed, tracer.prebuilt, complete)
+
+    def _replaying_builder(self, metrics: Collection[str]) -> Builder | None:
+        if not self._traced.complete:
+            return None
+        toolchain, request = self.shims.toolchain, BuildRequest(Candidate(), self._copies.timeout)
+        builder = Builder(toolchain, self._traced.commands, metrics)
+        ours = builder.build(request)
+        theirs = Builder(toolchain, self.collecting(self.copy, self._traced.commands)).build(request)
+        same = isinstance(ours, Built) and isinstance(theirs, Built) and ours.binary.hash == theirs.binary.hash
+        return builder if same else None
+
+    def _full_builder(self, metrics: Collection[str]) -> Builder:
+        collected = self.collecting(self.copy, self._traced.commands)
+        return FullBuilder(self.shims.toolchain, collected, metrics, self.parts(), self.new_copy)
+
+    def links(self, copy: PrivateCopy, tracer: Tracer) -> tuple[Link, ...]:
+        artifact = copy.made(self.own.artifact)
+        image = artifact.read_bytes()
+        is_archive = image.startswith(b"!<")
+        is_shared = not is_archive and ".so" in artifact.suffixes
+        if (is_archive or is_shared) != bool(self.recipe.sources or self.own.driver):
+            raise InputError(
+                f"the artifact {self.own.artifact} is a {'library' if is_archive or is_shared else 'program'}",
+                'A library needs a driver to run it, as in driver = ["bench.c"] under [build]. '
+                'A program takes one only if it is firmware, with target = "cortex-m".',
+            )
+        libraries: dict[str, Path] = {}
+        if not self.recipe.sources:
+            program = copy.made(self.own.driver or self.own.artifact)
+            first, libraries = tracer.link(program, PROGRAM), tracer.libraries(program.read_bytes())
+        elif is_archive:
+            first = self._driver(copy, tracer.archive(artifact))
+        else:
+            first = replace(self._driver(copy, [str(artifact), "-Wl,--allow-shlib-undefined"]), tuned=False)
+            libraries = {next(iter(elf.dynamic(image, "soname")), artifact.name): artifact, **tracer.libraries(image)}
+        if is_shared and artifact not in libraries.values():
+            raise InputError(f"the driver {self.own.driver} does not load {self.own.artifact}", "Name one that does.")
+        links = [tracer.link(path, name) for name, path in libraries.items()]
+        self._files = {PROGRAM: copy.made(self.own.driver or self.own.artifact), **libraries}
+        if is_shared:
+            key = tracer.keys.pop(first, None)
+            first = replace(first, counted=False)
+            tracer.keys |= {first: key} if key else {}
+        return first, *links
+
+    def collecting(self, copy: PrivateCopy, replayed: BuildCommands) -> BuildCommands:
+        """A commands that takes what the project's own build left in `copy`, which `links` has just looked at."""
+        links = [
+            Link(each.name, each.cwd, counted=each.counted, ready=self._files[each.name]) for each in replayed.links
+        ]
+        if self.recipe.sources:
+            library = [str(self._files[PROGRAM]), *(["-Wl,--allow-shlib-undefined"] if len(links) > 1 else [])]
+            links[0] = replace(self._driver(copy, list(library)), tuned=len(links) == 1, counted=len(links) == 1)
+        reason = "That needs a build whose compile and link commands can be replayed, which this one's cannot."
+        return BuildCommands(tuple(links), tree=copy.tree, refusals=dict.fromkeys(_NEED_REPLAY, reason))
+
+    def script(self, candidate: Candidate) -> list[str]:
+        """Shell lines that build a copy through the same wrapper, and leave `program` and `lib` in `$out`."""
+        if candidate.profile or self.recipe.sources or self.recipe.runtime:
+            raise InputError("--script cannot hold a project's profile or driver", "Use: flagopt export --verify")
+        self.links(self.copy, Tracer(self.copy, self.invocations))
+        flags = {key: part.added(candidate) for part, key in self.parts().items()}
+        made = {name if name == PROGRAM else f"lib/{name}": path for name, path in self._files.items()}
+        return project_lines(self.copy, self.own, self._copies.ours, flags, made)
+
+    def _driver(self, copy: PrivateCopy, library: list[Input]) -> Link:
+        recipe = self.recipe
+        sources = (name if (copy.cwd / name).exists() else str(recipe.folder / name) for name in recipe.sources)
+        flags = (*(self._machine_flags if recipe.runtime or not self.shims.chooses_compiler else ()), *recipe.cflags)
+        units = [Unit(name, copy.cwd, name, ("-O2", "-I.", *flags), tuned=False) for name in sources]
+        cxx = recipe.has_cxx or any(command.cxx for command in self.invocations)
+        link = Link(PROGRAM, self.copy.cwd, flags, (*units, *library, *recipe.ldflags), cxx)
+        return with_runtime(link, recipe.runtime, self.shims.toolchain)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")

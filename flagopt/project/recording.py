@@ -1,0 +1,214 @@
+"""Running a project's own build once, to learn its commands and which compiler it uses."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from flagopt.compiler.steps import StepFailed, Steps
+from flagopt.compiler.toolchain import Toolchain, named_sysroot
+from flagopt.host import elf
+from flagopt.host.files import scratch_folder
+from flagopt.host.site import HOST
+from flagopt.model.candidate import Flags
+from flagopt.model.errors import InputError, unknown
+from flagopt.model.trial import Status
+from flagopt.project.handover import take_over
+from flagopt.project.invocations import Invocation
+from flagopt.project.makers import Makers
+from flagopt.project.private_copy import PrivateCopy
+from flagopt.project.shims import Shims
+from flagopt.project.tree import LONG_AGO, is_compiled
+from flagopt.project.wrapper import INTERPOSER, NO_PRELOAD
+from flagopt.workload.recipe import OwnBuild, Recipe
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The compiler for a build that names none of its own."""
+
+    toolchain: Toolchain
+    required: bool = False
+    """Whether the user named it, so that a build which runs another is refused."""
+    is_guess: bool = False
+    """Whether nothing calls for it, so that the build is first left to itself."""
+    check: Callable[[Toolchain], None] = lambda toolchain: None
+    """Raises if the compiler that the build chose will not do."""
+    adapted: Callable[[Toolchain], Toolchain] = lambda toolchain: toolchain
+    """Gives that compiler what the manifest says of any, such as its sysroot."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    shims: Shims
+    copy: PrivateCopy
+    invocations: list[Invocation]
+    """Those of the compiler that made the artifact, and not of one for a cross build's host tools."""
+    machine_flags: Flags
+    """The options of the artifact's compiles that say which machine it is for."""
+
+    @property
+    def toolchain(self) -> Toolchain:
+        return self.shims.toolchain
+
+    @property
+    def asks_git(self) -> bool:
+        return bool(self.copy.git_commands) and any(each.path.name == "git" for each in self.copy.started())
+
+
+class _TooSlow(InputError):
+    """A build that is not worth trying in another way."""
+
+
+@dataclass(frozen=True)
+class Copies:
+    """Makes the private copies of one project."""
+
+    recipe: Recipe
+    ours: tuple[Path, ...]
+    """flagopt's own files, which are no part of it."""
+    timeout: float
+
+    @property
+    def own(self) -> OwnBuild:
+        assert self.recipe.own
+        return self.recipe.own
+
+    def configured(self, shims: Shims, stack: ExitStack) -> PrivateCopy:
+        copy = PrivateCopy(stack.enter_context(scratch_folder()), self.own, self.recipe.folder, shims, self.ours)
+        try:
+            copy.configure(self.steps(copy))
+        except StepFailed as stop:
+            raise _failed(self.own.configure, stop, shims) from None
+        return copy
+
+    def steps(self, copy: PrivateCopy) -> Steps:
+        return Steps(HOST, copy.folder, self.timeout)
+
+
+def record(copies: Copies, offer: Offer, stack: ExitStack) -> Recording:
+    """Try each way of giving the build its compiler. If none works, the first failure is the one to show."""
+    recipe, errors, tried = copies.recipe, list[InputError](), set[Shims]()
+    offered = Shims(offer.toolchain, *(((), ()) if recipe.sources else (recipe.cflags, recipe.ldflags)))
+    waiting = _ways(offered, offer)
+    if left := _left_by_init(copies, offer, waiting[0], stack):
+        return left
+    while shims := next((each for each in waiting if each not in tried), None):
+        tried.add(shims)
+        with ExitStack() as attempt:
+            copy = None
+            try:
+                copy = copies.configured(shims, attempt)
+                artifact = _build(copies, copy, shims)
+            except _TooSlow:
+                raise
+            except InputError as error:
+                makers = Makers(copy.invocations() if copy else [], shims.toolchain)
+                # Its own compiler may have lacked the manifest's flags or its own binutils, or have overflowed.
+                ran = makers.last_to_fail()
+                own = [offered.watching(offer.adapted(ran))] if ran and ran != shims.toolchain else []
+                if not own or own[0] in tried or makers.calls_of(shims.toolchain):
+                    errors.append(error)
+                waiting += own
+                continue
+            makers = Makers(copy.invocations(), shims.toolchain)
+            ran, flags = makers.toolchain_of(artifact) or shims.toolchain, makers.machine_flags(artifact)
+            try:
+                _require_fit(ran, offer, artifact)
+            except InputError as error:
+                raise next(iter(errors), error) from None
+            if ran == shims.toolchain:
+                stack.enter_context(attempt.pop_all())
+                return Recording(shims, copy, makers.calls_of(ran), flags)
+            # This time it gets none of the other compiler's tools.
+            waiting, errors = [offered.watching(offer.adapted(_with_sysroot(ran, flags, copy)))], []
+    raise errors[0] if errors else InputError(f"'{copies.own.command}' uses another compiler each time", "Name one.")
+
+
+def _left_by_init(copies: Copies, offer: Offer, shims: Shims, stack: ExitStack) -> Recording | None:
+    """`init` only watches a build, so its recording serves where `shims` would change nothing about that build."""
+    own = copies.own
+    if shims.cflags or shims.ldflags or (shims.cross and shims.chooses_compiler):
+        return None
+    with ExitStack() as attempt:
+        if copies.recipe.folder.resolve() != own.root or not (copy := take_over(own, copies.ours, shims, attempt)):
+            return None
+        made = [copy.made(name) for name in filter(None, (own.artifact, own.driver))]
+        if not all(each.is_file() and is_compiled(each) and each.stat().st_mtime > LONG_AGO for each in made):
+            return None
+        makers = Makers(copy.invocations(), offer.toolchain)
+        ran, flags = makers.toolchain_of(made[0]), makers.machine_flags(made[0])
+        if not ran or ran.prefix or offer.adapted(_with_sysroot(ran, flags, copy)) != ran:
+            return None
+        recording = Recording(replace(shims, toolchain=ran), copy, makers.calls_of(ran), flags)
+        if recording.asks_git or (shims.chooses_compiler and ran != shims.toolchain):
+            return None
+        _require_fit(ran, offer, made[0])
+        stack.enter_context(attempt.pop_all())
+        return recording
+
+
+def _with_sysroot(toolchain: Toolchain, flags: Flags, copy: PrivateCopy) -> Toolchain:
+    """An SDK's compiler may have no C library but the one that the project names, and flagopt links with it too."""
+    sysroot = named_sysroot(flags)
+    if not sysroot or sysroot.is_relative_to(copy.folder):
+        return toolchain
+    return replace(toolchain, prefix=(*toolchain.prefix, f"--sysroot={sysroot}"))
+
+
+def _ways(offered: Shims, offer: Offer) -> list[Shims]:
+    """A cross build's plain `gcc` is either the compiler to replace, or the one for tools that run on this machine."""
+    by_variable, watching = replace(offered, plain_names=False), offered.watching(offered.toolchain)
+    if offer.is_guess:
+        return [watching, *([offered] if offered.cross else []), by_variable]
+    return [*([offered] if offered.cross or offer.required else []), by_variable, watching]
+
+
+def _build(copies: Copies, copy: PrivateCopy, shims: Shims) -> Path:
+    own = copies.own
+    try:
+        commands = copy.record(copies.steps(copy))
+    except StepFailed as stop:
+        raise _failed(own.command, stop, shims) from None
+    for name in filter(None, (own.artifact, own.driver)):
+        if not copy.made(name).is_file():
+            made = [os.path.relpath(each.output(), copy.cwd) for each in commands if each.links]
+            raise InputError(f"'{own.command}' did not make {name}", unknown("artifact", name, made).fix)
+        if not is_compiled(copy.made(name)):
+            raise InputError(f"{name} is not a program or a library", "Name the ELF file that the build links.")
+    return copy.made(own.artifact)
+
+
+def _require_fit(ran: Toolchain, offer: Offer, artifact: Path) -> None:
+    if offer.required and ran.banner != offer.toolchain.banner:
+        raise InputError(
+            f"the build runs {ran.cc} itself, so it cannot be tuned with {offer.toolchain.cc}",
+            "Leave out --cc, and cc under [build], to tune with the project's own. "
+            'Or hand yours to the build, as with: make CC="$CC"',
+        )
+    offer.check(ran)
+    image = artifact.read_bytes()
+    if image.startswith(elf.MAGIC) and ran.arch in ("arm", "aarch64", "x86_64") and elf.machine(image) != ran.arch:
+        raise InputError(
+            f"the build made {artifact.name} for {elf.machine(image)}, not {ran.arch}",
+            "Have it compile with $CC, or with a GCC or Clang of its own. If it was not rebuilt, clean it first.",
+        )
+
+
+def _failed(command: str | None, stop: StepFailed, shims: Shims) -> InputError:
+    problem = f"'{command}' fails:\n{stop.failure.diagnostic}"
+    if stop.failure.status is Status.COMPILE_TIMEOUT:
+        return _TooSlow(problem, 'If it needs longer, set timeout under [build], as in timeout = "1h".')
+    if INTERPOSER in stop.failure.diagnostic:
+        return InputError(
+            problem,
+            "One of the build's tools cannot load the library that flagopt watches it with. "
+            f"Set {NO_PRELOAD}=1, and have the build find its compiler on PATH.",
+        )
+    fix = "It runs in a clean copy of the project, without old build folders, so set configure if it needs one."
+    if "../" in stop.failure.diagnostic:
+        fix += ' If it reads files above the manifest, set root = "..".'
+    if shims.cross and shims.chooses_compiler:
+        fix += " Tools that run during a cross build must be built with $CC_FOR_BUILD, and the rest with $CC."
+    return InputError(problem, fix)

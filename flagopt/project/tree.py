@@ -1,0 +1,99 @@
+"""Copying a project so that it builds from clean, and never into the original."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from flagopt.host.elf import MAGIC
+from flagopt.model.errors import InputError
+
+MAX_BYTES = 4 * 2**30
+LONG_AGO = 1
+"""The date given to what an earlier build left. Whatever has a rule is made again, and a vendor's blob stays."""
+_FOLDERS_LEFT = {".git", ".hg", ".svn", "CMakeFiles", "__pycache__", "autom4te.cache"}
+_MARKS_OF_A_BUILD_FOLDER = ("CMakeCache.txt", "meson-private", "pyvenv.cfg", "CACHEDIR.TAG")
+# SCons and waf know by these, and not by dates, that an object is up to date.
+_FILES_LEFT = re.compile(r"\.sconsign.*|\.wafpickle.*|\.git|CMakeCache\.txt|config\.cache|.*\.gcda|flagopt\.db.*")
+_OUR_FOLDERS = ("flagopt-scratch-", "flagopt-runner-", "flagopt-profile-", "flagopt-bugs")
+_CODE = re.compile(r"(?i).*\.(c|cc|cpp|cxx|c\+\+|cp|i|s|asm|h|hh|hpp|hxx|inc|inl|ipp|tcc|def|y|l|lds?|in|py|pl|sh)")
+_RULES = re.compile(r"(?i)(gnu)?makefile.*|cmakelists\.txt|meson[._].*|configure(\.ac)?|.*\.(mk|mak|am|cmake)")
+OTHER_RULES = re.compile(r"(?i)sconstruct|sconscript.*|wscript.*|platformio\.ini|cmake(user)?presets\.json")
+_SCRIPTS = re.compile(r"[^.]+|.*\.(sh|bash|py|pl|rb|lua|ini|m4|inc|in)")
+_GIT = re.compile(rb"(?im)^[^#\n]*?(?<![a-z])git(?![a-z])")
+_PROSE = re.compile(r"(?i)readme.*|.*\.(md|rst|log)")
+_STAMPS = (".lo", ".la")
+
+
+def entries(root: Path, ours: tuple[Path, ...]) -> Iterator[Path]:
+    """Each folder, file and link of the project, relative to `root`. `ours` are paths to leave out, with their kin."""
+    left = tuple(str(path.resolve()) for path in ours)
+    total = 0
+    for top, folders, files in os.walk(root):
+        here = Path(top)
+        folders[:] = sorted(name for name in folders if not _is_left(here / name, left))
+        for name in (*folders, *sorted(files)):
+            path = here / name
+            if _FILES_LEFT.fullmatch(name) or re.sub(r"(-wal|-shm|-journal|[.-]locks?)$", "", str(path)) in left:
+                continue
+            if (total := total + path.lstat().st_size) > MAX_BYTES:
+                raise InputError(
+                    f"{root} holds more than {MAX_BYTES >> 30} GiB, too much to copy for a build",
+                    "Put the manifest in the project's own folder, and keep large data outside it.",
+                )
+            if path.is_symlink() or path.is_file() or path.is_dir():
+                yield path.relative_to(root)
+
+
+def _is_left(folder: Path, left: tuple[str, ...]) -> bool:
+    if folder.name in _FOLDERS_LEFT or str(folder) in left or folder.name.startswith(_OUR_FOLDERS):
+        return True
+    return (
+        any((folder / mark).exists() for mark in _MARKS_OF_A_BUILD_FOLDER) and not (folder / "CMakeLists.txt").exists()
+    )
+
+
+def copy_project(root: Path, copy: Path, ours: tuple[Path, ...]) -> None:
+    copy.mkdir(parents=True)
+    for name in entries(root, ours):
+        source, target = root / name, copy / name
+        if source.is_symlink():
+            real = Path(os.path.realpath(source))
+            target.symlink_to(os.path.relpath(real, source.parent) if real.is_relative_to(root) else real)
+        elif source.is_dir():
+            target.mkdir()
+        else:
+            shutil.copy2(source, target)
+            target.chmod(target.stat().st_mode | 0o200)
+            if name.suffix in _STAMPS or is_compiled(target):
+                os.utime(target, (LONG_AGO, LONG_AGO))
+
+
+def is_compiled(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(8).startswith((MAGIC, b"!<arch>\n", b"!<thin>\n", b"BC\xc0\xde"))
+
+
+def _is_rules(path: Path) -> bool:
+    return bool(_RULES.fullmatch(path.name) or OTHER_RULES.fullmatch(path.name))
+
+
+def mentions_git(root: Path, ours: tuple[Path, ...]) -> bool:
+    """Whether a build rule or a script may call it."""
+    for path in (root / name for name in entries(root, ours)):
+        may_run = _is_rules(path) or _SCRIPTS.fullmatch(path.name)
+        if may_run and path.is_file() and not is_compiled(path) and _GIT.search(path.read_bytes()):
+            return True
+    return False
+
+
+def build_inputs(root: Path, ours: tuple[Path, ...], commands: str) -> list[Path]:
+    """Code, build rules, and other files that the rules name. Notes, logs and exports may change as they like."""
+    files = [path for name in entries(root, ours) if (path := root / name).is_file()]
+    texts = {path: path.read_text(errors="replace") for path in files if _RULES.fullmatch(path.name)}
+    rules = {path: text for path, text in texts.items() if not text.startswith("# flagopt study")}
+    named = set(re.findall(r"[\w+-]+\.[\w.+-]+", " ".join([commands, *rules.values()])))
+    data = {path for path in files if path.name in named and not (_PROSE.fullmatch(path.name) or is_compiled(path))}
+    wanted = {*rules, *(data - set(texts))}
+    return [path for path in files if path in wanted or _CODE.fullmatch(path.name) or OTHER_RULES.fullmatch(path.name)]
