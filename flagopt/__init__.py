@@ -29,13 +29,12 @@ if TYPE_CHECKING:
         tune,
     )
     from flagopt.api.checking import check
-    from flagopt.api.decisions import Elsewhere, compare, explain, minimize, replay, script
+    from flagopt.api.decisions import compare, explain, minimize, replay, script
     from flagopt.api.fuzzing import fuzz
     from flagopt.api.importing import import_studies
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
-    "Elsewhere",
     "Execution",
     "FlagoptError",
     "InputError",

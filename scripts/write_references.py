@@ -45,7 +45,7 @@ def commands_page():
     index = [(f"[`{name[8:]}`](#{name.replace(' ', '-')})", _summary(each)) for name, each in found.items()]
     parts = [_COMMANDS, _table(("Command", "What it does"), index)]
     for name, command in found.items():
-        shown = [each for each in command.params if not each.hidden]
+        shown = command.params
         arguments = [_spelled(each) for each in shown if each.param_type_name == "argument"]
         rows = [(f"`{_spelled(each)}`", each.help) for each in shown]
         parts.append(f"## {name}\n\n`{' '.join([name, *arguments])}`\n\n{_summary(command)}\n")

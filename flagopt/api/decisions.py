@@ -25,9 +25,6 @@ from flagopt.workflows.reopening import Overrides, reopened
 from flagopt.workflows.replay import Replay, replay_point, replay_script
 from flagopt.workload.workload import bundled_names
 
-Elsewhere = Overrides  # Its name in version 0.1.
-_HERE = Overrides()
-
 
 @dataclass(frozen=True)
 class Explanation:
@@ -76,24 +73,24 @@ def explain(
     pick: str | None = None,
     study: str | None = None,
     workload: Name | None = None,
-    instead: Overrides = _HERE,
     notify: Notify = ignore,
     **options: Any,
 ) -> Explanation:
     """`subject` is a study or a UID. Of a study, the point explained is `pick`, or the best on its first objective."""
-    instead, resources = _overrides(instead, workload, options), resources_from(options)
+    overrides, resources = _overrides(workload, options), resources_from(options)
     with open_store(resources.db) as store:
         result, named = _subject(store, subject, study)
         stored, ranked = result.report.study, result.important_options()
-        has_sources = instead.workload or not stored.context.imported or stored.settings.workload in bundled_names()
+        has_sources = overrides.workload or not stored.context.imported or stored.settings.workload in bundled_names()
         if not (named or pick or (has_sources and result.front)):
             return Explanation(stored, ranked, None)
         point = named or result.pick(pick or stored.goal.objectives[0].name)
         lead = max(stored.goal.objectives, key=lambda metric: best([*result.front, point], metric) == point)
         baseline = result.gains[lead.name].baseline if lead.name in result.gains else None
-        with reopened(store, stored, resources.jobs, notify, instead, strict=instead == _HERE) as opened:
+        as_stored = overrides == Overrides()
+        with reopened(store, stored, resources.jobs, notify, overrides, strict=as_stored) as opened:
             found = explain_point(opened.evaluator(), point, baseline, notify)
-        if instead == _HERE and stored.fingerprint:
+        if as_stored and stored.fingerprint:
             # It is kept for the study's page. A database that can only be read must still be explained.
             with suppress(FlagoptError):
                 store.get(stored.name).annotate(replace(point, explained=found.to_keep))
@@ -119,7 +116,6 @@ def replay(
     *,
     study: str | None = None,
     workload: Name | None = None,
-    instead: Overrides = _HERE,
     tolerance: float | str | None = None,
     check: bool = False,
     drop_unknown: bool = False,
@@ -130,7 +126,7 @@ def replay(
     room = None if tolerance is None else _share(tolerance)
     with open_store(options.get("db")) as store:
         stored, trial = _point(store, uid, study)
-        with reopened(store, stored, None, notify, _overrides(instead, workload, options), strict=False) as opened:
+        with reopened(store, stored, None, notify, _overrides(workload, options), strict=False) as opened:
             found = replay_point(opened, trial, room, drop_unknown)
     if check and found.was_refused:
         raise FlagoptError(
@@ -148,20 +144,19 @@ def script(
     *,
     study: str | None = None,
     workload: Name | None = None,
-    instead: Overrides = _HERE,
     notify: Notify = ignore,
     **options: Any,
 ) -> str:
     """A shell script that builds and runs a stored point without flagopt, as `replay --script` writes."""
     with open_store(options.get("db")) as store:
         stored, trial = _point(store, uid, study)
-        with reopened(store, stored, None, notify, _overrides(instead, workload, options), strict=False) as opened:
+        with reopened(store, stored, None, notify, _overrides(workload, options), strict=False) as opened:
             return replay_script(opened, trial)
 
 
-def _overrides(instead: Overrides, workload: Name | None, options: Mapping[str, Any]) -> Overrides:
-    given = vars(settings_from(workload or (), options))
-    return replace(instead, **{name: given[name] for name in vars(instead) if given[name]})
+def _overrides(workload: Name | None, options: Mapping[str, Any]) -> Overrides:
+    given = settings_from(workload or (), options)
+    return Overrides(given.workload or None, given.cc, given.targets, given.run, given.datasets)
 
 
 def _share(tolerance: float | str) -> float:

@@ -77,7 +77,6 @@ def compare(
 @takes(FOR_REPLAY)
 def replay(
     uid: Annotated[str, typer.Argument(help="A point's UID, or its first digits.")],
-    file: Annotated[Path | None, typer.Argument(hidden=True)] = None,
     study: _InStudy = None,
     check: Annotated[bool, typer.Option("--check", help="Exit with 1 if the point has regressed.")] = False,
     tolerance: Annotated[str | None, typer.Option(help="By default 0.5%, or 5% if noisy.", metavar="SHARE")] = None,
@@ -96,14 +95,14 @@ def replay(
     from flagopt.cli.output import deliver, print_json
     from flagopt.cli.progress import watching
 
-    if (file or output) and not script:
-        raise InputError(f"replay takes one UID, and writes no {file or output}", "For a script, add --script.")
+    if output and not script:
+        raise InputError(f"replay writes no {output}", "For a script, add --script.")
     if script and drop_unknown:
         raise InputError("--script writes the point as it was, with all its flags", "Leave out --drop-unknown.")
     with watching(None, resumable=False, live=not script) as notify:
         if script:
             text = decisions.script(uid, study=study, workload=workload, notify=notify, **options)
-            deliver(text, file or output, options["db"], 0o755)
+            deliver(text, output, options["db"], 0o755)
             return
         found = decisions.replay(
             uid,

@@ -54,7 +54,6 @@ def measure(
         typer.Option("--flags", help="A flag set, in quotes. Repeat it to compare.", metavar="FLAGS"),
     ],
     json: o.Json = False,
-    db: Annotated[str | None, typer.Option(hidden=True)] = None,
     **options: Any,
 ) -> None:
     """Build, check and measure given flags beside the baselines."""

@@ -11,10 +11,9 @@ from flagopt.host.files import cached, file_digest, file_identity, scratch_folde
 from flagopt.host.losses import LOSSES
 from flagopt.host.packages import BARE_METAL_GCC, TRIPLES, compiler_packages, host_architecture, install_command
 from flagopt.host.site import HOST, Site
-from flagopt.model.candidate import Candidate
+from flagopt.model.candidate import Candidate, Flags
 from flagopt.model.errors import InputError
 from flagopt.model.platform import Platform, architecture
-from flagopt.model.trial import Flags
 from flagopt.space.listing import Listing
 
 _PROBE = Path(__file__).with_name("probe.c")

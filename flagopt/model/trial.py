@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
-from flagopt.model.candidate import Candidate
-from flagopt.model.candidate import Flags as Flags
+from flagopt.model.candidate import Candidate, Flags
 from flagopt.model.goal import Values
 
 Conditions = Mapping[str, str | int | float]
@@ -170,20 +169,20 @@ class Trial:
     explained: Explained | None = field(default=None, compare=False)
 
     @classmethod
-    def of(cls, number: int, origin: Origin, plan: Candidate, outcome: Outcome) -> "Trial":
+    def of(cls, number: int, origin: Origin, candidate: Candidate, outcome: Outcome) -> "Trial":
         return cls(
             number,
             origin,
-            plan.flags,
-            trial_uid(number, plan.flags),
+            candidate.flags,
+            trial_uid(number, candidate.flags),
             outcome.status,
             outcome.diagnostic,
             outcome.binary.hash if outcome.binary else None,
             outcome.values,
             outcome.checked,
             outcome.guesses,
-            files=plan.files,
-            variables=plan.variables,
+            files=candidate.files,
+            variables=candidate.variables,
             profile=outcome.profile,
             seconds=outcome.seconds,
             hazard=outcome.hazard,
@@ -192,11 +191,6 @@ class Trial:
     @cached_property
     def candidate(self) -> Candidate:
         return Candidate.of(self.flags, self.files, self.variables, self.profile)
-
-    @property
-    def plan(self) -> Candidate:
-        """Its name in version 0.1."""
-        return self.candidate
 
     @property
     def label(self) -> str:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Protocol
 
+from flagopt.model.candidate import Flags
 from flagopt.model.platform import Platform
-from flagopt.model.trial import Flags
 from flagopt.space.definition import Rule, classify
 from flagopt.space.listing import Listing
 from flagopt.space.option import PARAM, Option, Safety, stem

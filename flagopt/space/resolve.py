@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from flagopt.host.files import cached, file_digest
+from flagopt.model.candidate import Flags
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.platform import Platform
-from flagopt.model.trial import Flags
 from flagopt.space.definition import Definition, SpaceFile, extend, is_bundled
 from flagopt.space.fitting import Compiler, discover, keep_accepted, keep_listed, keep_runnable
 from flagopt.space.meaning import pinned_by

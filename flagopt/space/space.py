@@ -124,30 +124,18 @@ class Space:
             genes[index] = self._genes[flag][1]
         return bytes(genes)
 
-    def violations(self, argv: Iterable[str]) -> list[str]:
-        """Why the space would never propose `argv`."""
-        parsed = self.parse(argv)
-        given = set(parsed.settings.values())
-        found = [f"{flag} is not in the space" for flag in parsed.extra]
-        found += [f"{' conflicts with '.join(flags)}" for flags in self.conflicts if given.issuperset(flags)]
-        found += [f"{flag} needs {' '.join(self.needs[flag])}" for flag in self._unmet(given)]
-        return found
-
     def repair(self, genome: Genome) -> Genome:
         """Leave options to the level until no constraint is broken."""
         genes = bytearray(genome)
         given = set(self.flags(genome))
         while True:
             broken = [flags for flags in self.conflicts if given.issuperset(flags)]
-            broken += [(flag,) for flag in self._unmet(given)]
+            broken += [(flag,) for flag, needed in self.needs.items() if flag in given and not given.issuperset(needed)]
             optional = (f for flags in broken for f in flags if not self.options[self._genes[f][0]].required)
             if (flag := next(optional, None)) is None:
                 return bytes(genes)
             given.remove(flag)
             genes[self._genes[flag][0]] = 0
-
-    def _unmet(self, given: set[str]) -> list[str]:
-        return [flag for flag, needed in self.needs.items() if flag in given and not given.issuperset(needed)]
 
     def without(self, reasons: Mapping[str, str | None]) -> "Space":
         """Remove flags. Those with a reason are remembered in `dropped`, by option if none of it is left."""

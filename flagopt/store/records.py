@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from flagopt.model.candidate import Flags
 from flagopt.model.goal import Values
 from flagopt.model.snapshot import SearchPosition, Snapshot
 from flagopt.model.study import Study
@@ -14,7 +15,6 @@ from flagopt.model.trial import (
     FIRST_MINIMISED,
     Binary,
     Estimate,
-    Flags,
     Origin,
     Outcome,
     Sample,

@@ -5,9 +5,6 @@ import zlib
 
 import flagopt
 
-given = {}
-"""The latest of each thing that flagopt handed to them."""
-
 
 class Jittery(flagopt.Target):
     """Runs nothing. Each binary has a time of its own, with 1% of noise."""
@@ -18,13 +15,8 @@ class Jittery(flagopt.Target):
     def __init__(self, request):
         self.name = request.name
         self._random = random.Random(0)
-        given["request"] = request
-
-    def prepare(self, tools):
-        given["tools"] = tools
 
     def execute(self, job):
-        given["job"] = job
         usual = 1 + zlib.crc32(job.image) % 100 / 100
         times = [usual * self._random.gauss(1, 0.01) for _ in range(job.runs)]
         return [flagopt.Execution(0, False, time, b"fine", values={"time": time}) for time in times]
@@ -32,5 +24,4 @@ class Jittery(flagopt.Target):
 
 class Guessing(flagopt.Strategy):
     def propose(self, rng):
-        given["strategy"] = self
         return self.uniform(rng)

@@ -9,6 +9,7 @@ from flagopt.model.candidate import Candidate
 from flagopt.space.definition import load_definition
 from flagopt.space.resolve import fitted_space, searched_space
 from flagopt.targets.cpus import named_platform
+from tests.support.spaces import violations
 from tests.support.tools import PROGRAMS, need, output_of
 
 DRIVER = """#include <stdio.h>
@@ -49,7 +50,7 @@ def test_every_default_flag_keeps_the_rounding(cc, name, at_once, reorders):
     flags = [flag for each in space.options for flag in ((each.flags[0], each.flags[-1]) if each.range else each.flags)]
     count = len(flags) // at_once + (at_once > 1)
     groups = [[*flags[start::count]] for start in range(count)]
-    groups = [each for group in groups for each in ([[f] for f in group] if space.violations(group) else [group])]
+    groups = [each for group in groups for each in ([[f] for f in group] if violations(space, group) else [group])]
     groups = [[*group, *space.needs.get(group[0], ())] for group in groups]
     plain, reordered, *others = results(toolchain, [["-O0"], [reorders], *groups])
     assert reordered != plain and reorders not in flags

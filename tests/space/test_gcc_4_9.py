@@ -14,6 +14,7 @@ from flagopt.space.listing import Listing
 from flagopt.space.option import PARAM, Safety
 from flagopt.space.resolve import modelled_space, searched_space
 from flagopt.space.stored import dump_space, load_space
+from tests.support.spaces import violations
 from tests.support.tools import recorded
 
 MODEL = modelled_space(load_definition("gcc-4.9"))
@@ -71,15 +72,15 @@ def test_flags_outside_the_space_are_kept_and_the_last_setting_wins():
     ],
 )
 def test_recorded_failures_are_ruled_out(flags):
-    assert SEARCHED.violations(["-O3", *flags.split()])
-    assert not SEARCHED.violations(["-O3", "-fno-ivopts", "-funroll-loops"])
+    assert violations(SEARCHED, ["-O3", *flags.split()])
+    assert not violations(SEARCHED, ["-O3", "-fno-ivopts", "-funroll-loops"])
 
 
 def test_no_flag_set_that_failed_on_the_board_is_in_the_space(points):
     failed = [point["flags"].split() for point in points if point["outcome"] != "ok"]
     assert len(failed) > 40
-    assert [flags for flags in failed if not SEARCHED.violations(flags)] == []
-    assert sum(not SEARCHED.violations(point["flags"].split()) for point in points) > 250, "it rules out everything"
+    assert [flags for flags in failed if not violations(SEARCHED, flags)] == []
+    assert sum(not violations(SEARCHED, point["flags"].split()) for point in points) > 250, "it rules out everything"
 
 
 def test_every_listed_optimisation_is_modelled(listing):
@@ -109,7 +110,7 @@ def test_a_candidate_survives_the_way_to_flags_and_back(data):
     flags = SEARCHED.flags(genome)
     assert SEARCHED.genome(flags) == genome
     assert flags[0].startswith("-O")
-    assert SEARCHED.violations(flags) == []
+    assert violations(SEARCHED, flags) == []
 
 
 def test_a_snapshot_gives_the_same_space():

@@ -8,6 +8,7 @@ from flagopt.space.option import LEVEL, Option
 from flagopt.space.space import Space
 from flagopt.strategies.history import Observation
 from flagopt.strategies.registry import built_in_strategies, strategy_class
+from tests.support.spaces import violations
 
 LEVELS = Option(LEVEL, ("-O1", "-O2"), required=True)
 SPACE = Space("test", (LEVELS, *(Option.switch(f"-f{index}") for index in range(40))), conflicts=(("-f1", "-fno-2"),))
@@ -41,7 +42,7 @@ def search(strategy, trials, evaluate=losses, limits=lambda found: (), start=0):
 def test_proposals_are_valid_and_never_repeat(name):
     genomes = [each.genome for each in search(strategy_class(name)(SPACE, 0), 40)]
     assert len(set(genomes)) == 40
-    assert not any(SPACE.violations(SPACE.flags(genome)) for genome in genomes)
+    assert not any(violations(SPACE, SPACE.flags(genome)) for genome in genomes)
 
 
 def test_a_small_space_is_used_up_and_then_ends(name):

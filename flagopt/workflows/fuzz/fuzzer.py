@@ -36,11 +36,6 @@ class Fault:
     folder: str = ""
     examples_reduced: int = 1
 
-    @property
-    def plan(self) -> Candidate:
-        """Its name in version 0.1."""
-        return self.candidate
-
 
 def random_candidates(space: Space, seed: int) -> Iterator[Candidate]:
     """Dense ones, since most faults need several options at once."""
