@@ -64,3 +64,8 @@ def test_commands_have_only_options_that_exist(page):
             command = command.commands[words.pop(1)]
         known = {flag for each in command.params for flag in each.opts}
         assert {word for word in words if word.startswith("--")} <= known, words
+
+
+def test_the_index_leads_to_every_page():
+    linked = {DOCS / link for link in re.findall(r"\]\(([^)#]+)", (DOCS / "README.md").read_text())}
+    assert set(DOCS.rglob("*.md")) - linked == {DOCS / "README.md"}
