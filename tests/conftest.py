@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.support.fixtures", "tests.support.boards", "tests.support.postgres", "tests.support.synthetic"]
+pytest_plugins = [f"tests.support.{name}" for name in ("fixtures", "boards", "postgres", "simulated", "synthetic")]
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=40, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -1,6 +1,6 @@
 """A study ends when its budget says, and no sooner."""
 
-import time
+from types import SimpleNamespace
 
 import flagopt
 
@@ -19,12 +19,13 @@ def test_patience_counts_from_the_last_trial_that_improved_the_front(synthetic):
     assert len(flagopt.resume(patience=3, jobs=1).trials()) == 5 + 3
 
 
-def test_a_time_budget_ends_a_study_once_it_is_spent(synthetic):
-    def outlast_the_budget(event):
-        time.sleep(1 if hasattr(event, "done") else 0)
+def test_a_time_budget_ends_a_study_once_it_is_spent(synthetic, monkeypatch):
+    def clock():
+        """Each candidate takes ten minutes."""
+        return 600 * sum(bool(defines.a) for defines in synthetic.runs)
 
+    monkeypatch.setattr("flagopt.search.ask_tell.time", SimpleNamespace(monotonic=clock))
     synthetic.tune(A=range(1, 40), trials=0)
     assert len(flagopt.resume(time_budget="1h", trials=3, jobs=1).trials()) == 3
-    result = flagopt.resume(time_budget="1s", jobs=1, notify=outlast_the_budget)
-    assert len(result.trials()) <= 3 + 2, "one may be building while another runs"
-    assert result.report.study.seconds >= 1
+    result = flagopt.resume(time_budget="35m", jobs=1)
+    assert (len(result.trials()), result.report.study.seconds) == (3 + 4, 7 * 600)
