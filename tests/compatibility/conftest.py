@@ -13,14 +13,17 @@ from tests.support.tools import need, unavailable
 class Release:
     """What a release recorded, as if it had done so on this machine, in `folder`."""
 
-    def __init__(self, version, folder):
+    def __init__(self, commit, folder):
         need(*machine.COMPILERS, "qemu-arm", "make")
-        self.folder, self._recording = folder, machine.HERE / version
+        self.commit, self.folder, self._recording = commit, folder, machine.HERE / commit
         machine.lay_out(folder)
         self._values = machine.placeholders(folder)
-        self.interface = json.loads(self.text("interface.json"))
         self.results = json.loads(self.text("results.json.gz"))
         (folder / "per-file.json").write_text(self.text("per-file.json.gz"))
+
+    @property
+    def interface(self):
+        return json.loads(self.text("interface.json"))
 
     def text(self, name):
         data = (self._recording / name).read_bytes()
@@ -40,8 +43,9 @@ class Release:
 
 
 @pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    made = Release("0.1.0", tmp_path_factory.mktemp("release").resolve())
+def release(request, tmp_path_factory):
+    """The first release, unless a test is parametrized with another's commit."""
+    made = Release(getattr(request, "param", "7ae2e0c"), tmp_path_factory.mktemp("release").resolve())
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(made.folder / "packages")
         yield made

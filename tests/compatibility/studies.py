@@ -10,17 +10,21 @@ import flagopt
 ON_ARM = {"target": "qemu-arm", "jobs": 1}
 SMALL = ON_ARM | {"space": "small.toml"}
 NOT_RUN = {"target": "none", "cc": "arm-none-eabi-gcc"}
-PER_FILE = SMALL | {"workload": "project", "per_file": True}
-TUNED = {
-    "tuned": ON_ARM | {"workload": "sums", "trials": 6, "seed": 3, "constraints": "size<=1MB", "baselines": "-O2 -g"},
-    "per-file": PER_FILE | {"trials": 5},
-    "noisy": SMALL | {"workload": "sums", "trials": 4, "target": "jittery", "strategy": "guessing"},
-    "knobs": ON_ARM | {"workload": "knobs", "objectives": "time", "trials": 6, "space": "one-level.toml"},
-    "pgo": SMALL | {"workload": "project", "trials": 4, "pgo": True},
-    "make": SMALL | {"workload": "make", "trials": 3, "strategy": "random"},
-    "firmware": SMALL | {"workload": "firmware", "objectives": "size", "trials": 3, **NOT_RUN},
-    "two-runs": SMALL | {"workload": "sums", "trials": 3, "run": "all", "strategy": "nsga2"},
+QUICK = SMALL | {"skip_baselines": True}
+PER_FILE = {
+    "7ae2e0c": SMALL | {"workload": "project", "per_file": True},
+    "2918c8e": QUICK | {"workload": "project", "per_file": True, "space": "two-levels.toml"},
 }
+TUNED = {
+    "tuned": ON_ARM | {"workload": "sums", "trials": 5, "seed": 3, "strategy": "random", "skip_baselines": True},
+    "per-file": PER_FILE["2918c8e"] | {"trials": 2},
+    "noisy": QUICK | {"workload": "sums", "trials": 3, "target": "jittery", "strategy": "guessing"},
+    "make": QUICK | {"workload": "make", "trials": 2},
+    "firmware": QUICK | {"workload": "firmware", "objectives": "size", "trials": 2, **NOT_RUN},
+    "cortex-m": QUICK | {"workload": "sums", "trials": 1, "target": "cortex-m", "cpu": "cortex-m4"},
+    "cortex-a72": QUICK | {"workload": "knobs", "trials": 1, "cpu": "cortex-a72", "space": "one-level.toml"},
+}
+"""What `record.py` stores. The older recording has studies of its own."""
 SUSAN = ON_ARM | {"workload": "susan", "trials": 20, "seed": 1}
 _OF_A_TRIAL = "uid number origin parent status diagnostic flags files variables profile binary checked values intervals"
 
@@ -44,7 +48,9 @@ def described(trials):
 def results(name, db):
     """All that a user can read of a study, as JSON."""
     result = flagopt.load(name, db=db)
-    plain = not any(trial.files or trial.profile or trial.variables for trial in result.front)
+    flags = None
+    with suppress(flagopt.InputError):  # Not every front fits on plain command lines.
+        flags = result.export("flags")
     return {
         "trials": described(result.trials()),
         "front": described(result.front),
@@ -54,7 +60,7 @@ def results(name, db):
         "json": json.loads(result.export("json")),
         "json --all": json.loads(result.export("json", all=True)),
         "csv --all": list(csv.DictReader(io.StringIO(result.export("csv", all=True)))),
-        "flags": result.export("flags") if plain else None,
+        "flags": flags,
     }
 
 

@@ -10,7 +10,7 @@ import pytest
 import flagopt
 from tests.compatibility import interface, machine
 
-RELEASED = json.loads((machine.HERE / "0.1.0" / "interface.json").read_text())
+RELEASED = json.loads((machine.HERE / "7ae2e0c" / "interface.json").read_text())
 
 
 def broken_calls(released, today, where):

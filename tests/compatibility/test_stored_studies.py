@@ -1,4 +1,4 @@
-"""Whatever the release stored opens whole, and goes on."""
+"""Whatever a release stored opens whole, and goes on."""
 
 import pytest
 
@@ -8,22 +8,35 @@ from tests.compatibility.comparing import differences
 from tests.compatibility.interface import routes
 from tests.support.service import serving
 
-SEARCHED = [*studies.TUNED, "imported", "interrupted"]
+FINISHED = {
+    "7ae2e0c": ["tuned", "per-file", "noisy", "knobs", "pgo", "make", "firmware", "two-runs", "imported"],
+    "2918c8e": list(studies.TUNED),
+}
+STORED = {
+    "7ae2e0c": [*FINISHED["7ae2e0c"], "interrupted", "external"],
+    "2918c8e": [*FINISHED["2918c8e"], "interrupted"],
+}
+for_each_release = pytest.mark.parametrize("release", STORED, indirect=True)
 
 
-@pytest.mark.parametrize("name", [*SEARCHED, "external"])
+def for_each_study(names):
+    pairs = [(commit, name) for commit, of_commit in names.items() for name in of_commit]
+    return pytest.mark.parametrize(("release", "name"), pairs, indirect=["release"])
+
+
+@for_each_study(STORED)
 def test_a_study_opens_with_the_same_trials_front_and_exports(release, db, name):
     released, today = dict(release.results["studies"][name]), studies.results(name, db)
     assert released["trials"]
     if released["flags"] is None:
         del released["flags"]
-    # The release's CSV did not say that a point needs a profile, and its server called an open external study running.
+    # 7ae2e0c's CSV did not say that a point needs a profile, and its server called an open external study running.
     corrected = "/extras was '', and is 'with a profile'", "/state was 'interrupted', and is 'running'"
     corrected = corrected if name == "external" else corrected[0]
     assert [line for line in differences(released, today) if not line.endswith(corrected)] == []
 
 
-@pytest.mark.parametrize("name", [*SEARCHED, "external"])
+@for_each_study(STORED)
 def test_a_study_is_shown_and_reported(release, db, cli, name):
     fastest = release.results["studies"][name]["front"][0]
     assert fastest["uid"][:8] in cli("show", name, "--db", db).out
@@ -41,12 +54,13 @@ def assert_went_on(released, result):
     assert result.report.study.state == "finished"
 
 
-@pytest.mark.parametrize("name", [*studies.TUNED, "imported"])
+@for_each_study(FINISHED)
 def test_a_study_resumes(release, db, name):
     released = release.results["studies"][name]["trials"]
     assert_went_on(released, flagopt.resume(name, trials=len(released) + 1, jobs=1, db=db))
 
 
+@for_each_release
 def test_an_interrupted_study_first_finishes_the_trials_that_were_under_way(release, db):
     done, pending = release.results["studies"]["interrupted"]["trials"], release.results["pending"]
     result = flagopt.resume("interrupted", trials=len(done) + len(pending), jobs=1, db=db)
@@ -54,14 +68,15 @@ def test_an_interrupted_study_first_finishes_the_trials_that_were_under_way(rele
     assert {trial.number: list(trial.flags) for trial in result.trials()} == expected
 
 
+@for_each_release
 def test_a_study_still_refuses_to_go_on_with_another_source(release, db):
     """Otherwise a flagopt that ignored the release's fingerprints would pass every test here."""
     source = release.folder / "knobs" / "knobs.c"
-    original = source.read_text()
+    original, name = source.read_text(), "knobs" if release.commit == "7ae2e0c" else "cortex-a72"
     source.write_text(original.replace("64000", "32000"))
     try:
         with pytest.raises(flagopt.InputError, match=r"knobs\.c has changed"):
-            flagopt.resume("knobs", trials=7, db=db)
+            flagopt.resume(name, trials=7, db=db)
     finally:
         source.write_text(original)
 
@@ -74,16 +89,33 @@ def test_a_stored_point_still_exports_to_the_binary_that_was_measured(release, d
     assert flagopt.load(name, db=db).verify("make", pick=point["uid"]).startswith("Verified")
 
 
+@for_each_release
 def test_a_json_export_imports_whole_and_goes_on(release, monkeypatch, tmp_path):
     released, db = release.results["studies"]["per-file"], tmp_path / "new.db"
     flagopt.import_studies(release.folder / "per-file.json", db=db)
     today = studies.results("per-file", db)
-    assert any(trial["files"] for trial in today["trials"])
+    assert any(trial["files"] for trial in (*today["trials"], *today["front"]))
     for part in ("trials", "front", "baselines", "gains", "json", "csv --all"):
         assert differences(released[part], today[part], part) == []
     monkeypatch.chdir(release.folder)
-    result = flagopt.tune(**studies.PER_FILE, study="per-file", trials=len(released["trials"]) + 1, db=db)
+    result = flagopt.tune(
+        **studies.PER_FILE[release.commit], study="per-file", trials=len(released["trials"]) + 1, db=db
+    )
     assert_went_on(released["trials"], result)
+
+
+@pytest.mark.parametrize("release", ["2918c8e"], indirect=True)
+@pytest.mark.parametrize(("name", "origin"), [("tuned", "minimised"), ("per-file", "composed")])
+def test_a_short_form_or_a_composed_point_keeps_its_uid_and_its_binary(release, db, name, origin):
+    release.need_its_compilers()
+    point = next(each for each in release.results["studies"][name]["front"] if each["origin"] == origin)
+    assert flagopt.load(name, db=db).verify("make", pick=point["uid"]).startswith("Verified")
+
+
+@pytest.mark.parametrize("release", ["2918c8e"], indirect=True)
+def test_a_committed_point_is_checked_with_nothing_reported_as_changed(release, tmp_path):
+    (tmp_path / "point.json").write_text(release.text("point.json.gz"))
+    assert flagopt.check(tmp_path / "point.json", workload=release.folder / "make", jobs=1).changes == []
 
 
 @pytest.fixture(scope="module")
