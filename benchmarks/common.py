@@ -6,8 +6,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import chdir
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +40,23 @@ def workload(manifest: str, *programs: str) -> Path:
         shutil.copy(PROGRAMS / program, program)
     Path("flagopt.toml").write_text(manifest)
     return Path.cwd()
+
+
+@cache
+def commit() -> str:
+    """The label of a recorded run. A plus means that flagopt had changes that were not committed."""
+    head = subprocess.check_output(["git", "rev-parse", "--short=7", "HEAD"], cwd=ROOT, text=True).strip()
+    changed = subprocess.check_output(["git", "status", "--porcelain", "flagopt", "search_spaces"], cwd=ROOT)
+    return f"{head}+" if changed else head
+
+
+def print_commits(rows: Iterable[dict]) -> None:
+    """The first word of a row's job names its tuner."""
+    commits: dict[str, set[str]] = {}
+    for row in rows:
+        commits.setdefault(row["job"][0], set()).add(row["commit"])
+    for tuner, found in sorted(commits.items()):
+        print(f"{tuner} was run at {', '.join(sorted(found))}")
 
 
 def report(what: str, figure: str, target: str, met: bool) -> None:

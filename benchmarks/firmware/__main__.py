@@ -14,7 +14,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import flagopt
-from benchmarks.common import report
+from benchmarks.common import commit, print_commits, report
 from benchmarks.firmware.code_bases import CODE_BASES
 from benchmarks.search.peers import OpenTuner
 from flagopt.evaluation.hazards import Hazards
@@ -54,6 +54,7 @@ def run(tuner: str, code_base: str, seed: int, trials: int) -> dict:
     every = [trial for trial in (*result.baselines, *tried) if "compile-time" in trial.values]
     return {
         "job": [tuner, code_base, seed],
+        "commit": commit(),
         "own": result.baselines[0].values["size"],
         "baseline": min(trial.values["size"] for trial in result.baselines if trial.ok),
         "sizes": [trial.values["size"] if trial.ok else None for trial in tried],
@@ -72,6 +73,7 @@ def saved(runs: list[dict], count: int) -> list[int]:
 
 def show() -> None:
     latest = {tuple(row["job"]): row for row in map(json.loads, RESULTS.read_text().splitlines())}
+    print_commits(latest.values())
     for code_base in CODE_BASES:
         runs = {t: [row for job, row in latest.items() if job[:2] == (t, code_base)] for t in ("auto", "opentuner")}
         for tuner, rows in ((tuner, rows) for tuner, rows in runs.items() if rows):

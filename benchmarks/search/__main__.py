@@ -1,4 +1,4 @@
-"""flagopt against other tuners. Runs that are in results.jsonl and still valid are not made again.
+"""flagopt against other tuners. Runs that are in results.jsonl are not made again, unless --again is given.
 
 It needs the extra `benchmarks`, and Debian's libjsmn-dev, libxxhash-dev and uthash-dev.
 """
@@ -9,7 +9,8 @@ import multiprocessing
 import os
 from pathlib import Path
 
-from benchmarks.search.runs import BOTH, PEERS, RESULTS, Job, every_run, remembered, run
+from benchmarks.common import commit, print_commits
+from benchmarks.search.runs import BOTH, PEERS, RESULTS, Job, latest_runs, run
 from benchmarks.search.scores import MEASURES, Scores
 from benchmarks.search.suite import HELD_OUT, LIBRARIES, TRAINING
 from benchmarks.search.tables import plot, print_tables, print_verdicts
@@ -31,11 +32,16 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--trials", type=int, default=300)
     parser.add_argument("--plot", type=Path, help="as docs/search.png")
-    parser.add_argument("--no-runs", action="store_true", help="only report what is remembered")
+    parser.add_argument("--no-runs", action="store_true", help="only report what is recorded")
+    parser.add_argument("--again", action="store_true", help="repeat the runs that were made at another commit")
     args = parser.parse_args()
     seeds, trials = (1, 60) if args.quick else (args.seeds, args.trials)
     programs = HELD_OUT if args.half == "held-out" else TRAINING
-    done = {key for key, row in remembered().items() if row["job"][4] >= trials}
+    done = {
+        key
+        for key, row in latest_runs().items()
+        if row["job"][4] >= trials and (row["commit"] == commit() or not args.again)
+    }
     jobs = [
         Job(tuner, goal, program, seed, trials)
         for tuner in args.tuners
@@ -51,15 +57,13 @@ def main() -> None:
             with RESULTS.open("a") as file:
                 print(json.dumps(row, separators=(",", ":")), file=file)
             print(f"{count}/{len(jobs)}", *row["job"], f"{row['seconds']} s", flush=True)
-    valid = remembered()
-    if stale := {tuple(row["job"][:4]) for row in every_run() if row["job"][2] in programs} - set(valid):
-        tuners = ", ".join(sorted({tuner for tuner, *_ in stale}))
-        print(f"Left out: {len(stale)} runs of {tuners}, made with another compiler, program, space or strategy.")
-    scores = Scores(valid, programs)
+    runs = latest_runs()
+    scores = Scores(runs, programs)
+    print_commits(scores.runs.values())
     print_tables(scores, ON_LIBRARIES, ("time", "size"), trials)
     print_verdicts(scores)
     print("\nOn the single files alone:")
-    print_tables(Scores(valid, [each for each in programs if each not in LIBRARIES]), list(goals), MEASURES, trials)
+    print_tables(Scores(runs, [each for each in programs if each not in LIBRARIES]), list(goals), MEASURES, trials)
     if args.plot:
         plot(scores, [tuner for tuner in ON_LIBRARIES if tuner != "auto+noise"], args.plot)
 

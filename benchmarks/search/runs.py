@@ -1,4 +1,4 @@
-"""One tuner on one program with one seed, and the file that remembers it."""
+"""One tuner on one program with one seed, and the file that records it."""
 
 import json
 import os
@@ -12,8 +12,8 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import flagopt
+from benchmarks.common import commit
 from benchmarks.search.suite import workload
-from benchmarks.search.versions import version
 from flagopt.model.events import Stage, Step, TrialFinished
 from flagopt.strategies.registry import strategy_class
 
@@ -37,20 +37,14 @@ class Job(NamedTuple):
     seed: int
     trials: int
 
-    @property
-    def version(self) -> str:
-        strategy = self.tuner.removesuffix("+noise")
-        return version(self.program, None if strategy in PEERS else strategy, self.goal)
-
 
 def every_run() -> list[dict]:
     return list(map(json.loads, RESULTS.read_text().splitlines() if RESULTS.exists() else []))
 
 
-def remembered() -> dict[tuple, dict]:
-    """By tuner, goal, program and seed: the longest run that is still valid."""
-    jobs = ((Job(*row["job"]), row) for row in sorted(every_run(), key=lambda row: row["job"][4]))
-    return {job[:4]: row for job, row in jobs if row["version"] == job.version}
+def latest_runs() -> dict[tuple, dict]:
+    """By tuner, goal, program and seed. A short run does not replace a longer one."""
+    return {tuple(row["job"][:4]): row for row in sorted(every_run(), key=lambda row: row["job"][4])}
 
 
 def _core_seconds() -> float:
@@ -103,7 +97,7 @@ def run(job: Job) -> dict:
     spent = [round(each - clock[0], 1) for each in clock]
     return {
         "job": job,
-        "version": job.version,
+        "commit": commit(),
         "baselines": [[len(each.flags) == 1, each.values["time"], each.values["size"]] for each in result.baselines],
         "front": _reported(trials, job.seed) if noisy else _front(trials, spent, job.goal, False),
         "short": [] if job.tuner != "auto" else _front(trials, spent, job.goal, True),

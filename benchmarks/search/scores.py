@@ -1,4 +1,4 @@
-"""From remembered runs to figures: gains over a baseline, as geometric means over programs."""
+"""From recorded runs to figures: gains over a baseline, as geometric means over programs."""
 
 import math
 import statistics
@@ -58,7 +58,7 @@ class Scores:
         return [statistics.geometric_mean(each) for each in zip(*self.by_seed(*arguments, **more), strict=True)]
 
     def best_known(self, measure: str) -> float:
-        """Runs of other versions of a tuner count too, if their baselines' sizes show that the program was the same."""
+        """Runs from earlier commits count too, if their baselines' sizes show that the program was the same."""
         programs, rows = set(map(_sizes, self.runs.values())), every_run()
         return statistics.geometric_mean(
             max(score(row, measure) for row in rows if _sizes(row) == sizes) for sizes in programs
