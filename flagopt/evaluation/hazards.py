@@ -23,13 +23,13 @@ class Hazards:
         self._known[frozenset(given)] = breaches
         cures = {cure for breach in breaches for cure in breach.cures}
 
-        def suspicion(setting: BuildSetting) -> float:
+        def prior(setting: BuildSetting) -> float:
             # A cure that was not enough stays, or the cause that it cures would be found again.
             if setting.text in cures:
                 return 1
             return _LIKELY if stem(setting.text) in (*_USUAL_CAUSES, *map(stem, cures)) else _UNLIKELY
 
-        cause = reduce(given, lambda settings: bool(self._breaches(settings)), suspicion, _MOST_BUILDS)
+        cause = reduce(given, lambda settings: bool(self._breaches(settings)), prior, _MOST_BUILDS)
         return Hazard(tuple(str(each) for each in cause if each.text not in cures), self._cures(cause))
 
     def _cures(self, cause: list[BuildSetting]) -> Flags:

@@ -3,6 +3,7 @@
 import pytest
 
 import flagopt
+from flagopt.evaluation.evaluator import MOST_SAMPLES
 from tests.support.synthetic import Defines
 
 LONG = ("-O2", "-DA=1", "-DB=1")
@@ -39,7 +40,7 @@ def test_a_flag_that_gains_more_than_the_tolerance_stays(winner, tolerance, flag
 
 def test_a_short_set_that_was_only_lucky_is_refused_on_fresh_samples(synthetic, winner):
     short = Defines(a=1)
-    lucky_until = synthetic.runs[short] + 5
+    lucky_until = synthetic.runs[short] + MOST_SAMPLES
     synthetic.seconds = lambda each: 0.85 if each == short and synthetic.runs[short] <= lucky_until else both_help(each)
     (shortened,) = flagopt.minimize(jobs=1)
     assert synthetic.runs[short] >= lucky_until + 8

@@ -1,8 +1,8 @@
-"""The chance that a point needs a flag, before it has been tried without. Better guesses mean fewer builds."""
+"""The prior probability that a point needs a flag. The better it is, the fewer builds the reducer takes."""
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -15,27 +15,27 @@ from flagopt.strategies.prior.effects import regress
 from flagopt.strategies.prior.table import chance_of_mattering, likely_effect
 
 _WITH_A_PROFILE = (PROFILE_USE, "--param=profile-func-internal-id", "-Wno-")
-_AFTER_A_TWIN = 0.2
-"""What is left of the chance, each time that two trials which differ in the flag gave one binary."""
+_IF_SEEN_INERT = 0.2
+"""The factor on a flag's probability, each time that two trials which differ in it gave the same binary."""
 _UNKNOWN_EFFECT = 0.02
 
 
-class Suspicions:
+class Relevance:
     """From other programs, from the study's `trials`, and from the points that were shortened before."""
 
     def __init__(self, space: Space | None, fixed: Collection[str], trials: Sequence[Trial]) -> None:
         self._space, self._fixed = space, fixed
-        self._trials = [(trial, set(map(_text, trial.candidate.build_settings))) for trial in trials if trial.ok]
-        self._needed, self._spare, self._twins = Counter[str](), Counter[str](), Counter[str]()
+        self._trials = [(trial, {each.text for each in trial.candidate.build_settings}) for trial in trials if trial.ok]
+        self._needed, self._dropped, self._seen_inert = Counter[str](), Counter[str](), Counter[str]()
         self._effects: dict[Metric, dict[str, tuple[float, float]]] = {}
         latest: dict[str | None, set[str]] = {}
         for trial, flags in self._trials:
-            self._twins.update(flags ^ latest.get(trial.binary, flags))
+            self._seen_inert.update(flags ^ latest.get(trial.binary, flags))
             latest[trial.binary] = flags
 
-    def of(self, point: Trial, held: Iterable[Metric] = (), tolerance: float = 0) -> dict[BuildSetting, float]:
-        """That a metric in `held` gets worse by `tolerance` without the flag. With none, that the binary changes."""
-        effects = [self._effects_on(metric) for metric in held]
+    def of(self, point: Trial, allowance: Mapping[Metric, float]) -> dict[BuildSetting, float]:
+        """That dropping each flag costs more than the allowance. With an empty one, that it changes the binary."""
+        effects = [(share, self._effects_on(metric)) for metric, share in allowance.items()]
 
         def chance(setting: BuildSetting) -> float:
             flag = setting.text
@@ -44,18 +44,18 @@ class Suspicions:
             if is_fixed or (point.profile and flag.startswith(_WITH_A_PROFILE)):
                 return 1
             guess = 0.9 if stem(flag) == LEVEL else chance_of_mattering(self._space, point.flags[0], flag)
-            guess *= _AFTER_A_TWIN ** min(2, self._twins[flag])
+            guess *= _IF_SEEN_INERT ** min(2, self._seen_inert[flag])
             if effects:
-                costs = max(_chance_above(tolerance, *each.get(flag, (0, _UNKNOWN_EFFECT))) for each in effects)
+                costs = max(_chance_above(share, *each.get(flag, (0, _UNKNOWN_EFFECT))) for share, each in effects)
                 guess = max(guess * (0.15 + costs), costs**2)
-            needed, spare = self._needed[flag], self._spare[flag]
-            return min(0.95, max(0.003, guess + needed) / (1 + needed + 2 * spare))
+            needed, dropped = self._needed[flag], self._dropped[flag]
+            return min(0.95, max(0.003, guess + needed) / (1 + needed + 2 * dropped))
 
         return {setting: chance(setting) for setting in point.candidate.build_settings}
 
     def learn(self, given: Collection[BuildSetting], kept: Collection[BuildSetting]) -> None:
-        self._needed.update(map(_text, kept))
-        self._spare.update(_text(each) for each in given if each not in kept)
+        self._needed.update(each.text for each in kept)
+        self._dropped.update(each.text for each in given if each not in kept)
 
     def _effects_on(self, metric: Metric) -> dict[str, tuple[float, float]]:
         """For each flag: by what fraction the metric gets worse without it, and the standard deviation of that."""
@@ -67,14 +67,10 @@ class Suspicions:
                 points = np.array([[flag in given for flag in flags] for _, given in usable], np.float32)
                 spread = np.array([likely_effect(flag, metric.name) or _UNKNOWN_EFFECT for flag in flags])
                 logs = np.log([value for value, _ in usable])
-                effects, doubts = regress(points, logs, np.zeros(len(flags)), spread, rounds=3)
-                found = zip(flags, effects.tolist(), np.sqrt(doubts).tolist(), strict=True)
-                self._effects[metric] = {flag: (-metric.loss(effect), doubt) for flag, effect, doubt in found}
+                effects, variances = regress(points, logs, np.zeros(len(flags)), spread, rounds=3)
+                found = zip(flags, effects.tolist(), np.sqrt(variances).tolist(), strict=True)
+                self._effects[metric] = {flag: (-metric.loss(effect), error) for flag, effect, error in found}
         return self._effects[metric]
-
-
-def _text(setting: BuildSetting) -> str:
-    return setting.text
 
 
 def _chance_above(bound: float, mean: float, deviation: float) -> float:

@@ -1,0 +1,136 @@
+"""Dropping the flags that one point does not need."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+from flagopt.analysis.reduction import reduce
+from flagopt.evaluation.evaluator import MOST_SAMPLES, Evaluator
+from flagopt.model.candidate import BuildSetting, Candidate
+from flagopt.model.goal import Metric, Values
+from flagopt.model.trial import SHORT, Failure, Outcome, Status, Trial, Worth
+
+Allowance = Mapping[Metric, float]
+"""For each objective, the fraction of its best figure that dropping flags may cost."""
+_COMPILE_TIME_NOISE = 0.1
+_NOT_BUILT = Outcome(Status.COMPILE_TIMEOUT, "no build was left for it")
+
+
+class Shortening:
+    """`kept` starts as the point's flags. A subset replaces it only once that has been built, run and checked."""
+
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        point: Trial,
+        prior: Mapping[BuildSetting, float],
+        original: Values,
+        may_build: Callable[[int], bool],
+        on_build: Callable[[int, Candidate], None],
+    ) -> None:
+        """`prior` is the reducer's. Allowances count from `original`, the figures before any earlier shortening.
+
+        `may_build` is asked before each build, and `on_build` is told of it. Both get the number of builds so far.
+        """
+        self._evaluator, self._point, self._prior, self._goal = evaluator, point, prior, evaluator.goal
+        self._may_build, self._on_build = may_build, on_build
+        calibration = evaluator.measurer.calibration
+        self._error = {
+            name: _COMPILE_TIME_NOISE if name == "compile-time" else calibration.noise.get(name, 0) / MOST_SAMPLES**0.5
+            for name in self._goal.noisy_metrics(calibration.noisy)
+        }
+        """The relative standard error of each noisy metric."""
+        self._outcomes: dict[frozenset[BuildSetting], Outcome] = {}
+        self.builds = 0
+        self.kept = point.candidate.build_settings
+        self.outcome = self.evaluate(self.kept)
+        self._best: dict[Metric, float] = {}
+        for metric in self._goal.objectives:
+            earlier, fresh = (
+                metric.loss(each[metric.name]) for each in (original, {**original, **self.outcome.values})
+            )
+            self._best[metric] = fresh if metric.name in self._error else min(earlier, fresh)
+
+    @property
+    def is_short(self) -> bool:
+        return len(self.kept) <= SHORT + 1
+
+    def drop_within(self, allowance: Allowance) -> None:
+        self._reduce(lambda kept: self.offer(kept, allowance), self._prior.__getitem__)
+
+    def drop_inert(self, likelier_than: float = 1) -> None:
+        """Drop flags while the binary stays the same, which needs no run. Those with a higher prior are not tried."""
+        exactly = dict.fromkeys(self._goal.objectives, 0.0)
+        self._reduce(
+            lambda kept: self.offer(kept, exactly, same_binary=True),
+            lambda setting: 1 if self._prior[setting] > likelier_than else self._prior[setting],
+        )
+
+    def likeliest(self) -> list[BuildSetting]:
+        """The short subset that the prior favours."""
+        first = sorted(self.kept, key=lambda each: -self._prior[each])[: SHORT + 1]
+        return [each for each in self.kept if each in first or self._prior[each] >= 1]
+
+    def offer(self, kept: list[BuildSetting], allowance: Allowance, same_binary: bool = False) -> bool:
+        """Keep only these flags, if they pass and stay within the allowance."""
+
+        def acceptable(outcome: Outcome) -> bool:
+            hashes = {each.binary and each.binary.hash for each in (outcome, self.outcome)}
+            return not (same_binary and len(hashes) > 1) and self._is_within(outcome.values, allowance)
+
+        if self.outcome.status is not Status.OK:
+            return False
+        outcome = self.evaluate(kept, acceptable)
+        if not (outcome.status is Status.OK and acceptable(outcome) and self._goal.admits(outcome.values)):
+            return False
+        self.kept, self.outcome = kept, outcome
+        # Dropping a flag may improve the objective that matters most. Later drops must not spend that gain.
+        for metric, share in allowance.items():
+            if share == min(allowance.values()) and metric.name not in self._error:
+                self._best[metric] = min(self._best[metric], metric.loss(outcome.values[metric.name]))
+        return True
+
+    def worth(self, run: bool) -> Worth:
+        """Of each flag that could be measured. A reduction that ran to its end has built all of these already."""
+        found, whole = {}, self.outcome.values
+        for setting in (each for each in self.kept if self._prior[each] < 1):
+            without = self.evaluate([each for each in self.kept if each != setting], lambda _: run)
+            values = without.values if without.status is Status.OK else {}
+            changes = {}
+            for name in (m.name for m in self._goal.objectives if m.name in values and whole.get(m.name)):
+                change = (values[name] - whole[name]) / abs(whole[name])
+                changes[name] = round(change, 5) if abs(change) > 2 * self._error.get(name, 0) else 0.0
+            if changes:
+                found[str(setting)] = changes
+        return found
+
+    def candidate(self, kept: Sequence[BuildSetting]) -> Candidate:
+        whole = self._point.candidate
+        return whole if kept == whole.build_settings else whole.with_build_settings(kept).untrained()
+
+    def evaluate(self, kept: Sequence[BuildSetting], needs_run: Callable[[Outcome], bool] = bool) -> Outcome:
+        """`needs_run` sees the build's figures, so that a subset which is too large already is never run."""
+        known = self._outcomes.get(frozenset(kept))
+        if known and (known.status is not Status.OK or known.checked or not (self._goal.checks and needs_run(known))):
+            return known
+        if not self._may_build(self.builds):
+            return _NOT_BUILT
+        self.builds += 1
+        self._on_build(self.builds, self.candidate(kept))
+        built = self._evaluator.build(self.candidate(kept))
+        unrun = None if isinstance(built, Failure) else Outcome(Status.OK, binary=built.binary, values=built.values)
+        outcome = unrun if unrun and not needs_run(unrun) else self._evaluator.run(built, insist=True)
+        self._outcomes[frozenset(kept)] = outcome
+        return outcome
+
+    def _reduce(self, holds: Callable[[list[BuildSetting]], bool], prior: Callable[[BuildSetting], float]) -> None:
+        reduce(self.kept, holds, prior, stop=lambda: not self._may_build(self.builds))
+
+    def _is_within(self, values: Values, allowance: Allowance) -> bool:
+        """By those objectives that `values` has. What the point has lost already is not held against it."""
+
+        def bound(metric: Metric) -> float:
+            best, share = self._best[metric], allowance[metric] + self._error.get(metric.name, 0)
+            limit = math.inf if share == math.inf else best + share * abs(best)
+            return max(limit, metric.loss(self.outcome.values[metric.name]))
+
+        return all(m.loss(values[m.name]) <= bound(m) for m in allowance if m.name in values)
