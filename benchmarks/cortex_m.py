@@ -19,6 +19,7 @@ from flagopt.compiler.runtime.program import with_runtime
 from flagopt.compiler.toolchain import Compilers, find_toolchain
 from flagopt.evaluation.reference import evaluator_for
 from flagopt.harness.opening import open_harness
+from flagopt.harness.request import resolve
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.trial import Status
 from flagopt.targets.base import TargetRequest
@@ -52,7 +53,7 @@ def _compare(what: str, workload: str, plain: Mapping[str, Callable[[Flags], Non
     study = flagopt.tune(workload, target="cortex-m", trials=CANDIDATES, jobs=1, db="study.db")
     distinct = {trial.binary: trial.flags for trial in study.trials() if trial.ok}
     _run(*GCC, "-c", PROGRAMS / "cortex_m_start.s", "-o", "start.o")
-    with open_harness(Settings(workload, targets=("cortex-m",)), Resources(jobs=1)) as harness:
+    with open_harness(resolve(Settings(workload, targets=("cortex-m",)), Resources(jobs=1))) as harness:
         evaluator = evaluator_for(harness)
 
         def trial(flags: Flags) -> None:

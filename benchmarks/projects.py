@@ -11,6 +11,7 @@ import flagopt
 from benchmarks.common import ARM_GCC, ROOT, main, report
 from flagopt.evaluation.baselines import measure_baselines
 from flagopt.harness.opening import open_harness
+from flagopt.harness.request import resolve
 from flagopt.model.settings import Resources, Settings
 
 _OBJCOPY = ARM_GCC.replace("gcc", "objcopy")
@@ -35,7 +36,7 @@ def generated(files: int, whole: bool = False) -> Path:
 def _trial_and_plain(folder: Path, turns: int) -> tuple[float, float]:
     """Median seconds, taken in turns. Each turn has new flags, so that nothing comes from a cache."""
     ours, plain = [], []
-    with open_harness(Settings(str(folder)), Resources(jobs=1)) as harness:
+    with open_harness(resolve(Settings(str(folder)), Resources(jobs=1))) as harness:
         evaluator = measure_baselines(harness, strict=False).evaluator  # Its run does no work, on purpose.
         for turn in range(turns):
             flags = ("-O3", f"-fpatchable-function-entry={turn + 1}")

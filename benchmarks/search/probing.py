@@ -11,6 +11,7 @@ from flagopt.evaluation.baselines import SECTIONS
 from flagopt.evaluation.reference import evaluator_for
 from flagopt.harness.harness import Harness
 from flagopt.harness.opening import open_harness
+from flagopt.harness.request import resolve
 from flagopt.model.settings import Settings
 from flagopt.search.study_space import study_space
 from flagopt.space.space import Space
@@ -29,13 +30,13 @@ _HELPED = -0.002
 
 @contextmanager
 def opened(manifest: Path) -> Iterator[tuple[Harness, Space]]:
-    with open_harness(Settings(str(manifest))) as harness:
+    with open_harness(resolve(Settings(str(manifest)))) as harness:
         yield harness, study_space(harness)
 
 
 def probe(manifest: Path, kind: str, earlier: Sequence[Probe]) -> Probe:
     with opened(manifest) as (harness, space):
-        encoding, evaluator, cpu = Encoding(space), evaluator_for(harness), harness.pool.target.platform.cpu_flag
+        encoding, evaluator, cpu = Encoding(space), evaluator_for(harness), harness.target.platform.cpu_flag
 
         def build(genes: Genes):
             return evaluator.build(space.candidate(genes.tobytes()))

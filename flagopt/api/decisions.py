@@ -63,7 +63,7 @@ def minimize(
             )
         only = _on_the_front(load(records.study.name, db=db), pick) if pick else None
         with store.lock(records.study.name), reopened(store, records.study, jobs, notify) as opened:
-            return Minimiser(records, opened.evaluator(), notify).fully(_share(tolerance), only)
+            return Minimiser(records, opened.evaluator()).fully(_share(tolerance), only)
 
 
 @takes(FOR_EXPLAIN)
@@ -89,7 +89,7 @@ def explain(
         baseline = result.gains[lead.name].baseline if lead.name in result.gains else None
         as_stored = overrides == Overrides()
         with reopened(store, stored, resources.jobs, notify, overrides, strict=as_stored) as opened:
-            found = explain_point(opened.evaluator(), point, baseline, notify)
+            found = explain_point(opened.evaluator(), point, baseline)
         if as_stored and stored.fingerprint:
             # It is kept for the study's page. A database that can only be read must still be explained.
             with suppress(FlagoptError):

@@ -19,7 +19,7 @@ from flagopt import __version__
 from flagopt.cluster import worker
 from flagopt.cluster.shipping import build_files, shipped
 from flagopt.cluster.worker import Sealed, Unfit, WorkerSetup
-from flagopt.compiler.toolchain import Toolchain
+from flagopt.compiler.toolchain import Compilers
 from flagopt.host import process
 from flagopt.model.errors import FlagoptError, InputError, TargetDown
 from flagopt.model.events import Notice, Notify
@@ -87,7 +87,7 @@ class Cluster:
 
     def admit_all(
         self,
-        toolchain: Toolchain,
+        compilers: Compilers,
         recipes: Sequence[Recipe],
         ours: tuple[Path, ...],
         metrics: Sequence[str],
@@ -96,7 +96,7 @@ class Cluster:
         """Send every worker the study's files. One that joins later gets them before its first task."""
         times_on_workers = any((built_in_class(name) or Target).is_host for name in targets)
         self._setup = WorkerSetup(
-            toolchain, tuple(recipes), build_files(recipes, ours), tuple(metrics), times_on_workers
+            compilers, tuple(recipes), build_files(recipes, ours), tuple(metrics), times_on_workers
         )
         for address in self.workers():
             with suppress(_Lost):

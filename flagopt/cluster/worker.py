@@ -33,7 +33,7 @@ _USUAL = process.Limits()
 class WorkerSetup:
     """All that a worker needs for one study."""
 
-    toolchain: Toolchain
+    compilers: Compilers
     recipes: tuple[Recipe, ...]
     files: Mapping[Path, ShippedFile]
     metrics: tuple[str, ...]
@@ -70,7 +70,7 @@ class Session:
         self._builders: dict[int, Builder] = {}
 
     def admit(self, setup: WorkerSetup) -> None:
-        wanted = setup.toolchain
+        wanted = setup.compilers.toolchain
         found = (self._toolchain(cc, wanted) for cc in (wanted.cc, Path(wanted.cc).name))
         ours = [each for each in found if each]
         same = next((each for each in ours if (each.banner, each.triple) == (wanted.banner, wanted.triple)), None)
@@ -129,7 +129,7 @@ class Session:
                 self._targets[request] = open_target(request)
                 self.stack.callback(self._targets[request].close)
             if prepared and request not in self._prepared:
-                self._targets[request].prepare(Compilers(self._compiler))
+                self._targets[request].prepare(replace(self._setup.compilers, toolchain=self._compiler))
                 self._prepared.add(request)
             return self._targets[request]
 

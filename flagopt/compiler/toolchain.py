@@ -254,6 +254,7 @@ class Compilers:
     toolchain: Toolchain
     machine_flags: Flags = ()
     """Those that the workload is built with."""
+    cpu: str = ""
 
     @classmethod
     def for_arch(cls, arch: str) -> "Compilers":
@@ -262,10 +263,6 @@ class Compilers:
     @property
     def arch(self) -> str:
         return self.toolchain.arch
-
-    @property
-    def cpu(self) -> str:
-        return named_cpu(self.machine_flags)
 
     def libraries(self) -> Path | None:
         sysroot = named_sysroot(self.machine_flags)

@@ -70,7 +70,7 @@ class Attributor:
     def _usable(self, built: Built | Failure) -> Built | None:
         if not isinstance(built, Failure):
             return built
-        can_run = not self._timed or self._evaluator.measurer.pool.target.emulated
+        can_run = not self._timed or self._evaluator.target.emulated
         return image_of(built) if built.status is Status.OVERFLOW and can_run else None
 
     def _size(self, data: bytes) -> int:

@@ -1,13 +1,13 @@
 """Building the baselines that can be afforded. For firmware, from the smallest level up, until they overflow."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 
 from flagopt.compiler.built import Built
 from flagopt.guards.rejected import image_of
 from flagopt.harness.building import CandidateBuilder
-from flagopt.harness.workers import Workers
+from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Flags
-from flagopt.model.events import Notify, Step, counter, ignore
+from flagopt.model.events import Step, counter
 from flagopt.model.trial import Failure
 from flagopt.space.option import join_params
 
@@ -24,19 +24,14 @@ def any_baseline(flags: Flags, build_seconds: float) -> bool:
 
 
 def built_while_they_fit(
-    builder: CandidateBuilder,
-    workers: Workers,
-    wanted: Sequence[Flags],
-    given: Collection[Flags],
-    affordable: Affordable = any_baseline,
-    notify: Notify = ignore,
+    harness: Harness, wanted: Sequence[Flags], affordable: Affordable = any_baseline
 ) -> dict[Flags, Built | Failure]:
-    """In the order of `wanted`. Its first, and those that the user has `given`, are always built."""
-    always = {wanted[0], *map(join_params, given)}
+    """In the order of `wanted`. Its first, and those that the user has given, are always built."""
+    builder, always = harness.builder, {wanted[0], *map(join_params, harness.settings.baselines)}
     by_level = _RANKS if builder.regions else {}
     ranks = {flags: _ALWAYS if flags in always else by_level.get(flags[0], 0) for flags in wanted}
     builds: dict[Flags, Built | Failure] = {}
-    count = counter(notify, "building the baselines", Step.BASELINES)
+    count = counter(harness.notify, "building the baselines", Step.BASELINES)
 
     def build(flags: Flags) -> Built | Failure:
         built = builder.build(builder.candidate(flags))
@@ -55,7 +50,7 @@ def built_while_they_fit(
             images = (image_of(built) for flags, built in builds.items() if flags in always)
             seconds = max((image.seconds for image in images if image), default=0)
             due = [flags for flags in due if affordable(flags, seconds)]
-        builds |= zip(due, workers.each(build, due), strict=True)
+        builds |= zip(due, harness.workers.each(build, due), strict=True)
     return {flags: builds[flags] for flags in wanted if flags in builds}
 
 

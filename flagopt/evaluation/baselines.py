@@ -39,10 +39,10 @@ def expert_flags(platform: Platform, pinned: frozenset[str] = frozenset()) -> li
 
 def _as_the_compiler_knows_it(harness: Harness) -> Platform:
     """A core may be newer than the compiler, and the expert baselines are still worth having."""
-    platform = harness.builder.toolchain.building_for(harness.pool.target.platform)
+    platform = harness.toolchain.building_for(harness.target.platform)
     if not (flag := platform.cpu_flag):
         return platform
-    objection = harness.builder.place.with_compiler(lambda toolchain: toolchain.objection((flag,), link=False)) or ""
+    objection = harness.builder.executor.with_compiler(lambda toolchain: toolchain.objection((flag,), link=False)) or ""
     if platform.cpu in objection and re.search("unknown|unrecognized|unsupported|not support", objection):
         harness.notify(Notice(f"This compiler does not know {flag}. A newer one may make faster code for it."))
         return replace(platform, cpu="")

@@ -13,7 +13,7 @@ from flagopt.compiler.built import Built
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.measure.statistics import Reading, differ, estimates
 from flagopt.model.candidate import Candidate
-from flagopt.model.events import Notify, Step, counter, ignore
+from flagopt.model.events import Step, counter
 from flagopt.model.goal import Goal, Metric
 from flagopt.model.trial import Estimate, Failure, Origin, Outcome, Phase, Sample, Status, Trial
 from flagopt.targets.base import Target
@@ -59,7 +59,6 @@ def confirm(
     trials: Sequence[Trial],
     search_seconds: float = 0.0,
     most_seconds: float = math.inf,
-    notify: Notify = ignore,
     for_a_winner: bool = False,
 ) -> Confirmed:
     """One pass is always made. No other begins if it would end after `most_seconds`.
@@ -70,9 +69,9 @@ def confirm(
     goal, until = evaluator.goal, time.monotonic() + most_seconds
     if any(metric.name == "compile-time" for metric in goal.metrics):
         _confirm_compile_time(evaluator, trials, confirmed)
-    if evaluator.measurer.calibration.noisy:
+    if evaluator.calibration.noisy:
         seconds, narrows = max(_LEAST_SECONDS, search_seconds / 4), for_a_winner and len(goal.metrics) == 1
-        _Rounds(evaluator, trials, confirmed).run(seconds, until, notify, narrows)
+        _Rounds(evaluator, trials, confirmed).run(seconds, until, narrows)
     for number in confirmed.failures:
         del confirmed.estimates[number]
     return confirmed
@@ -94,7 +93,7 @@ def remeasured(evaluator: Evaluator, trials: Sequence[Trial]) -> list[Trial]:
 
 def side_by_side(evaluator: Evaluator, trials: Sequence[Trial]) -> list[Trial]:
     passed = [trial for trial in trials if trial.ok]
-    if not (passed and evaluator.goal.noisy_metrics(evaluator.measurer.calibration.noisy)):
+    if not (passed and evaluator.goal.noisy_metrics(evaluator.calibration.noisy)):
         return list(trials)
     confirmed = confirm(evaluator, passed)
     return [
@@ -124,7 +123,7 @@ class _Rounds:
 
     def __init__(self, evaluator: Evaluator, trials: Sequence[Trial], confirmed: Confirmed) -> None:
         self._workers, self._measurer, self._goal = evaluator.workers, evaluator.measurer, evaluator.goal
-        self._trials, self._confirmed = trials, confirmed
+        self._trials, self._confirmed, self._notify = trials, confirmed, evaluator.notify
         self._metrics = [metric for metric in self._goal.metrics if metric.needs_run]
         cases = [each.case.name for each in self._measurer.expectations]
         parts = ["", *(f"@{case}" for case in cases if len(cases) > 1)]
@@ -139,13 +138,13 @@ class _Rounds:
             else:
                 self._builds[binary] = built
 
-    def run(self, seconds: float, until: float, notify: Notify, narrows: bool) -> None:
+    def run(self, seconds: float, until: float, narrows: bool) -> None:
         deadline = time.monotonic() + seconds
         remaining = contenders = list(self._builds)
         for number in range(_MOST_PASSES):
             turns, began = range(number * len(PADDINGS), (number + 1) * len(PADDINGS)), time.monotonic()
             text = f"confirming {len(remaining)} binaries, in pass {number + 1}; rounds"
-            count = counter(notify, text, Step.CONFIRM, len(turns))
+            count = counter(self._notify, text, Step.CONFIRM, len(turns))
             self._workers.each(partial(self._counted_round, remaining, count), turns)
             figures = self._figures()
             contenders = [binary for binary in self._contenders(figures) if binary in contenders]

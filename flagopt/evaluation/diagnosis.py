@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from flagopt.compiler.built import Built
 from flagopt.evaluation.evaluator import Evaluator
-from flagopt.evaluation.reference import reference_flags
 from flagopt.model.candidate import Flags
 from flagopt.model.errors import InputError
 from flagopt.model.trial import OWN_BUILD, Outcome, Status
@@ -15,7 +14,7 @@ from flagopt.workload.outputs import judge
 
 def baseline_error(evaluator: Evaluator, flags: Flags, outcome: Outcome) -> InputError:
     builder, named = evaluator.builder, f"the baseline '{shlex.join(flags)}'" if flags else OWN_BUILD
-    reference, advice = shlex.join(reference_flags(builder)) or OWN_BUILD, builder.advice(builder.candidate(flags))
+    reference, advice = shlex.join(builder.reference_flags) or OWN_BUILD, builder.advice(builder.candidate(flags))
     if not outcome.binary:
         return InputError(f"{named} does not build:\n{outcome.diagnostic}", advice)
     disagrees = outcome.status is Status.WRONG_OUTPUT

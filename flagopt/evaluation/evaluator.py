@@ -15,8 +15,7 @@ from flagopt.evaluation.sampling import Measurer
 from flagopt.evaluation.screening import Screen
 from flagopt.evaluation.training import train
 from flagopt.guards.rejected import Rejected, breaches_in
-from flagopt.harness.building import CandidateBuilder
-from flagopt.harness.workers import Workers
+from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Candidate
 from flagopt.model.goal import Values
 from flagopt.model.trial import Failure, Outcome, Phase, Sample, Status, Trial
@@ -35,23 +34,23 @@ Recall = Callable[[str], Trial | None]
 class Evaluator:
     def __init__(
         self,
-        builder: CandidateBuilder,
+        harness: Harness,
         measurer: Measurer,
-        workers: Workers,
         screen: Screen | None = None,
         front: Front | None = None,
         recall: Recall = lambda binary: None,
     ) -> None:
         """`front` is only read: whoever records the trials keeps it up to date."""
-        self.builder, self.measurer, self.workers, self.screen = builder, measurer, workers, screen
-        self.goal = measurer.goal
+        self.harness, self.measurer, self.screen = harness, measurer, screen
+        self.builder, self.workers, self.target = harness.builder, harness.workers, harness.target
+        self.goal, self.calibration, self.notify = measurer.goal, measurer.calibration, harness.notify
         self._front, self._recall = front or Front(self.goal), recall
-        self._hazards = Hazards(builder)
+        self._hazards = Hazards(self.builder)
         self._measurements: dict[str, Future[Outcome]] = {}
         self._lock = threading.Lock()
 
     def within_study(self, front: Front, recall: Recall) -> "Evaluator":
-        return Evaluator(self.builder, self.measurer, self.workers, self.screen, front, recall)
+        return Evaluator(self.harness, self.measurer, self.screen, front, recall)
 
     def submit(self, candidate: Candidate, insist: bool = False) -> Future[Outcome]:
         return self.workers.threads.submit(self.evaluate, candidate, insist)
@@ -147,7 +146,7 @@ class Evaluator:
 
     def _deserves_more(self, built: Built, taken: list[Values]) -> bool:
         """Whether, with the luck that its noise allows, the binary could be on the front."""
-        if not self.measurer.calibration.noisy or len(taken) >= MOST_SAMPLES:
+        if not self.calibration.noisy or len(taken) >= MOST_SAMPLES:
             return False
         return self._could_join(built, _typical(taken), 0, len(taken))
 
@@ -165,7 +164,7 @@ class Evaluator:
         hopeful = {**values, **built.values}
         for metric in self.goal.metrics:
             if metric.needs_run:
-                doubt = max(self.measurer.calibration.noise.get(metric.name, 0), _LEAST_NOISE) / math.sqrt(samples)
+                doubt = max(self.calibration.noise.get(metric.name, 0), _LEAST_NOISE) / math.sqrt(samples)
                 hopeful[metric.name] -= metric.loss(min(0.5, 1.5 * doubt + allowance) * abs(hopeful[metric.name]))
         return self._front.admits(hopeful)
 

@@ -11,7 +11,7 @@ from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.sampling import Expectation, Measurer, execute
 from flagopt.host import elf
 from flagopt.model.errors import InputError
-from flagopt.model.events import Notice, Notify
+from flagopt.model.events import Notice
 from flagopt.model.run import PROGRAM, Case, Program
 from flagopt.model.study import HotFunction
 from flagopt.model.trial import Failure
@@ -53,10 +53,10 @@ def declared_hot(cases: Sequence[Case]) -> list[str]:
     return list(dict.fromkeys(name for case in cases for name in case.run.hot))
 
 
-def hot_functions(evaluator: Evaluator, declared: list[str], notify: Notify) -> tuple[HotFunction, ...]:
+def hot_functions(evaluator: Evaluator, declared: list[str]) -> tuple[HotFunction, ...]:
     if (found := profile(evaluator)).shares:
         return found.functions(declared)
-    notify(Notice("No hot functions are named: the profiled build, -O2 with less inlining, gave no profile."))
+    evaluator.notify(Notice("No hot functions are named: the profiled build, -O2 with less inlining, gave no profile."))
     return ()
 
 

@@ -34,13 +34,9 @@ class Prepared:
     """These two come from calibrating."""
 
 
-def reference_flags(builder: CandidateBuilder) -> Flags:
-    return builder.reference_flags
-
-
 def evaluator_for(harness: Harness, calibration: Calibration | None = None) -> Evaluator:
     """For a command that needs no baselines. Outputs are not stored, so the reference is built and run again."""
-    is_hosted = harness.goal.checks and not harness.builder.toolchain.bare_metal
+    is_hosted = harness.goal.checks and not harness.toolchain.bare_metal
     return prepare(harness, [TIMING_REFERENCE] if is_hosted else _WHERE_IT_FITS[::-1], calibration).evaluator
 
 
@@ -53,13 +49,11 @@ def prepare(
 ) -> Prepared:
     """Build the reference and `flag_sets`, and learn how to sample, unless a stored `calibration` says."""
     builder, workload, goal = harness.builder, harness.workloads[0], harness.goal
-    first = reference_flags(builder) if reference is None else reference
+    first = builder.reference_flags if reference is None else reference
     if (workload.recipe.keep or not goal.checks) and not builder.firmware_guards:
         builder = _guarded(builder, workload.path)
     wanted = list(dict.fromkeys([first, *flag_sets]))
-    builds = built_while_they_fit(
-        builder, harness.workers, wanted, harness.settings.baselines, affordable, harness.notify
-    )
+    builds = built_while_they_fit(replace(harness, builder=builder), wanted, affordable)
     sound = {flags: built for flags, built in builds.items() if isinstance(built, Built)}
     images = {flags: image for flags, built in builds.items() if (image := image_of(built))}
     failure = builds[first]
@@ -67,27 +61,27 @@ def prepare(
         advice = builder.advice(builder.candidate(first))
         raise InputError(f"{harness.name} does not build:\n{failure.diagnostic}", f"Fix that first. {advice}")
     # An emulator can run an image that is too big for the chip, and a real chip cannot.
-    standard = next(iter((images if harness.pool.target.emulated else sound or images).values()))
+    standard = next(iter((images if harness.target.emulated else sound or images).values()))
     unoptimised, optimised = sound.get(UNOPTIMISED), sound.get(TIMING_REFERENCE)
     for build in builder.builds.values():
         if unoptimised and optimised:
             build.require_tunable(unoptimised, optimised)
 
-    emulator = screening_target(harness.settings, goal, harness.pool.target, builder.toolchain)
+    emulator = screening_target(harness)
     calibrator = Calibrator(harness.pool, goal, harness.cases, standard, optimised or standard, harness.meter)
     if goal.checks:
         harness.notify(Stage("running the reference build", Step.BASELINES))
     measurer = calibrator.measurer(calibration) if calibration else calibrator.calibrate(unoptimised)
     measurer = measurer.with_limits(max(_LEAST_BUILD_SECONDS, _BUILD_SLACK * max(b.seconds for b in images.values())))
     builder = replace(builder, timeout=workload.manifest.build.timeout or measurer.calibration.build_timeout or 0)
-    screen = Screen(emulator, harness.pool, harness.cases, standard, harness.notify) if emulator else None
-    evaluator = Evaluator(builder, measurer, harness.workers, screen)
+    screen = Screen(emulator, harness, standard) if emulator else None
+    evaluator = Evaluator(replace(harness, builder=builder), measurer, screen)
     return Prepared(evaluator, builds, tuple(calibrator.notes), tuple(calibrator.samples))
 
 
 def _guarded(builder: CandidateBuilder, manifest: Path) -> CandidateBuilder:
     """Every build must keep what the manifest names, and what the linker script marks."""
-    declared, tries = set(builder.first.recipe.keep), (reference_flags(builder), *_WHERE_IT_FITS)
+    declared, tries = set(builder.first.recipe.keep), (builder.reference_flags, *_WHERE_IT_FITS)
     builds = (builder.build(builder.candidate(flags), inspect=True) for flags in tries)
     if not (built := next((each for each in builds if isinstance(each, Built)), None)):
         return builder

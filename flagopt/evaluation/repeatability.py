@@ -8,7 +8,6 @@ from dataclasses import replace
 from flagopt.compiler.built import Built
 from flagopt.evaluation.clocks import reads_clock, slowed
 from flagopt.evaluation.evaluator import Evaluator
-from flagopt.evaluation.reference import reference_flags
 from flagopt.evaluation.sampling import Expectation
 from flagopt.model.run import Execution, Program
 from flagopt.targets.base import RunJob
@@ -30,7 +29,7 @@ def require_repeatable(evaluator: Evaluator) -> None:
                 raise varying_output_error("the program's output depends on the time", later, expected.reference, run)
     suspects = [each for each in measurer.expectations if _MAY_BE_ADDRESS.search(_text(each.reference, each))]
     builder = evaluator.builder
-    moved = builder.build(builder.candidate(reference_flags(builder)), (_PADDING,)) if suspects else None
+    moved = builder.build(builder.candidate(builder.reference_flags), (_PADDING,)) if suspects else None
     if not isinstance(moved, Built):
         return
     for expected in suspects:

@@ -7,14 +7,13 @@ from dataclasses import replace
 
 from flagopt.analysis.front import Front
 from flagopt.compiler.built import Built
-from flagopt.compiler.toolchain import Compilers, Toolchain
+from flagopt.compiler.toolchain import Compilers
 from flagopt.evaluation.calibration import Calibrator
+from flagopt.harness.harness import Harness
 from flagopt.measure.cycles.catalogue import FIRST_VERSION, modelled_cpus
 from flagopt.model.errors import InputError
-from flagopt.model.events import Notice, Notify
+from flagopt.model.events import Notice
 from flagopt.model.goal import MODELLED_TIME, SCREENED_CYCLES, Goal, Values
-from flagopt.model.run import Case
-from flagopt.model.settings import Settings
 from flagopt.model.study import Calibration
 from flagopt.model.trial import Failure, Outcome, Phase, Sample
 from flagopt.targets.base import Target, TargetRequest
@@ -32,7 +31,8 @@ def is_audit(candidate: int) -> bool:
     return candidate < FIRST_AUDITS or candidate % AUDIT_EVERY == 0
 
 
-def screening_target(settings: Settings, goal: Goal, board: Target, toolchain: Toolchain) -> Target | None:
+def screening_target(harness: Harness) -> Target | None:
+    settings, goal, board, toolchain = harness.settings, harness.goal, harness.target, harness.toolchain
     if not (name := settings.screen):
         return None
     if [metric.name for metric in goal.metrics if metric.needs_run] != ["time"] or board.exact:
@@ -55,9 +55,9 @@ def screening_target(settings: Settings, goal: Goal, board: Target, toolchain: T
 
 
 class Screen:
-    def __init__(self, emulator: Target, boards: Pool, cases: Sequence[Case], reference: Built, notify: Notify) -> None:
-        self._host_work, self._notify = boards.target.host_work, notify
-        pool = Pool([emulator], boards.jobs, notify)
+    def __init__(self, emulator: Target, harness: Harness, reference: Built) -> None:
+        self._host_work, self._notify = harness.host_work, harness.notify
+        pool, cases = Pool([emulator], harness.pool.jobs, harness.notify), harness.cases
         self._measurer = Calibrator(pool, Goal((MODELLED_TIME,)), cases, reference, reference).measurer(Calibration())
         version = emulator.facts["cycle model"]
         self._metric = SCREENED_CYCLES if version == FIRST_VERSION else f"{SCREENED_CYCLES}-{version}"

@@ -33,7 +33,7 @@ class Shortening:
         """
         self._evaluator, self._point, self._prior, self._goal = evaluator, point, prior, evaluator.goal
         self._may_build, self._on_build = may_build, on_build
-        calibration = evaluator.measurer.calibration
+        calibration = evaluator.calibration
         self._error = {
             name: _COMPILE_TIME_NOISE if name == "compile-time" else calibration.noise.get(name, 0) / MOST_SAMPLES**0.5
             for name in self._goal.noisy_metrics(calibration.noisy)

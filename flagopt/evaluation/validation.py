@@ -24,7 +24,7 @@ def validate(evaluator: Evaluator, cases: Sequence[Case], report: Report) -> tup
         measurer = Calibrator(
             ours.pool, ours.goal, [case], ours.reference, ours.timing_reference, ours.meter
         ).calibrate()
-        fresh = remeasured(Evaluator(evaluator.builder, measurer, evaluator.workers), list(tuned.values()))
+        fresh = remeasured(Evaluator(evaluator.harness, measurer), list(tuned.values()))
         there = {trial.uid: trial for trial in fresh}
         baselines = [there[trial.uid] for trial in report.baselines if trial.ok and there[trial.uid].ok]
         for point in report.points:

@@ -12,8 +12,8 @@ from flagopt.compiler.toolchain import Toolchain
 from flagopt.guards.base import without_inlining
 from flagopt.guards.guards import Guards
 from flagopt.guards.rejected import Rejected
-from flagopt.harness.places import Place
-from flagopt.harness.witness import Witness
+from flagopt.harness.control import ControlBuild
+from flagopt.harness.executors import BuildExecutor
 from flagopt.model.candidate import Candidate, Define, Flag, Flags
 from flagopt.model.memory import Region
 from flagopt.model.trial import Failure, Status
@@ -30,7 +30,7 @@ class CandidateBuilder:
     builds: Mapping[str, Build]
     """By workload, in order."""
     weights: tuple[float, ...]
-    place: Place
+    executor: BuildExecutor
     timeout: float
     defaults: tuple[Define, ...] = ()
     """The manifests' values for the defines that a candidate leaves out."""
@@ -42,11 +42,11 @@ class CandidateBuilder:
     firmware_guards: Mapping[str, Guards] = field(default_factory=dict)
     """By workload."""
     regions: tuple[Region, ...] = ()
-    witnesses: Mapping[str, Witness] = field(default_factory=lambda: defaultdict(Witness))
+    controls: Mapping[str, ControlBuild] = field(default_factory=lambda: defaultdict(ControlBuild))
 
     @property
     def toolchain(self) -> Toolchain:
-        return self.place.toolchain
+        return self.executor.toolchain
 
     @property
     def first(self) -> Build:
@@ -136,8 +136,8 @@ class CandidateBuilder:
     ) -> Built | Failure:
         """One workload's build, which nothing has judged."""
         request = BuildRequest(candidate, self.timeout, paddings, inspect, sampled)
-        build = partial(self.place.build, list(self.builds).index(workload), self.builds[workload].builder)
-        built = self.witnesses[workload].checked(request, build)
+        build = partial(self.executor.build, list(self.builds).index(workload), self.builds[workload].builder)
+        built = self.controls[workload].checked(request, build)
         if isinstance(built, Failure):
             return replace(built, diagnostic=without_inlining(built.diagnostic))
         if not built.firmware:

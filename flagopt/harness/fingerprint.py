@@ -31,7 +31,7 @@ class Fingerprint:
         builder, builds = harness.builder, dict[str, str]()
         for workload in harness.workloads:
             of = f" of {workload.name}" if len(harness.workloads) > 1 else ""
-            sources = builder.place.with_compiler(builder.builds[workload.name].inputs)
+            sources = builder.executor.with_compiler(builder.builds[workload.name].inputs)
             self._files |= {f"the source {name}{of}": path for name, path in sources.items()}
             builds |= {f"{key}{of}": entry for key, entry in _of_workload(workload).items()}
         source_names = list(self._files)
@@ -46,7 +46,7 @@ class Fingerprint:
             **_of_runs(harness.cases),
             **_of_compiler(builder.toolchain),
             **builds,
-            **harness.pool.target.facts,
+            **harness.target.facts,
             **{name: CONTENTS + file_digest(path) for name, path in self._files.items()},
         }
         # Not by name or path, which a program may share with another, or change.

@@ -31,9 +31,8 @@ def spelled_as_in(goal: Goal, settings: Settings) -> Settings:
 
 
 def choose_goal(
-    settings: Settings, workloads: Sequence[Workload], targets: Sequence[Target], regions: Sequence[Region] | None = ()
+    settings: Settings, workloads: Sequence[Workload], targets: Sequence[Target], regions: Sequence[Region]
 ) -> Goal:
-    """`regions` is `None` for firmware that has not been built yet: then any name may turn out to be one."""
     target = targets[0]
     if settings.meter and (target.exact or len(targets) > 1):
         raise InputError("--meter reads the energy of one real machine", "Give a single --target that is one.")
@@ -41,16 +40,14 @@ def choose_goal(
     offered = [*BUILD_METRICS, *target.metrics, *declared, *([ENERGY] if settings.meter else [])]
     known = {*STANDARD_METRICS, *(metric.name for metric in (*declared, *target.metrics))}
     others = [name for name in named_metrics(settings) if name not in known]
-    names = others if regions is None else list(dict.fromkeys(region.metric for region in regions))
-    if regions is None and target.open_ended:  # Until then, its own metrics cannot be told from regions.
-        settings = replace(settings, constraints=())
+    names = list(dict.fromkeys(region.metric for region in regions))
     offered += [Metric(name, "bytes", needs_run=False) for name in names]
     if target.open_ended:
         offered += [Metric(name, "") for name in others if name not in map(metric_name, names)]
     usual = ("time", "size") if target.runs_programs else ("size",)
     offered = [metric for metric in offered if target.runs_programs or not metric.needs_run]
     goal = parse_goal(settings.objectives or usual, settings.constraints, offered, target.refusals)
-    return replace(goal, checks=target.runs_programs, regions=tuple(regions or ()))
+    return replace(goal, checks=target.runs_programs, regions=tuple(regions))
 
 
 def require_possible(settings: Settings, goal: Goal, refusals: Mapping[str, str]) -> None:

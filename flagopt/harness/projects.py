@@ -4,24 +4,21 @@ import shlex
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from flagopt.compiler.base import Build
 from flagopt.compiler.sources import SourceBuild
-from flagopt.compiler.toolchain import Toolchain, find_toolchain, machine_flags
-from flagopt.harness.project_targets import require_target_for
+from flagopt.compiler.toolchain import Compilers, Toolchain, find_toolchain, machine_flags, named_cpu
+from flagopt.harness.request import Request
+from flagopt.harness.targets import target_instead
 from flagopt.harness.toolchain import choose_toolchain, with_sysroot
 from flagopt.model.candidate import Flags
 from flagopt.model.errors import InputError
-from flagopt.model.events import Notify, Stage, Step
-from flagopt.model.settings import Settings
+from flagopt.model.events import Stage, Step
 from flagopt.model.study import Context
 from flagopt.project.project import Project
 from flagopt.project.recording import Copies, Offer, Recording, record
-from flagopt.project.registry import FIRST_BUILD_SECONDS
 from flagopt.targets.base import Target
 from flagopt.workload.recipe import Recipe
-from flagopt.workload.workload import Workload
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,12 @@ class Recorded:
         name, recipe = next(iter(self.recipes.items()))
         return self.projects[name][1].machine_flags if recipe.own else machine_flags(recipe.cflags)
 
+    def compilers(self, earlier: Context | None) -> Compilers:
+        """An emulator takes the CPU that a project names, unless a stored study goes on with another."""
+        cpu = named_cpu(self.machine_flags) if self.projects else ""
+        follows = not cpu.startswith(("armv", "generic")) and (not earlier or earlier.cpu == cpu)
+        return Compilers(self.toolchain, self.machine_flags, cpu if follows else "")
+
     def builds(self, metrics: Collection[str], stack: ExitStack) -> dict[str, Build]:
         """`metrics` are those that the study needs."""
         return {
@@ -48,14 +51,15 @@ class Recorded:
         }
 
 
-@dataclass(frozen=True)
 class Recorder:
-    settings: Settings
-    workloads: Sequence[Workload]
-    targets: Sequence[Target]
-    ours: tuple[Path, ...]
-    earlier: Context | None
-    notify: Notify
+    def __init__(self, request: Request, targets: Sequence[Target]) -> None:
+        self.request, self.targets, self.settings, self.workloads = (
+            request,
+            targets,
+            request.settings,
+            request.workloads,
+        )
+        self.earlier = request.earlier
 
     def record(self, on_targets: bool, stack: ExitStack) -> Recorded:
         """The first project settles the compiler, and the other workloads follow it."""
@@ -65,8 +69,8 @@ class Recorder:
         offer, projects = self._offer(), {}
         for name, recipe in recipes.items():
             if recipe.own:
-                self.notify(Stage("building the project as it stands", Step.PREPARE))
-                copies = Copies(recipe, self.ours, self.workloads[0].manifest.build.timeout or FIRST_BUILD_SECONDS)
+                self.request.notify(Stage("building the project as it stands", Step.PREPARE))
+                copies = Copies(recipe, self.request.ours, self.request.build_timeout)
                 with self.targets[0].host_work():
                     projects[name] = copies, self._recording(copies, offer, stack)
                 offer = replace(offer, toolchain=projects[name][1].toolchain, required=True)
@@ -119,4 +123,4 @@ class Recorder:
         return replace(toolchain, linker=toolchain.cxx) if has_cxx else toolchain
 
     def _require_for_target(self, ran: Toolchain) -> None:
-        require_target_for(ran, self.targets[0], self.settings, self.workloads[0])
+        target_instead(self.targets[0], ran, self.request)

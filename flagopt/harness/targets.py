@@ -1,93 +1,75 @@
-"""Choosing a study's targets, and opening them."""
+"""Opening a study's targets."""
 
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
-from flagopt.compiler.toolchain import find_toolchain
-from flagopt.host.packages import host_architecture
-from flagopt.model.bare_metal import Chip
+from flagopt.compiler.toolchain import Toolchain
+from flagopt.harness.bare_metal import chip_of
+from flagopt.harness.request import Request
 from flagopt.model.errors import InputError
-from flagopt.model.events import Notice, Notify
-from flagopt.model.settings import Settings
+from flagopt.model.events import Notice
 from flagopt.targets.base import Target, TargetRequest
-from flagopt.targets.qemu.emulator import find_emulator
 from flagopt.targets.registry import open_target
 from flagopt.targets.runner.ssh import Unreachable
-from flagopt.workload.workload import Workload
 
 if TYPE_CHECKING:
     from flagopt.cluster.client import Cluster
 
 
-def target_names(settings: Settings, workload: Workload, notify: Notify) -> tuple[str, ...]:
-    if settings.targets:
-        return tuple(dict.fromkeys(settings.targets))
-    if chosen := os.environ.get("FLAGOPT_TARGET") or workload.manifest.target:
-        return (chosen,)
-    if host_architecture() in ("arm", "aarch64") or not (workload.bundled or settings.cc):
-        return ("local",)
-    try:
-        arch = find_toolchain(None if settings.cc else "arm", settings.cc).arch
-        if settings.cc and workload.bundled and find_toolchain(None, settings.cc).name == "clang":
-            arch = "arm"
-        if arch not in ("arm", "aarch64"):
-            return ("local",)
-        if find_emulator(arch).has_plugins or settings.cc:
-            return (f"qemu-{arch}",)
-    except InputError:
-        if settings.cc:
-            return ("local",)
-    notify(Notice("Tuning for this machine, as ARM code cannot be timed here yet. For that: flagopt doctor --fix"))
-    return ("local",)
-
-
-def join_cluster(address: str, settings: Settings, stack: ExitStack, notify: Notify) -> "Cluster":
-    if settings.build_on == "target":
-        raise InputError("--cluster builds on workers, and --build-on target on a board", "Choose one.")
+def join_cluster(request: Request, stack: ExitStack) -> "Cluster | None":
+    if not request.resources.cluster:
+        return None
     try:
         from flagopt.cluster.client import Cluster
     except ModuleNotFoundError as error:
         raise InputError(
             f"--cluster needs {error.name}", "Install flagopt with its extra: pip install '.[cluster]'"
         ) from None
-    cluster = Cluster(address, notify)
+    cluster = Cluster(request.resources.cluster, request.notify)
     stack.callback(cluster.close)
     return cluster
 
 
-def open_targets(
-    names: Sequence[str],
-    settings: Settings,
-    stack: ExitStack,
-    notify: Notify,
-    cluster: "Cluster | None" = None,
-    chip: Chip | None = None,
-    built_for: tuple[str, ...] | None = None,
-) -> list[Target]:
-    """A pool starts without the boards that are off, as long as one is on. The last two are as in a request."""
+def open_targets(names: Sequence[str], request: Request, cluster: "Cluster | None", stack: ExitStack) -> list[Target]:
+    """A pool starts without the boards that are off, as long as one is on."""
 
-    def on_workers(request: TargetRequest) -> list[Target]:
+    def on_workers(wanted: TargetRequest) -> list[Target]:
         from flagopt.cluster.remote import remote_targets
 
-        return remote_targets(cluster, request) if cluster else []
+        return remote_targets(cluster, wanted) if cluster else []
 
-    targets: list[Target] = []
-    missing: list[Unreachable] = []
+    settings, targets, missing = request.settings, list[Target](), list[Unreachable]()
+    chip = chip_of(request.workloads)
     for name in names:
-        request = TargetRequest(name, settings.cpu, settings.build_on == "target", chip or Chip(), built_for)
+        wanted = TargetRequest(name, settings.cpu, settings.build_on == "target", chip)
         try:
-            targets += (cluster and on_workers(request)) or [open_target(request)]
+            targets += (cluster and on_workers(wanted)) or [open_target(wanted)]
             stack.callback(targets[-1].close)
         except Unreachable as error:
             missing.append(error)
     if not targets:
         raise missing[0]
     for each in missing:
-        notify(Notice(f"Going on without one board: {each.problem}"))
+        request.notify(Notice(f"Going on without one board: {each.problem}"))
     _require_alike(targets)
     return targets
+
+
+def target_instead(target: Target, toolchain: Toolchain, request: Request) -> str | None:
+    """A project may run a compiler whose code `target` cannot run. Then another is chosen, unless one was named."""
+    if target.platform.arch in ("", toolchain.arch):
+        return None
+    emulator = f"qemu-{toolchain.arch}" if toolchain.arch in ("arm", "aarch64") else None
+    other = "none" if toolchain.bare_metal else emulator
+    if other and not request.named_targets:
+        return other
+    fix = f"Use --target {other}." if other else f"Choose a --target that runs {toolchain.arch} code."
+    raise InputError(
+        f"the build runs {toolchain.cc} itself, which builds for {toolchain.arch}, "
+        f"but the target {target.name} runs {target.platform.arch}",
+        f'{fix} Or have the build take its compiler from $CC, as with: make CC="$CC"',
+    )
 
 
 def _require_alike(targets: Sequence[Target]) -> None:

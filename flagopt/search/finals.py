@@ -8,16 +8,16 @@ from flagopt.analysis.front import Front
 from flagopt.evaluation.confirmation import confirm, finalists
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.guards.rejected import Rejected
-from flagopt.harness.building import CandidateBuilder
+from flagopt.harness.harness import Harness
 from flagopt.model.errors import FlagoptError
-from flagopt.model.events import Notice, Notify, Stage, Step
+from flagopt.model.events import Notice, Stage, Step
 from flagopt.model.trial import Failure, Trial
 from flagopt.store.records import StudyRecords
 
 
-def confirm_front(records: StudyRecords, evaluator: Evaluator, notify: Notify, until: float = math.inf) -> None:
+def confirm_front(records: StudyRecords, evaluator: Evaluator, until: float = math.inf) -> None:
     """No further pass begins after `until`, on the monotonic clock."""
-    goal = records.study.goal
+    goal, notify = records.study.goal, evaluator.notify
     while records.study.noisy_metrics and not records.confirmed():
         began = time.monotonic()
         notify(Stage("confirming the front and the baselines on fresh samples", Step.CONFIRM))
@@ -29,7 +29,7 @@ def confirm_front(records: StudyRecords, evaluator: Evaluator, notify: Notify, u
                 "no build gives the right output every time", "Look for a race or a clock in the program."
             )
         seconds = records.study.seconds
-        confirmed = confirm(evaluator, list(trials.values()), seconds, until - began, notify, for_a_winner=True)
+        confirmed = confirm(evaluator, list(trials.values()), seconds, until - began, for_a_winner=True)
         for number, failure in confirmed.failures.items():
             notify(Notice(f"Trial {number} passed before but not now, so it is withdrawn: {failure.diagnostic}"))
             _withdraw(records, trials[number], failure)
@@ -38,13 +38,13 @@ def confirm_front(records: StudyRecords, evaluator: Evaluator, notify: Notify, u
         records.save(seconds=records.study.seconds + time.monotonic() - began)
 
 
-def withdraw_broken(records: StudyRecords, builder: CandidateBuilder, notify: Notify) -> None:
+def withdraw_broken(records: StudyRecords, harness: Harness) -> None:
     """Version 0.1 had fewer guards, so the front of its studies may hold firmware that is broken."""
     passed: set[int] = set()
     while trial := next((each for each in records.front() if each.number not in passed), None):
-        built = builder.build(trial.candidate)
+        built = harness.builder.build(trial.candidate)
         if isinstance(built, Rejected) and built.breaches:
-            notify(Notice(f"Trial {trial.number} is withdrawn: {built.diagnostic}"))
+            harness.notify(Notice(f"Trial {trial.number} is withdrawn: {built.diagnostic}"))
             _withdraw(records, trial, built)
         passed.add(trial.number)
 

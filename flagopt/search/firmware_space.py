@@ -20,7 +20,7 @@ _HAS_CHOSEN_A_LIBRARY = re.compile(r".*(nano|picolibc\w*|redlib)\.specs$|-nostdl
 def firmware_space(builder: CandidateBuilder, definition: Definition, platform: Platform) -> Space:
     own = builder.own_flags
     linker = tuple(word for word in linker_choice(own) if word.startswith("-fuse-ld="))
-    space = builder.place.with_compiler(
+    space = builder.executor.with_compiler(
         lambda toolchain: fitted_space(
             definition.for_bare_metal(), replace(toolchain, prefix=(*toolchain.prefix, *linker)), platform
         )

@@ -6,8 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.screening import is_audit
 from flagopt.harness.fingerprint import Fingerprint
-from flagopt.harness.opening import host_work
-from flagopt.model.events import Notice, Notify, Stage, Step
+from flagopt.model.events import Notice, Stage, Step
 from flagopt.model.trial import Outcome
 from flagopt.search.ask_tell import Asked, AskTell
 from flagopt.search.exclusions import rules_any_out
@@ -16,13 +15,12 @@ from flagopt.store.records import StudyRecords, TrialSummary
 
 
 class Search:
-    def __init__(
-        self, records: StudyRecords, space: Space, evaluator: Evaluator, fingerprint: Fingerprint, notify: Notify
-    ) -> None:
-        self._records, self._fingerprint, self._notify, self._screen = records, fingerprint, notify, evaluator.screen
+    def __init__(self, records: StudyRecords, space: Space, evaluator: Evaluator, fingerprint: Fingerprint) -> None:
+        self._records, self._fingerprint = records, fingerprint
+        self._notify, self._screen = evaluator.notify, evaluator.screen
         self._study = AskTell(records, space, evaluator.builder.completed, on_told=self._teach_the_screen)
         self._evaluator = evaluator.within_study(self._study.front, records.measured)
-        self._host_work = host_work(evaluator.measurer.pool.target, evaluator.goal)
+        self._host_work = evaluator.harness.host_work
         self._most_running = evaluator.workers.slots + evaluator.workers.backlog
         self._running: dict[Future[Outcome], Asked] = {}
         self._exhausted = False

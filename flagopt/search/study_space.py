@@ -27,11 +27,11 @@ _FOR_ONE_FILE += ("-finline-functions", "-ftree-pre", "-ftree-ch", "-frename-reg
 
 
 def study_space(harness: Harness, hot_files: Sequence[str] = (), with_bugs: bool = False) -> Space:
-    builder, settings, platform = harness.builder, harness.settings, harness.pool.target.platform
+    builder, settings, platform = harness.builder, harness.settings, harness.target.platform
     if builder.toolchain.bare_metal:
         fitted = firmware_space(builder, harness.definition, platform)
     else:
-        fitted = builder.place.with_compiler(lambda toolchain: fitted_space(harness.definition, toolchain, platform))
+        fitted = builder.executor.with_compiler(lambda toolchain: fitted_space(harness.definition, toolchain, platform))
     fitted = replace(fitted, bugs={}) if with_bugs else fitted
     space = searched_space(fitted, settings.allow, builder.fixed_flags, builder.pinned)
     space = _with_knobs(space, [workload.manifest for workload in harness.workloads], harness.cases)

@@ -24,8 +24,6 @@ class TargetRequest:
     builds: bool = False
     """Whether compiling is to happen on the target too."""
     chip: Chip = Chip()
-    built_for: tuple[str, ...] | None = None
-    """For a target with a `runtime`: the -m options of the build, once that has been seen."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +53,14 @@ class Tools(Protocol):
 
     @property
     def arch(self) -> str: ...
+
+    @property
+    def machine_flags(self) -> tuple[str, ...]:
+        """The build's -m options."""
+
+    @property
+    def cpu(self) -> str:
+        """The one that a project's own build is for, if it names one."""
 
     def libraries(self) -> Path | None:
         """The folder that holds the `lib` which the study's binaries load."""

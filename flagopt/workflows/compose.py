@@ -14,7 +14,7 @@ from flagopt.evaluation.attribution import Attributed, Attributor
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.candidate import BuildSetting, Candidate, Flag
 from flagopt.model.composition import Cost, FileFlags, flags_for, is_for_lto, suits_one_file, timed_metric
-from flagopt.model.events import Notice, Notify, Stage, Step, counter
+from flagopt.model.events import Notice, Stage, Step, counter
 from flagopt.model.goal import Goal
 from flagopt.model.kept import NO_LTO
 from flagopt.model.trial import FIRST_COMPOSED, SHORT, Origin, Trial
@@ -34,9 +34,9 @@ _LEARNING_SHARE = 0.75
 
 
 class Composer:
-    def __init__(self, records: StudyRecords, space: Space, evaluator: Evaluator, notify: Notify, until: float) -> None:
+    def __init__(self, records: StudyRecords, space: Space, evaluator: Evaluator, until: float) -> None:
         """Nothing is begun after `until`, on the monotonic clock."""
-        self._records, self._space, self._notify, self._until = records, space, notify, until
+        self._records, self._space, self._notify, self._until = records, space, evaluator.notify, until
         self._goal, self._builder = evaluator.goal, evaluator.builder
         self._evaluator = evaluator.within_study(Front(self._goal), records.measured)
         self._attributor = Attributor(self._evaluator)
@@ -97,7 +97,7 @@ class Composer:
         rounds: int,
         until: float,
     ) -> None:
-        timed, noise = timed_metric(self._goal), self._evaluator.measurer.calibration.noise
+        timed, noise = timed_metric(self._goal), self._evaluator.calibration.noise
         costs = next(found.costs for _, found in read if found)
         ranked = sorted((each for each in self._sources if each in costs), key=costs.__getitem__, reverse=True)
         least = _HOT_SHARE * sum(cost.time for cost in costs.values())

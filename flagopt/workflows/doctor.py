@@ -11,6 +11,7 @@ from flagopt.compiler.toolchain import find_toolchain
 from flagopt.evaluation.calibration import Calibrator
 from flagopt.evaluation.reference import TIMING_REFERENCE
 from flagopt.harness.opening import open_harness
+from flagopt.harness.request import resolve
 from flagopt.host.packages import BARE_METAL_PACKAGES, as_root, compiler_packages, install_command
 from flagopt.model.errors import BadTargetName, FlagoptError, InputError
 from flagopt.model.events import Notice, Notify, ignore
@@ -69,8 +70,8 @@ def _compiler(arch: str, cc: str | None = None) -> Finding:
 
 def _try_out(name: str) -> Iterator[Finding]:
     try:
-        with open_harness(Settings("susan", ("time",), targets=(name,)), Resources(jobs=1)) as harness:
-            target, builder = harness.pool.target, harness.builder
+        with open_harness(resolve(Settings("susan", ("time",), targets=(name,)), Resources(jobs=1))) as harness:
+            target, builder = harness.target, harness.builder
             yield Finding(name, True, "; ".join(f"{key}: {value}" for key, value in target.facts.items() if value))
             yield Finding("metrics", True, ", ".join(metric.label for metric in target.metrics))
             built = builder.build(builder.candidate(TIMING_REFERENCE))

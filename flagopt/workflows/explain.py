@@ -12,7 +12,7 @@ from flagopt.guards.rejected import image_of
 from flagopt.host import elf
 from flagopt.model.candidate import Candidate
 from flagopt.model.errors import FlagoptError
-from flagopt.model.events import Notify, Stage
+from flagopt.model.events import Stage
 from flagopt.model.trial import Explained, Failure, FunctionChange, Status, Trial
 from flagopt.workflows.firmware.changes import RegionChanges, region_changes
 
@@ -36,8 +36,8 @@ class PointExplanation:
         return Explained(worth, self.baseline, tuple(self.functions), self.time_unit)
 
 
-def explain_point(evaluator: Evaluator, point: Trial, baseline: Trial | None, notify: Notify) -> PointExplanation:
-    notify(Stage("measuring the point without each of its flags"))
+def explain_point(evaluator: Evaluator, point: Trial, baseline: Trial | None) -> PointExplanation:
+    evaluator.notify(Stage("measuring the point without each of its flags"))
 
     def measure(candidates: Sequence[Candidate]) -> list[Trial]:
         trials = measured(evaluator, [candidates[0], *(candidate.untrained() for candidate in candidates[1:])])
@@ -62,7 +62,7 @@ def explain_point(evaluator: Evaluator, point: Trial, baseline: Trial | None, no
         )
 
     shown = sorted((each for each in changes if weight(each) > 0.001), key=weight, reverse=True)[:_FUNCTIONS_SHOWN]
-    unit = "modelled cycles" if evaluator.measurer.pool.target.profiles else "profiler samples"
+    unit = "modelled cycles" if evaluator.target.profiles else "profiler samples"
     regions = list(region_changes(evaluator.builder, point.candidate))
     return PointExplanation(point, flags, pairs, baseline.label if baseline else "-O2", shown, unit, regions)
 

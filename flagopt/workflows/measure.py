@@ -9,6 +9,7 @@ from flagopt.evaluation.baselines import measure_baselines
 from flagopt.evaluation.confirmation import side_by_side
 from flagopt.evaluation.profiling import declared_hot, hot_functions
 from flagopt.harness.opening import open_harness
+from flagopt.harness.request import resolve
 from flagopt.model.candidate import Flags
 from flagopt.model.events import Notify, Stage, Started, Step
 from flagopt.model.report import Report
@@ -18,12 +19,12 @@ from flagopt.model.trial import Origin, Trial
 
 
 def run_measurement(settings: Settings, flag_sets: Sequence[Flags], resources: Resources, notify: Notify) -> Report:
-    with open_harness(settings, resources, notify) as harness:
+    with open_harness(resolve(settings, resources, notify)) as harness:
         study = Study(harness.name, harness.settings, harness.goal, harness.context(), {}, state=State.FINISHED)
         notify(Started(study.name, study.context, study.goal))
         baselines = measure_baselines(harness, strict=False)
         evaluator, first = baselines.evaluator, len(baselines.trials)
-        study = replace(study, calibration=evaluator.measurer.calibration, notes=baselines.notes)
+        study = replace(study, calibration=evaluator.calibration, notes=baselines.notes)
         candidates = list(map(harness.builder.candidate, flag_sets))
         outcomes = harness.workers.each(lambda candidate: evaluator.evaluate(candidate, insist=True), candidates)
         given = (Trial.of(first + i, Origin.EXTERNAL, candidates[i], outcome) for i, outcome in enumerate(outcomes))
@@ -31,5 +32,5 @@ def run_measurement(settings: Settings, flag_sets: Sequence[Flags], resources: R
             notify(Stage("measuring again, interleaved", Step.CONFIRM))
         trials = side_by_side(evaluator, [*baselines.trials, *given])
         if (declared := declared_hot(harness.cases)) and study.goal.needs_run:
-            study = replace(study, hot=hot_functions(evaluator, declared, notify))
+            study = replace(study, hot=hot_functions(evaluator, declared))
     return report(study, trials[:first], trials[first:], count_comparisons(trials))

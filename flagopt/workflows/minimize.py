@@ -17,7 +17,7 @@ from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.shortening import Allowance, Shortening
 from flagopt.measure.statistics import rescaled
 from flagopt.model.candidate import Candidate
-from flagopt.model.events import Notify, Stage, Step
+from flagopt.model.events import Stage, Step
 from flagopt.model.goal import Metric
 from flagopt.model.trial import FIRST_MINIMISED, SHORT, Origin, Outcome, Trial, Worth
 from flagopt.space.stored import load_space
@@ -51,9 +51,9 @@ _EffortFor = Callable[[Trial, Metric | None], _Effort]
 
 
 class Minimiser:
-    def __init__(self, records: StudyRecords, evaluator: Evaluator, notify: Notify, until: float = math.inf) -> None:
+    def __init__(self, records: StudyRecords, evaluator: Evaluator, until: float = math.inf) -> None:
         """No build begins after `until`, on the monotonic clock."""
-        self._records, self._goal, self._notify, self._until = records, evaluator.goal, notify, until
+        self._records, self._goal, self._notify, self._until = records, evaluator.goal, evaluator.notify, until
         # The search's noisy figures are biased towards its winners, so they are not used again.
         self._noisy = bool(records.study.noisy_metrics)
         self._evaluator = evaluator.within_study(

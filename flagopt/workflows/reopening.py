@@ -11,6 +11,7 @@ from flagopt.harness.fingerprint import Fingerprint
 from flagopt.harness.goal import spelled_as_in
 from flagopt.harness.harness import Harness
 from flagopt.harness.opening import open_harness
+from flagopt.harness.request import resolve
 from flagopt.model.errors import InputError
 from flagopt.model.events import Notify
 from flagopt.model.settings import Resources, Settings
@@ -41,7 +42,7 @@ class ReopenedStudy:
 
     @property
     def same_machine(self) -> bool:
-        return all(map(self._same_fact, self.harness.pool.target.facts))
+        return all(map(self._same_fact, self.harness.target.facts))
 
     @property
     def same_cycle_model(self) -> bool:
@@ -50,7 +51,7 @@ class ReopenedStudy:
         return same_core and (not self.study.fingerprint or self._same_fact("cycle model"))
 
     def _same_fact(self, name: str) -> bool:
-        recorded, facts = self.study.fingerprint, self.harness.pool.target.facts
+        recorded, facts = self.study.fingerprint, self.harness.target.facts
         return name in recorded and means_the_same(name, recorded[name], facts.get(name, ""))
 
     def evaluator(self) -> Evaluator:
@@ -111,7 +112,8 @@ def reopened(
     """If `strict`, a study whose figures would no longer compare is refused."""
     settings, then = spelled_as_in(study.goal, usable_settings(study, overrides)), study.context
     earlier = None if overrides.workload or overrides.cc else then
-    with open_harness(settings, Resources(jobs), notify, store.database.files, then.imported, earlier) as harness:
+    request = resolve(settings, Resources(jobs), notify, store.database.files)
+    with open_harness(replace(request, imported=then.imported, earlier=earlier)) as harness:
         fingerprint, now = Fingerprint(harness), harness.context()
         if strict and study.fingerprint:
             fingerprint.require_same(study)

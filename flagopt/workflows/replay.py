@@ -88,7 +88,7 @@ def replay_point(opened: ReopenedStudy, before: Trial, tolerance: float | None, 
 
 def _unknown_flags(opened: ReopenedStudy, trial: Trial) -> list[Flag]:
     """The build has already checked that an import's flags are fit to reach a compiler."""
-    toolchain = opened.harness.builder.toolchain
+    toolchain = opened.harness.toolchain
     flags = [each for each in trial.candidate.build_settings if isinstance(each, Flag) and each.text != PROFILE_USE]
     objections = opened.harness.workers.each(lambda flag: toolchain.objection(flag.words, link=False), flags)
     return [flag for flag, objection in zip(flags, objections, strict=True) if objection]
@@ -97,7 +97,7 @@ def _unknown_flags(opened: ReopenedStudy, trial: Trial) -> list[Flag]:
 def replay_script(opened: ReopenedStudy, trial: Trial) -> str:
     """It builds the program in the folder that it is given, or the current one, and runs it there."""
     harness, study = opened.harness, opened.study
-    builder, target = harness.builder, harness.pool.target
+    builder, target = harness.builder, harness.target
     builder.require_trusted(trial.candidate)
     if len(builder.builds) > 1 or harness.settings.build_on == "target":
         raise InputError(

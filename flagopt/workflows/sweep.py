@@ -6,8 +6,8 @@ from dataclasses import replace
 from flagopt.evaluation.calibration import Calibrator
 from flagopt.evaluation.confirmation import measured
 from flagopt.evaluation.evaluator import Evaluator
-from flagopt.evaluation.reference import reference_flags
 from flagopt.harness.opening import open_harness
+from flagopt.harness.request import resolve
 from flagopt.model.candidate import Define, Flags
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.events import Notify, Started
@@ -28,7 +28,7 @@ def run_sweep(
     notify: Notify,
 ) -> Iterator[Swept]:
     """`span` is a start, stop and step that replace the manifest's. Each value has a reference output of its own."""
-    with open_harness(settings, notify=notify) as harness:
+    with open_harness(resolve(settings, notify=notify)) as harness:
         builder, workload = harness.builder, harness.workloads[0]
         name, values = _values(workload, name, span)
         notify(Started(harness.name, harness.context(), harness.goal))
@@ -36,14 +36,14 @@ def run_sweep(
         for value in map(str, values):
             define = Define(name, value).words if is_define else ()
             cases = harness.cases if is_define else [_with_variable(case, name, value) for case in harness.cases]
-            reference = builder.build(builder.candidate((*reference_flags(builder), *define)))
+            reference = builder.build(builder.candidate((*builder.reference_flags, *define)))
             if isinstance(reference, Failure):
                 raise InputError(
                     f"{harness.name} does not build with {name}={value}:\n{reference.diagnostic}", "Fix that first."
                 )
             measurer = Calibrator(harness.pool, harness.goal, cases, reference, reference, harness.meter).calibrate()
             candidates = [builder.candidate((*flags, *define)) for flags in flag_sets]
-            trials = measured(Evaluator(builder, measurer, harness.workers), candidates)
+            trials = measured(Evaluator(harness, measurer), candidates)
             yield from (Swept(name, value, trial, harness.goal) for trial in trials)
 
 

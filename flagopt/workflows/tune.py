@@ -18,6 +18,7 @@ from flagopt.harness.fingerprint import Fingerprint
 from flagopt.harness.goal import spelled_as_in
 from flagopt.harness.harness import Harness
 from flagopt.harness.opening import open_harness
+from flagopt.harness.request import resolve
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.events import Notice, Notify, Stage, Started, Step
 from flagopt.model.report import Report
@@ -41,7 +42,6 @@ from flagopt.workflows.compose import Composer
 from flagopt.workflows.firmware.findings import record_findings
 from flagopt.workflows.minimize import Minimiser
 from flagopt.workflows.schedule import DeadlinePassed, Schedule
-from flagopt.workload.workload import load_workloads
 
 _BUILDS_A_TRIAL_FOR_OTHER_POINTS = 0.25
 _COMPOSING_SHARE = _CONFIRMING_SHARE = 0.5
@@ -61,8 +61,8 @@ def run_study(store: Store, settings: Settings, budget: Budget, resources: Resou
 
 
 def _run_study(store: Store, settings: Settings, budget: Budget, resources: Resources, schedule: Schedule) -> Report:
-    name, notify = resources.study, schedule
-    name = checked_name("+".join(each.name for each in load_workloads(settings, notify)) if name is None else name)
+    request, notify = resolve(settings, resources, schedule, store.database.files), schedule
+    name = checked_name(request.name if resources.study is None else resources.study)
     # A mistake in either of these is reported before any build.
     strategy_class(settings.strategy)
     load_definition(settings.space or DEFAULT_SPACE)
@@ -78,7 +78,8 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
         if then and then.one_job and not (resources.jobs or resources.cluster):
             resources = replace(resources, jobs=1)
         settings = spelled_as_in(records.study.goal, settings) if records else settings
-        harness = stack.enter_context(open_harness(settings, resources, notify, store.database.files, imported, then))
+        request = replace(request, settings=settings, resources=resources, imported=imported, earlier=then)
+        harness = stack.enter_context(open_harness(request))
         fingerprint = Fingerprint(harness)
         if records:
             space, evaluator = _continued(records, harness, fingerprint)
@@ -99,14 +100,14 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
             budget=(budget or records.study.budget).covering(sum(records.statuses().values())),
             settings=harness.settings,
             context=replace(harness.context(space), one_job=resources.jobs == 1),
-            calibration=evaluator.measurer.calibration,
+            calibration=evaluator.calibration,
         )
         overtake(store.database, name)
         space = space.avoiding(exclusions.current)
         try:
             with schedule.enforced():
                 _search(records, space, evaluator, fingerprint, schedule)
-                _examine(records, evaluator, harness, schedule)
+                _examine(records, evaluator, schedule)
         except DeadlinePassed as passed:
             notify(Notice(f"The deadline passed while {passed}. To finish: flagopt resume {shlex.quote(name)}"))
         except BaseException:
@@ -128,7 +129,7 @@ def _continued(records: StudyRecords, harness: Harness, fingerprint: Fingerprint
     space = load_space(records.space())
     harness.notify(Started(study.name, harness.context(space), harness.goal))
     if harness.builder.firmware_guards and not study.goal.regions:
-        withdraw_broken(records, harness.builder, harness.notify)
+        withdraw_broken(records, harness)
     return space, evaluator_for(harness, study.calibration)
 
 
@@ -166,7 +167,7 @@ def _created(store: Store, study: Study, space: Space, baselines: Baselines) -> 
         FinishedTrial(trial, outcome, _nearest_genome(trial, space, units), trial.number, front.add(trial))
         for trial, outcome in zip(baselines.trials, baselines.outcomes, strict=True)
     ]
-    study = replace(study, budget=Budget(DEFAULT_TRIALS), calibration=evaluator.measurer.calibration)
+    study = replace(study, budget=Budget(DEFAULT_TRIALS), calibration=evaluator.calibration)
     return store.create(replace(study, notes=baselines.notes), dump_space(space), finished)
 
 
@@ -181,7 +182,7 @@ def _search(
     records: StudyRecords, space: Space, evaluator: Evaluator, fingerprint: Fingerprint, schedule: Schedule
 ) -> None:
     schedule.begin_search(records.study, evaluator.workers.slots, evaluator.measurer.trial_seconds)
-    Search(records, space, evaluator, fingerprint, schedule).run(schedule.has_time_for_a_trial)
+    Search(records, space, evaluator, fingerprint).run(schedule.has_time_for_a_trial)
     if schedule.cut_the_search:
         done = sum(records.statuses().values())
         schedule(Notice(f"The search stops after {done} trials, to leave a short, checked result by the deadline."))
@@ -189,21 +190,21 @@ def _search(
         records.save(notes=evaluator.screen.among(records.study.notes))
     if records.study.settings.per_file:
         until = min(schedule.until(records.study), schedule.until_share(_COMPOSING_SHARE))
-        Composer(records, space, evaluator, schedule, until).run()
-    confirm_front(records, evaluator, schedule, schedule.until_share(_CONFIRMING_SHARE))
+        Composer(records, space, evaluator, until).run()
+    confirm_front(records, evaluator, schedule.until_share(_CONFIRMING_SHARE))
 
 
-def _examine(records: StudyRecords, evaluator: Evaluator, harness: Harness, schedule: Schedule) -> None:
+def _examine(records: StudyRecords, evaluator: Evaluator, schedule: Schedule) -> None:
     """Shorten the front's points, name the hot functions, and try the runs that were held out."""
-    study, notify = records.study, harness.notify
+    study, harness, notify = records.study, evaluator.harness, evaluator.notify
     builds = _BUILDS_A_TRIAL_FOR_OTHER_POINTS * sum(records.statuses().values())
-    Minimiser(records, evaluator, notify, schedule.until(study)).after_search(builds, schedule.has_deadline)
+    Minimiser(records, evaluator, schedule.until(study)).after_search(builds, schedule.has_deadline)
     notify(Stage("examining the result", Step.EXAMINE))
     if harness.builder.firmware_guards:
-        record_findings(records, replace(harness, builder=evaluator.builder, goal=study.goal))
+        record_findings(records, replace(harness, goal=study.goal))
     declared = declared_hot(harness.cases)
-    if not study.hot and harness.goal.needs_run and (declared or harness.pool.target.profiles):
-        records.save(hot=hot_functions(evaluator, declared, notify))
+    if not study.hot and harness.goal.needs_run and (declared or harness.target.profiles):
+        records.save(hot=hot_functions(evaluator, declared))
     if harness.held_out:
         notify(Stage("validating the front", Step.VALIDATE))
     records.save(validations=validate(evaluator, harness.held_out, stored_report(records)) if harness.held_out else ())

@@ -95,9 +95,10 @@ def test_a_declared_hot_function_gets_its_share_on_a_real_machine():
     from flagopt.evaluation.profiling import profile
     from flagopt.evaluation.reference import evaluator_for
     from flagopt.harness.opening import open_harness
+    from flagopt.harness.request import resolve
     from flagopt.model.settings import Settings
 
-    with open_harness(Settings("bw-filter", targets=("local",))) as harness:
+    with open_harness(resolve(Settings("bw-filter", targets=("local",)))) as harness:
         hot, absent = profile(evaluator_for(harness)).functions(["filter_codelet", "nothing"])[:2]
     assert hot.share > 0.7
     assert absent.share is None

@@ -18,7 +18,7 @@ BARE_METAL_GCC = "arm-none-eabi-gcc"
 def open_core(cpu="cortex-m4", **chip):
     need(BARE_METAL_GCC, "gcc")
     target = open_target(TargetRequest("cortex-m", cpu, chip=Chip(**chip)))
-    target.prepare(Compilers(find_toolchain("arm", BARE_METAL_GCC)))
+    target.prepare(Compilers(find_toolchain("arm", BARE_METAL_GCC), target.runtime.cpu_flags))
     return target
 
 

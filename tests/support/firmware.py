@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from flagopt.harness.opening import open_harness
+from flagopt.harness.request import resolve
 from flagopt.model.settings import Resources, Settings
 from tests.support.tools import PROGRAMS, need
 
@@ -77,6 +78,6 @@ def drop_wildcards(project):
 
 def verdicts(project, *flag_sets):
     """What building with each set of flags gives: `ok`, or the diagnostic."""
-    with open_harness(Settings(str(project), objectives=("size",)), Resources(1)) as harness:
+    with open_harness(resolve(Settings(str(project), objectives=("size",)), Resources(1))) as harness:
         builds = [harness.builder.build(harness.builder.candidate(flags.split())) for flags in flag_sets]
     return [getattr(built, "diagnostic", "ok") for built in builds]

@@ -30,7 +30,7 @@ def target(request, tmp_path_factory):
         with closing(open_target(TargetRequest(name))) as opened:
             need(opened.compiler or "gcc")
             opened.toolchain = find_toolchain(opened.platform.arch or None, opened.compiler)
-            opened.prepare(Compilers(opened.toolchain))
+            opened.prepare(Compilers(opened.toolchain, opened.runtime.cpu_flags if opened.runtime else ()))
             assert (opened.platform.arch == "arm") == request.param.endswith(("-arm", "-m"))
             yield opened
 

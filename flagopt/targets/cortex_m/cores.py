@@ -64,10 +64,8 @@ def named_core(written: str) -> Core:
     return known_cores()[name]
 
 
-def choose_core(asked: str | None, built_for: Sequence[str] | None) -> Core:
-    """`built_for` are the build's -m options. Until they are known, the answer is provisional."""
-    if built_for is None:
-        return named_core(asked or DEFAULT_CORE)
+def choose_core(asked: str | None, built_for: Sequence[str]) -> Core:
+    """`built_for` are the build's -m options."""
     options = {name: value for name, _, value in (flag.partition("=") for flag in built_for)}
     own = known_cores().get(options.get("-mcpu", "").partition("+")[0])
     machine = " ".join(f"{name}={options[name]}" for name in ("-mcpu", "-march") if name in options)
@@ -75,7 +73,7 @@ def choose_core(asked: str | None, built_for: Sequence[str] | None) -> Core:
     if not architecture:
         raise InputError(
             f"the build is for {machine or 'no named CPU'}, which is no Cortex-M that flagopt knows",
-            f"Have it compile and link with flags such as: {' '.join(choose_core(asked, None).flags)}",
+            f"Have it compile and link with flags such as: {' '.join(named_core(asked or DEFAULT_CORE).flags)}",
         )
     core = named_core(asked) if asked else own or known_cores().get(options.get("-mtune", ""))
     if not core:

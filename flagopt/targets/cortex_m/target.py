@@ -23,7 +23,7 @@ from flagopt.model.run import MAX_OUTPUT_BYTES, PROGRAM, Execution
 from flagopt.model.trust import Trust
 from flagopt.targets import folder as run_folder
 from flagopt.targets.base import RunJob, Target, TargetRequest, Tools
-from flagopt.targets.cortex_m.cores import choose_core, known_cores
+from flagopt.targets.cortex_m.cores import DEFAULT_CORE, Core, choose_core, known_cores, named_core
 from flagopt.targets.cortex_m.emulator import find_unicorn, machine_command
 from flagopt.targets.cortex_m.faults import Stop, explain
 from flagopt.targets.findings import CompilerCheck, Finding
@@ -49,8 +49,11 @@ class CortexMTarget(Target):
     compiler = BARE_METAL_GCC
 
     def __init__(self, request: TargetRequest) -> None:
-        self._core, self._chip = core, chip = choose_core(request.cpu, request.built_for), request.chip
-        self._unicorn = find_unicorn()
+        self._named, self._chip, self._unicorn = request.cpu, request.chip, find_unicorn()
+        self._become(named_core(request.cpu or DEFAULT_CORE))
+
+    def _become(self, core: Core) -> None:
+        self._core, chip = core, self._chip
         self.platform = Platform("arm", core.name)
         self.runtime = Runtime(_runtime_files(), "flagopt_start", core.flags, _DECLARING, _WRAPPING)
         self._timing = timings()[core.timing] if core.timing else None
@@ -91,6 +94,7 @@ class CortexMTarget(Target):
         }
 
     def prepare(self, tools: Tools) -> None:
+        self._become(choose_core(self._named, tools.machine_flags))
         self._machine = self._unicorn.build_machine(tools)
 
     def launcher(self) -> list[str]:

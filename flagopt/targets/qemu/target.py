@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -37,13 +38,17 @@ class QemuTarget(Target):
 
     def __init__(self, request: TargetRequest) -> None:
         self.name = request.name.lower()
-        arch, cpu = self.name.removeprefix("qemu-"), request.cpu
-        self.platform = named_platform(arch, cpu or DEFAULT_CPU)
+        arch, self._named = self.name.removeprefix("qemu-"), request.cpu
+        platform = named_platform(arch, request.cpu or DEFAULT_CPU)
         self.emulator = find_emulator(arch)
-        self._core = modelled_core(arch, self.platform.cpu)
         self._plugin: Path | None = None
         self._options: list[str] = []
         self._c_library: list[str] = []
+        self._become(platform)
+
+    def _become(self, platform: Platform) -> None:
+        self.platform, arch = platform, platform.arch
+        self._core = modelled_core(arch, platform.cpu)
         on_a_board = "An emulator has no such figure. Measure it on a board, with --target ssh://user@board."
         refusals = dict.fromkeys(("memory", "energy", "cycles"), on_a_board)
         if not self.emulator.has_plugins:
@@ -74,7 +79,11 @@ class QemuTarget(Target):
         }
 
     def prepare(self, tools: Tools) -> None:
-        libraries = tools.libraries()
+        arch, libraries = self.platform.arch, tools.libraries()
+        # Without plugins nothing is modelled, so any known core will do.
+        if not self._named and tools.cpu in (modelled_cpus(arch) if self.emulator.has_plugins else known_cpus()):
+            with suppress(InputError):
+                self._become(named_platform(arch, tools.cpu))
         self._options = [
             "-cpu",
             _emulated_cpu(self.platform),

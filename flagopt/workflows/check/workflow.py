@@ -9,6 +9,7 @@ from flagopt.formats.setup import portable_facts
 from flagopt.harness.fingerprint import Fingerprint, differences
 from flagopt.harness.harness import Harness
 from flagopt.harness.opening import open_harness
+from flagopt.harness.request import resolve
 from flagopt.model.events import Notify, Stage, Step
 from flagopt.model.goal import Limit
 from flagopt.model.settings import Resources, Settings
@@ -64,7 +65,7 @@ class Check:
 def run_check(file: FlagsFile, given: Settings, jobs: int | None, min_gain: float, notify: Notify) -> Check:
     require_harmless(file.point.candidate, file.point.variables, f"the point in {file.path}")
     settings = settings_for(file, given)
-    with open_harness(settings, Resources(jobs), notify, imported=True) as harness:
+    with open_harness(replace(resolve(settings, Resources(jobs), notify), imported=True)) as harness:
         # A limit on modelled cycles says nothing about seconds.
         units = {metric.name: metric.unit for metric in file.study.goal.objectives}
         apart = [

@@ -14,6 +14,7 @@ from flagopt.compiler.commands import Unit
 from flagopt.compiler.toolchain import Toolchain, compiler_environment
 from flagopt.harness.building import CandidateBuilder
 from flagopt.harness.opening import open_harness
+from flagopt.harness.request import resolve
 from flagopt.host import process
 from flagopt.host.files import scratch_folder, write_files
 from flagopt.model.candidate import Flags
@@ -34,7 +35,7 @@ def sanitizer_verdict(settings: Settings, ours: tuple[Path, ...]) -> str:
     """From a build for this machine, as AddressSanitizer does not run under QEMU or on most boards."""
     here = replace(settings, targets=("local",), cc=None, cpu=None, space=None, build_on="host")
     try:
-        with open_harness(here, Resources(jobs=1), ours=ours) as native:
+        with open_harness(resolve(here, Resources(jobs=1), ours=ours)) as native:
             built = native.builder.build(native.builder.candidate(_SANITIZED))
     except FlagoptError as error:
         return f"No sanitizer build could be made: {error.problem.splitlines()[0]}"

@@ -12,6 +12,7 @@ from flagopt.evaluation.reference import evaluator_for
 from flagopt.harness.fingerprint import Fingerprint
 from flagopt.harness.harness import Harness
 from flagopt.harness.opening import open_harness
+from flagopt.harness.request import resolve
 from flagopt.host.files import digest, scratch_folder
 from flagopt.model.events import Notify, Started
 from flagopt.model.settings import Budget, Resources, Settings
@@ -42,7 +43,8 @@ def run_fuzzer(
             settings = usable_settings(records.study, overrides)
         settings = replace(settings, objectives=("size",), constraints=(), screen=None, meter=None)
         imported = bool(records and records.study.context.imported)
-        harness = stack.enter_context(open_harness(settings, resources, notify, store.database.files, imported))
+        request = resolve(settings, resources, notify, store.database.files)
+        harness = stack.enter_context(open_harness(replace(request, imported=imported)))
         space = None if records else study_space(harness, with_bugs=True)
         notify(Started(harness.name, harness.context(space), harness.goal))
         candidates = (
@@ -50,7 +52,7 @@ def run_fuzzer(
             if space
             else [trial.candidate for trial in (records.candidates() if records else ()) if not trial.ok]
         )
-        program, fuzzer = Fingerprint(harness).program, Fuzzer(evaluator_for(harness), notify)
+        program, fuzzer = Fingerprint(harness).program, Fuzzer(evaluator_for(harness))
         try:
             fuzzer.try_all(candidates, budget.seconds or math.inf)
         finally:  # An interrupted run keeps what it found.
@@ -66,7 +68,7 @@ def _reported(faults: list[Fault], harness: Harness, program: str, store: Store,
         candidate = found.candidate
         folder = output / f"{found.cause.kind}-{digest(ascii((harness.name, candidate.description)).encode())[:6]}"
         reported.append(replace(found, sanitizer=verdict if found in misbehaving else None, folder=str(folder)))
-        write_report(reported[-1], harness.builder, harness.cases, harness.pool.target.launcher())
+        write_report(reported[-1], harness.builder, harness.cases, harness.target.launcher())
         if found.repeats and not candidate.files:
             store.note_failure(KnownFailure(program, harness.name, candidate.flags))
     return reported

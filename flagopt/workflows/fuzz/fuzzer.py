@@ -12,7 +12,7 @@ from flagopt.analysis.causes import MISBEHAVING, Cause, Kind, cause_of
 from flagopt.analysis.reduction import reduce
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.candidate import Candidate
-from flagopt.model.events import Notice, Notify, Stage
+from flagopt.model.events import Notice, Stage
 from flagopt.model.trial import Failure, Outcome, Status
 from flagopt.space.option import LEVEL, stem
 from flagopt.space.space import Space
@@ -51,8 +51,8 @@ def random_candidates(space: Space, seed: int) -> Iterator[Candidate]:
 
 
 class Fuzzer:
-    def __init__(self, evaluator: Evaluator, notify: Notify) -> None:
-        self._evaluator, self._workers, self._notify = evaluator, evaluator.workers, notify
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator, self._workers, self._notify = evaluator, evaluator.workers, evaluator.notify
         self.faults: list[Fault] = []
         self.tried = 0
 

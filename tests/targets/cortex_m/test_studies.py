@@ -6,6 +6,7 @@ import pytest
 
 from flagopt.evaluation.reference import evaluator_for
 from flagopt.harness.opening import open_harness
+from flagopt.harness.request import resolve
 from flagopt.host import elf
 from flagopt.model.errors import InputError
 from flagopt.model.settings import Resources, Settings
@@ -30,11 +31,11 @@ def firmware():
 
 def outputs(folder, *flag_sets):
     """What the driver prints, and what was built, for each."""
-    with open_harness(Settings(str(folder), ("time",)), Resources(jobs=1)) as harness:
+    with open_harness(resolve(Settings(str(folder), ("time",)), Resources(jobs=1))) as harness:
         builder = harness.builder
         builds = [builder.unguarded(harness.name, builder.candidate(flags)) for flags in flag_sets]
         jobs = (RunJob.of(built.programs[0], harness.cases[0].run, 20) for built in builds)
-        return [(harness.pool.target.execute(job)[0], built) for job, built in zip(jobs, builds, strict=True)]
+        return [(harness.target.execute(job)[0], built) for job, built in zip(jobs, builds, strict=True)]
 
 
 def test_firmware_is_timed_by_its_driver_and_sized_by_its_real_image(cli, firmware):
@@ -92,7 +93,7 @@ def test_a_driver_stands_in_for_a_function_and_prints_floats_with_the_small_c_li
 
 def test_a_format_that_the_small_c_library_lacks_is_pointed_out(firmware):
     edit(firmware / "bench.c", '"%lx\\n", (unsigned long)', '"%llx\\n", (unsigned long long)')
-    with open_harness(Settings(str(firmware)), Resources(jobs=1)) as harness:
+    with open_harness(resolve(Settings(str(firmware)), Resources(jobs=1))) as harness:
         assert "prints with %llx" in " ".join(harness.notes)
 
 
@@ -127,7 +128,10 @@ def test_a_driver_that_cannot_work_is_told_why(firmware, driver, said):
         (firmware / "bench.c").write_text(driver)
     else:
         (firmware / "flagopt.toml").write_text(MANIFEST)
-    with pytest.raises(InputError, match=said), open_harness(Settings(str(firmware)), Resources(jobs=1)) as harness:
+    with (
+        pytest.raises(InputError, match=said),
+        open_harness(resolve(Settings(str(firmware)), Resources(jobs=1))) as harness,
+    ):
         evaluator_for(harness)
 
 
@@ -137,7 +141,7 @@ def test_a_candidate_that_hangs_is_stopped(firmware):
         "    uint32_t crc = ~0u;",
         "    uint32_t crc = ~0u;\n#ifdef HANG\nwhile (*(volatile short *)taps);\n#endif",
     )
-    with open_harness(Settings(str(firmware)), Resources(jobs=1)) as harness:
+    with open_harness(resolve(Settings(str(firmware)), Resources(jobs=1))) as harness:
         outcome = evaluator_for(harness).run(harness.builder.build(harness.builder.candidate(["-DHANG"])), insist=True)
     assert outcome.status is Status.TIMEOUT and outcome.diagnostic.startswith("checksum (at 0x")
 
@@ -146,12 +150,12 @@ def test_the_build_names_the_core_and_one_without_a_model_counts_instructions(cl
     edit(firmware / "Makefile", "cortex-m4", "cortex-m7")
     said = cli("tune", firmware, code=2).err
     assert "no cycle model of cortex-m7" in said and "--objective instructions" in said
-    with open_harness(Settings(str(firmware), ("instructions",)), Resources(jobs=1)) as harness:
+    with open_harness(resolve(Settings(str(firmware), ("instructions",)), Resources(jobs=1))) as harness:
         assert harness.context().cpu == "cortex-m7"
 
 
 def test_the_same_manifest_tunes_for_size_with_nothing_run(firmware):
-    with open_harness(Settings(str(firmware), targets=("none",)), Resources(jobs=1)) as harness:
+    with open_harness(resolve(Settings(str(firmware), targets=("none",)), Resources(jobs=1))) as harness:
         assert harness.builder.build(harness.builder.candidate([])).programs[0].driven is None
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from flagopt.harness.opening import open_harness
+from flagopt.harness.request import resolve
 from flagopt.model.settings import Resources, Settings
 from flagopt.search.study_space import study_space
 from tests.support.firmware import edit, make_board, make_project
@@ -13,7 +14,7 @@ NANO, LIBRARY_CALLS = "--specs=nano.specs", "-ftree-loop-distribute-patterns"
 
 
 def searched(project, *allow):
-    with open_harness(Settings(str(project), objectives=("size",), allow=allow), Resources(1)) as harness:
+    with open_harness(resolve(Settings(str(project), objectives=("size",), allow=allow), Resources(1))) as harness:
         return {flag for option in study_space(harness).options for flag in option.flags}
 
 

@@ -23,7 +23,7 @@ HostWork = Callable[[], AbstractContextManager[object]]
 
 
 @dataclass(frozen=True)
-class Place(ABC):
+class BuildExecutor(ABC):
     toolchain: Toolchain
 
     @abstractmethod
@@ -34,7 +34,7 @@ class Place(ABC):
 
 
 @dataclass(frozen=True)
-class OnHost(Place):
+class OnHost(BuildExecutor):
     threads: Executor
     host_work: HostWork
 
@@ -47,7 +47,7 @@ class OnHost(Place):
 
 
 @dataclass(frozen=True)
-class OnTargets(Place):
+class OnTargets(BuildExecutor):
     pool: Pool
 
     def build(self, workload: int, builder: Builder, request: BuildRequest) -> Built | Failure:
@@ -58,7 +58,7 @@ class OnTargets(Place):
 
 
 @dataclass(frozen=True)
-class OnCluster(Place):
+class OnCluster(BuildExecutor):
     cluster: "Cluster"
 
     def build(self, workload: int, builder: Builder, request: BuildRequest) -> Built | Failure:

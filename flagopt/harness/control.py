@@ -14,8 +14,8 @@ _INCIDENTAL = re.compile(r"flagopt-scratch-\w+|\bcc\w{6}\b|\d+")
 _FROM_OUTSIDE = re.compile(r"^stopped after|Killed|Terminated|out of memory|memory exhausted")
 
 
-class Witness:
-    """For one workload. The first candidate that builds, which is the reference, vouches for the tools."""
+class ControlBuild:
+    """For one workload. The first candidate that builds, which is the reference, is the control."""
 
     def __init__(self) -> None:
         self._proven: Candidate | None = None
