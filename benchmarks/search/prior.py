@@ -21,7 +21,7 @@ from benchmarks.search.probing import METRICS, STARTS, Probe, opened, probe
 from benchmarks.search.suite import FOR_THE_PRIOR, LIBRARIES_FOR_THE_PRIOR, TRAINING, workload
 from flagopt.host.files import cache_folder
 from flagopt.space.space import Space
-from flagopt.strategies.auto.acquisition import improvement
+from flagopt.strategies.auto.acquisition import expected_improvement
 from flagopt.strategies.history import Floats, as_genes
 from flagopt.strategies.prior.effects import regress
 from flagopt.strategies.prior.encoding import OWN_CPU, Encoding, Points
@@ -124,7 +124,9 @@ def _belief(
     # A change that only ever harms has a wide deviation, which a normal distribution would take for promise.
     gain = 0.75 * np.maximum(-effects, 0).mean() + 0.25 * chance * 0.3 * typical
     spreads = np.geomspace(1e-5, 0.3, 200)
-    promising = max(spreads[np.abs(improvement(0, (mean, spreads)) - gain).argmin()], 0.4 * deviation * (mean < 0))
+    promising = max(
+        spreads[np.abs(expected_improvement(0, (mean, spreads)) - gain).argmin()], 0.4 * deviation * (mean < 0)
+    )
     return mean, deviation**0.75 * promising**0.25
 
 

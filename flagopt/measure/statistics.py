@@ -33,12 +33,12 @@ def estimates(readings: Iterable[Reading]) -> dict[str, Estimate]:
     """An estimate for each subject of interleaved rounds.
 
     What a whole round has in common is the machine's drift, and is taken out. Reruns of one layout share its
-    luck, so each layout gives one figure, their median, and the interval comes from how the layouts differ.
+    bias, so each layout gives one figure, their median, and the interval comes from how the layouts differ.
     """
     readings = list(readings)
     ratios = all(reading.value > 0 for reading in readings)
-    forth, back = (math.log, math.exp) if ratios else (float, float)
-    scaled = [reading._replace(value=forth(reading.value)) for reading in readings]
+    transform, inverse = (math.log, math.exp) if ratios else (float, float)
+    scaled = [reading._replace(value=transform(reading.value)) for reading in readings]
     drift, members = _drift(scaled)
     by_layout: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for subject, turn, layout, value in scaled:
@@ -54,16 +54,18 @@ def estimates(readings: Iterable[Reading]) -> dict[str, Estimate]:
             continue
         # A subject's own noise is part of each round's drift, and so was partly taken out with it.
         error = statistics.stdev(figures) * math.sqrt(members / max(1, members - 1) / len(figures))
-        mean, reach = statistics.fmean(figures), _student((1 + CONFIDENCE) / 2, freedom) * error
-        value = back(mean)
+        mean, margin = statistics.fmean(figures), _student((1 + CONFIDENCE) / 2, freedom) * error
+        value = inverse(mean)
         found[subject] = Estimate(
-            value, error * value if ratios else error, freedom, back(mean - reach), back(mean + reach)
+            value, error * value if ratios else error, freedom, inverse(mean - margin), inverse(mean + margin)
         )
     return found
 
 
 def _drift(readings: list[Reading]) -> tuple[dict[int, float], int]:
     """Each round's offset, by median polish, and the fewest subjects that an offset rests on."""
+    from scipy.stats import trim_mean  # A second to import, which an exact study never needs.
+
     rounds: dict[int, list[Reading]] = defaultdict(list)
     for reading in readings:
         rounds[reading.round].append(reading)
@@ -74,15 +76,12 @@ def _drift(readings: list[Reading]) -> tuple[dict[int, float], int]:
         for reading in readings:
             levels[reading.subject].append(reading.value - drift[reading.round])
         level = {subject: statistics.median(values) for subject, values in levels.items()}
-        drift = {turn: _middle([r.value - level[r.subject] for r in each]) for turn, each in rounds.items()}
+        drift = {
+            turn: float(trim_mean([r.value - level[r.subject] for r in each], 0.25)) for turn, each in rounds.items()
+        }
         usual = statistics.median(drift.values())
         drift = {turn: offset - usual for turn, offset in drift.items()}
     return drift, members
-
-
-def _middle(values: list[float]) -> float:
-    cut = len(values) // 4
-    return statistics.fmean(sorted(values)[cut : len(values) - cut])
 
 
 def differ(first: Estimate, second: Estimate, comparisons: int = 1) -> bool:
@@ -96,11 +95,11 @@ def differ(first: Estimate, second: Estimate, comparisons: int = 1) -> bool:
 
 
 def rescaled(estimate: Estimate, beside: Estimate, earlier: Estimate) -> Estimate:
-    """`estimate` as it would have been in an earlier set of rounds, by a subject that was in both."""
+    """`estimate` on the scale of an earlier measurement. `beside` and `earlier` are one subject, now and then."""
     value = estimate.value * earlier.value / beside.value if beside.value else estimate.value
     error = math.hypot(estimate.error, beside.error, earlier.error)
-    reach = _student((1 + CONFIDENCE) / 2, estimate.freedom) * error
-    return Estimate(value, error, estimate.freedom, value - reach, value + reach)
+    margin = _student((1 + CONFIDENCE) / 2, estimate.freedom) * error
+    return Estimate(value, error, estimate.freedom, value - margin, value + margin)
 
 
 def _student(probability: float, freedom: float) -> float:

@@ -71,7 +71,7 @@ class History:
         limits = _filled(np.array([seen[row].limits or blank for row in rows], float))
         return Table(as_genes([seen[row].genome for row in rows]), losses[rows], excess[rows], limits)
 
-    def culprits(self) -> list[tuple[int, int]]:
+    def failing_settings(self) -> list[tuple[int, int]]:
         """Settings, as (option, gene), that have been in too many failures and no success for that to be chance."""
         recent = self.observations[-1000:]
         failed = [each.genome for each in recent if each.losses is None]
@@ -89,7 +89,7 @@ class History:
 
 
 def _filled(figures: Floats) -> Floats:
-    """Firmware that overflows is not run. It is taken to be middling in whatever needs a run."""
+    """Firmware that overflows is not run. It gets the median of whatever needs a run."""
     for column in figures.T:
         if (missing := np.isnan(column)).any():
             column[missing] = 1.0 if missing.all() else np.median(column[~missing])

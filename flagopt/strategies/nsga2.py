@@ -14,7 +14,7 @@ from flagopt.strategies.prior.mutation import Mutation, nearest_objective
 
 _POPULATION = 4
 """For each objective. A study has hundreds of trials, not thousands, so it is small."""
-_REMEMBERED = 96
+_MOST_TRIALS = 96
 
 
 class _Fitness(base.Fitness):  # type: ignore[misc]
@@ -47,7 +47,7 @@ class Nsga2(Strategy):
         self._mutation = Mutation(space, self.history)
 
     def propose(self, rng: np.random.Generator) -> Genes:
-        table = self.history.table(_REMEMBERED)
+        table = self.history.table(_MOST_TRIALS)
         if table is None:
             return self.uniform(rng)
         # Trials with equal figures are nearly always one binary, and would crowd out all variety.

@@ -11,7 +11,7 @@ class RandomSearch(Strategy):
 
     def propose(self, rng: np.random.Generator) -> Genes:
         genes = self.uniform(rng)
-        for index, gene in self.history.culprits():
+        for index, gene in self.history.failing_settings():
             if genes[index] == gene:
                 genes[index] = (gene + rng.integers(1, self.sizes[index])) % self.sizes[index]
         return genes

@@ -9,8 +9,8 @@ from flagopt.strategies.base import Strategy
 from flagopt.strategies.history import Genes, Table, ranking
 from flagopt.strategies.prior.mutation import Mutation, nearest_objective
 
-_REMEMBERED = 80
-_TELLING_OPTIONS = 8
+_MOST_TRIALS = 80
+_INFORMATIVE_OPTIONS = 8
 
 _PARENTS = 2
 """For each objective."""
@@ -23,7 +23,7 @@ class Tpe(Strategy):
         self._mutation = Mutation(space, self.history)
 
     def propose(self, rng: np.random.Generator) -> Genes:
-        table = self.history.table(_REMEMBERED)
+        table = self.history.table(_MOST_TRIALS)
         if table is None:
             return self.uniform(rng)
         order = ranking(table.losses, table.excess)
@@ -31,12 +31,12 @@ class Tpe(Strategy):
         parent = rng.choice(passed[: _PARENTS * table.losses.shape[1] ** 2])
         genes: Genes = table.genes[parent].copy()
         if self.history.candidates >= _FIRST_CANDIDATES:
-            for name, gene in self._suggest(rng, table, self._telling(rng, table, order).tolist()).items():
+            for name, gene in self._suggest(rng, table, self._most_informative(rng, table, order).tolist()).items():
                 genes[int(name)] = gene
         # TPE prefers what it has seen, so new settings come from the mutation.
         return self._mutation.mutated(genes, nearest_objective(table.losses, table.losses[parent]), rng)
 
-    def _telling(self, rng: np.random.Generator, table: Table, order: np.ndarray) -> np.ndarray:
+    def _most_informative(self, rng: np.random.Generator, table: Table, order: np.ndarray) -> np.ndarray:
         """The options whose settings best sort good trials from bad."""
         place = np.argsort(order) - (len(order) - 1) / 2
         explained = np.zeros(table.genes.shape[1])
@@ -44,7 +44,7 @@ class Tpe(Strategy):
             has = table.genes == gene
             explained += (place @ has) ** 2 / np.maximum(has.sum(0), 1)
         explained[0] = 0  # A flag means something else at another level, so the parent's stays.
-        return np.argsort(-explained * rng.uniform(0.3, 1, len(explained)))[:_TELLING_OPTIONS]
+        return np.argsort(-explained * rng.uniform(0.3, 1, len(explained)))[:_INFORMATIVE_OPTIONS]
 
     def _suggest(self, rng: np.random.Generator, table: Table, options: list[int]) -> dict[str, int]:
         choices: dict[str, BaseDistribution] = {

@@ -4,7 +4,7 @@ import numpy as np
 from deap import tools
 
 from flagopt.space.space import Space
-from flagopt.strategies.auto.acquisition import Forecast
+from flagopt.strategies.auto.acquisition import Prediction
 from flagopt.strategies.history import Genes, Indices
 from flagopt.strategies.nsga2 import global_random
 from flagopt.strategies.prior.encoding import Encoding
@@ -12,9 +12,9 @@ from flagopt.strategies.prior.encoding import Encoding
 CHILDREN = 240
 _CROSSES = 24
 _CAUTION = (0.6, 1.0, 1.4, 1.8, 2.2, 2.6)
-"""In standard deviations: how sure of a change's gain a child must feel to take it."""
-_FELT = 0.002
-_DRIFT = (0.0, 0.03, 0.1)
+"""In standard deviations: how far a sampled effect must lie on the good side for a child to take it."""
+_LEAST_EFFECT = 0.002
+_NEUTRAL_RATES = (0.0, 0.03, 0.1)
 
 
 class Breeder:
@@ -33,7 +33,7 @@ class Breeder:
         return options, genes.astype(np.uint8)
 
     def children(
-        self, parent: Genes, options: Indices, genes: Genes, changes: Forecast, mates: Genes, rng: np.random.Generator
+        self, parent: Genes, options: Indices, genes: Genes, changes: Prediction, mates: Genes, rng: np.random.Generator
     ) -> Genes:
         """Each child draws every change's effect from `changes`, and takes those that look good to it."""
         mean, spread = changes
@@ -42,16 +42,16 @@ class Breeder:
         children[crossed] = self._crosses(parent, mates, rng)[rng.integers(_CROSSES, size=crossed.sum())]
         caution = rng.choice(_CAUTION, (CHILDREN, 1)) + crossed[:, None]
         # Most changes do nothing, so the median one is inert, whatever the metric's scale.
-        inert = np.hypot(mean, spread) < min(_FELT, 1.5 * np.median(spread) if len(spread) else 0)
-        _drift(children, options[inert], genes[inert], rng)
+        inert = np.hypot(mean, spread) < min(_LEAST_EFFECT, 1.5 * np.median(spread) if len(spread) else 0)
+        _mutate_neutrally(children, options[inert], genes[inert], rng)
         options, genes = options[~inert], genes[~inert]
         drawn = rng.standard_normal((CHILDREN, len(options)), np.float32)
         drawn += caution.astype(np.float32)
         drawn *= spread[~inert].astype(np.float32)
         drawn += mean[~inert].astype(np.float32)
         child, move = np.nonzero(drawn < 0)
-        felt = drawn[child, move] + _FELT * rng.random(len(child)) < 0
-        child, move = child[felt], move[felt]
+        matters = drawn[child, move] + _LEAST_EFFECT * rng.random(len(child)) < 0
+        child, move = child[matters], move[matters]
         order = np.argsort(-drawn[child, move], kind="stable")  # Of two values for one option, the better is set last.
         children[child[order], options[move[order]]] = genes[move[order]]
         return children
@@ -65,8 +65,8 @@ class Breeder:
         return crosses
 
 
-def _drift(children: Genes, options: Indices, genes: Genes, rng: np.random.Generator) -> None:
-    """Changes that are thought inert cost nothing if they are, so a share of them rides along in case not."""
-    count = int(len(children) * len(options) * rng.choice(_DRIFT))
+def _mutate_neutrally(children: Genes, options: Indices, genes: Genes, rng: np.random.Generator) -> None:
+    """Make a share of the changes that are predicted to do nothing: that is free if the prediction is right."""
+    count = int(len(children) * len(options) * rng.choice(_NEUTRAL_RATES))
     child, move = rng.integers((len(children), max(1, len(options))), size=(count, 2)).T
     children[child, options[move]] = genes[move]

@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from flagopt.space.space import Genome, Space
-from flagopt.strategies.auto.acquisition import Forecast, chance_below, hypervolume_gain, improvement
+from flagopt.strategies.auto.acquisition import Prediction, expected_improvement, hypervolume_gain, probability_below
 from flagopt.strategies.auto.breeding import Breeder
 from flagopt.strategies.auto.restarts import remembered
 from flagopt.strategies.auto.surrogate import Fit, Posterior, Surrogate
@@ -17,24 +17,24 @@ from flagopt.strategies.history import Floats, Genes, History, Indices, Observat
 from flagopt.strategies.prior.encoding import Encoding, Points
 from flagopt.strategies.prior.table import KINDS, prior_for
 
-_REMEMBERED = 160
+_MOST_TRIALS = 160
 _REFIT_EVERY = 8
 _PARENTS = 8
 _MARGINS = (0.0, 0.005, 0.01, 0.02, 0.04)
-"""A gain counts only beyond one of these. Without them a surrogate likes to stand still."""
+"""A gain counts only beyond one of these. Without them the surrogate keeps proposing binaries that it has seen."""
 _MARGIN_FOR_SIZE = 0.2
-"""Of those. Savings in size are small and add up, where those in time are few and large."""
+"""The factor on the margin for size, where savings are many and small. Those in time are few and large."""
 _SAME_LEVEL = 0.93
 """The share of proposals for size that stay at the best kind of level. The savings at -O3 only seem to add up."""
 _FOR_AN_END = 0.55
 """With several objectives, the share of proposals for one alone: the ends of a front are what users pick."""
-_CORNER = 0.15
+_REFERENCE_MARGIN = 0.15
 _FOR_SHORT = 0.4
 """Of the proposals for one objective, the share that are short. A long one tests more flags, and so learns more."""
 _SHORT_PARENT = 0.5
-"""Of the short proposals. The others are cut from a parent of any length."""
+"""The share of short proposals whose parent is short too."""
 _MOST_UNDER_WAY = 12
-"""For a restart: with more, it would be over before it had learned anything."""
+"""With more trials under way there are no restarts: one would be over before any of its trials had finished."""
 
 
 class Auto(Strategy):
@@ -51,13 +51,13 @@ class Auto(Strategy):
         if self._spare:
             return self._spare.pop()
         history = remembered(self.history) if self.under_way <= _MOST_UNDER_WAY else self.history
-        table = history.table(_REMEMBERED)
+        table = history.table(_MOST_TRIALS)
         if table is None:
             return self.uniform(rng)
         with self._threads.limit(limits=1):  # The other cores are compiling.
-            children, worth = self._appraised_children(table, self._fits(history), rng)
-        ranked = children[np.argsort(-worth, kind="stable")]
-        # With many trials under way, one brood serves several: none could learn from the others anyway.
+            children, acquisition = self._scored_children(table, self._fits(history), rng)
+        ranked = children[np.argsort(-acquisition, kind="stable")]
+        # With many trials under way, one generation serves several proposals: none could learn from the others anyway.
         self._spare = list(ranked[1 : 1 + self.under_way // 6])
         return np.asarray(next((c for c in ranked if self.is_new(self.space.repair(c.tobytes()))), ranked[0]))
 
@@ -72,7 +72,7 @@ class Auto(Strategy):
         space, encoding = self.space, self._encoding
         return [Surrogate(encoding, prior_for(space, encoding, name), space.noise.get(name, 0)) for name in self._names]
 
-    def _appraised_children(self, table: Table, fits: list[Fit], rng: np.random.Generator) -> tuple[Genes, Floats]:
+    def _scored_children(self, table: Table, fits: list[Fit], rng: np.random.Generator) -> tuple[Genes, Floats]:
         objectives, passed = table.losses.shape[1], np.isfinite(table.excess)
         genes, points = table.genes[passed], self._encoding.points(table.genes[passed])
         columns = zip(self._surrogates, fits, _figures(table), strict=True)
@@ -84,14 +84,14 @@ class Auto(Strategy):
             if inside.any() or len(models) == objectives
             else ([objectives + int(figures[:, objectives:].min(0).argmax())], np.ones(1))
         )
-        rivals: Indices = np.flatnonzero(inside) if inside.any() else np.arange(len(genes))
-        scores = (figures[:, aims] - figures[rivals][:, aims].min(0)) @ weights
+        incumbents: Indices = np.flatnonzero(inside) if inside.any() else np.arange(len(genes))
+        scores = (figures[:, aims] - figures[incumbents][:, aims].min(0)) @ weights
         for_size = np.array([KINDS.get(self._names[aim]) == "size" for aim in aims])
-        pool, short_rivals = rivals, rivals[self._trimmer.is_short(genes[rivals])]
-        # Only the ends of a front are shortened in full afterwards, so the points between them are born short.
+        pool, short_incumbents = incumbents, incumbents[self._trimmer.is_short(genes[incumbents])]
+        # Only the ends of a front are shortened in full afterwards, so the points between them are proposed short.
         short = self.space.most_flags is not None or len(aims) > 1 or rng.random() < _FOR_SHORT
-        if short and len(short_rivals):
-            pool, rivals = short_rivals if rng.random() < _SHORT_PARENT else rivals, short_rivals
+        if short and len(short_incumbents):
+            pool, incumbents = short_incumbents if rng.random() < _SHORT_PARENT else incumbents, short_incumbents
         pool = pool[np.argsort((genes[pool] > 0).sum(1), kind="stable")]
         _, distinct = np.unique(scores[pool].round(4), return_index=True)
         parents = pool[distinct[:_PARENTS]]
@@ -109,16 +109,20 @@ class Auto(Strategy):
             children = self._trimmer.trimmed(children, parent, moves, changes, rng)
         moved = rng.random(len(children)) < (0 if keep_level else 0.05)
         children[moved, 0] = rng.integers(self.sizes[0], size=moved.sum())
-        for option, gene in self.history.culprits():
+        for option, gene in self.history.failing_settings():
             children[children[:, option] == gene, option] = parent[option]
         children = self.avoidance.steered(children)
-        born = self._encoding.points(children)
-        forecasts = [models[aim].predict(children, born) for aim in aims]
-        margin = rng.choice(_MARGINS) * min(1, 30 * float(np.median(forecasts[0][1])))
-        worth = _gain(figures[rivals][:, aims] - margin * np.where(for_size, _MARGIN_FOR_SIZE, 1), forecasts)
+        child_points = self._encoding.points(children)
+        predictions = [models[aim].predict(children, child_points) for aim in aims]
+        margin = rng.choice(_MARGINS) * min(1, 30 * float(np.median(predictions[0][1])))
+        acquisition = _gain(
+            figures[incumbents][:, aims] - margin * np.where(for_size, _MARGIN_FOR_SIZE, 1), predictions
+        )
         for model in models[objectives:] if inside.any() else ():
-            worth *= chance_below(0, model.predict(children, born))
-        return children, np.where(self.avoidance.hazardous(children), -1, worth * self._chance_of_passing(table, born))
+            acquisition *= probability_below(0, model.predict(children, child_points))
+        return children, np.where(
+            self.avoidance.hazardous(children), -1, acquisition * self._chance_of_passing(table, child_points)
+        )
 
     def _chance_of_passing(self, table: Table, children: Points) -> Floats:
         """By the changes that are in recent failures more often than in the other trials."""
@@ -138,7 +142,7 @@ class Auto(Strategy):
         if numbers != self._fitted[0] or not self._fitted[1]:
             # Equal binaries share one measurement, and their agreement would pass for a lack of noise.
             distinct = History.of({each.binary or each.number: each for each in seen[:upto]}.values())
-            table, start = distinct.table(_REMEMBERED), self._relevance(seen[:upto])
+            table, start = distinct.table(_MOST_TRIALS), self._relevance(seen[:upto])
             fits = [each.unfitted(start) for each in self._surrogates]
             if table and upto > _REFIT_EVERY:
                 genes = table.genes[np.isfinite(table.excess)]
@@ -149,12 +153,12 @@ class Auto(Strategy):
     def _relevance(self, seen: list[Observation]) -> Floats:
         """For each coordinate, 1; but less each time that two candidates which differ in it gave one binary."""
         latest: dict[str, Genome] = {}
-        twins = []
+        same_binary = []
         for each in seen[-1000:]:
             if each.binary:
-                twins += [latest[each.binary], each.genome] if each.binary in latest else []
+                same_binary += [latest[each.binary], each.genome] if each.binary in latest else []
                 latest[each.binary] = each.genome
-        points = self._encoding.points(np.frombuffer(b"".join(twins), np.uint8).reshape(-1, len(self.sizes)))
+        points = self._encoding.points(np.frombuffer(b"".join(same_binary), np.uint8).reshape(-1, len(self.sizes)))
         return np.asarray(np.maximum(0.15 ** np.abs(points[::2] - points[1::2]).sum(0, dtype=float), 0.003))
 
 
@@ -166,11 +170,11 @@ def _aim(rng: np.random.Generator, objectives: int) -> tuple[list[int], Floats]:
     return sorted(rng.choice(objectives, 2, replace=False).tolist()), rng.dirichlet((1.5, 1.5))
 
 
-def _gain(rivals: Floats, forecasts: list[Forecast]) -> Floats:
-    if len(forecasts) == 1:
-        return improvement(float(rivals.min()), forecasts[0])
-    front = np.unique(rivals[moocore.is_nondominated(rivals)], axis=0)
-    return hypervolume_gain(front, front.max(0) + _CORNER, *forecasts)
+def _gain(incumbents: Floats, predictions: list[Prediction]) -> Floats:
+    if len(predictions) == 1:
+        return expected_improvement(float(incumbents.min()), predictions[0])
+    front = np.unique(incumbents[moocore.is_nondominated(incumbents)], axis=0)
+    return hypervolume_gain(front, front.max(0) + _REFERENCE_MARGIN, *predictions)
 
 
 def _figures(table: Table) -> list[Floats]:

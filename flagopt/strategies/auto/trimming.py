@@ -5,14 +5,14 @@ from numpy.typing import NDArray
 
 from flagopt.model.trial import SHORT
 from flagopt.space.space import Space
-from flagopt.strategies.auto.acquisition import Forecast
+from flagopt.strategies.auto.acquisition import Prediction
 from flagopt.strategies.history import Genes, Indices
 from flagopt.strategies.prior.encoding import Encoding
 
-_BOLDNESS = (0.0, 0.5, 1.0)
-"""In standard deviations: how much a child lets chance decide which flags it keeps."""
-_BENEFIT_OF_THE_DOUBT = 0.5
-"""In standard deviations, for a flag of the parent's: it did well with that one."""
+_EXPLORATION = (0.0, 0.5, 1.0)
+"""In standard deviations: the noise that is added to each flag's effect before the best are kept."""
+_PARENT_BONUS = 0.5
+"""In standard deviations: how much better than predicted the parent's own flags are taken to be."""
 
 
 class Trimmer:
@@ -25,7 +25,12 @@ class Trimmer:
         return np.asarray((genes[:, self._optional] > 0).sum(1) <= self._most)
 
     def trimmed(
-        self, children: Genes, parent: Genes, moves: tuple[Indices, Genes], changes: Forecast, rng: np.random.Generator
+        self,
+        children: Genes,
+        parent: Genes,
+        moves: tuple[Indices, Genes],
+        changes: Prediction,
+        rng: np.random.Generator,
     ) -> Genes:
         """Each child keeps the flags that look best to it. `changes` has the effect of each of `moves` on `parent`."""
         mean, variance = np.zeros((2, *self._real.shape[1:]), np.float32)
@@ -33,13 +38,13 @@ class Trimmer:
         # From here on, a flag's effect is against leaving its option to the level.
         mean, spread = mean - mean[:, :1], np.sqrt(variance + variance[:, :1])
         own = np.arange(len(parent)), parent
-        mean[own] -= _BENEFIT_OF_THE_DOUBT * spread[own]
+        mean[own] -= _PARENT_BONUS * spread[own]
         child, option = np.nonzero(children * self._optional)
         gene = children[child, option]
-        luck = rng.choice(_BOLDNESS, len(children))[child] * rng.standard_normal(len(child))
+        noise = rng.choice(_EXPLORATION, len(children))[child] * rng.standard_normal(len(child))
         effects = np.full(children.shape, np.inf, np.float32)
         effects[child, option] = np.where(
-            self._real[children[child, 0], option, gene], mean[option, gene] + luck * spread[option, gene], np.inf
+            self._real[children[child, 0], option, gene], mean[option, gene] + noise * spread[option, gene], np.inf
         )
         kept = np.tile(~self._optional, (len(children), 1))
         best = np.argsort(effects, axis=1, kind="stable")[:, : self._most]

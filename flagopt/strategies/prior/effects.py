@@ -13,23 +13,23 @@ _MOST_TRIALS = 600
 
 
 def regress(
-    points: Points, logs: Floats, mean: Floats, spread: Floats, rounds: int = 6, surprise: float = 0.0
+    points: Points, logs: Floats, mean: Floats, spread: Floats, rounds: int = 6, initial_spread: float = 0.0
 ) -> tuple[Floats, Floats]:
     """Each coordinate's effect and its variance. Effects and errors both have heavy tails: a few are huge.
 
-    The first round widens each `spread` by `surprise`. Without it, an effect far beyond its spread passes for error.
+    The first round widens each `spread` by `initial_spread`, or an effect far beyond its prior passes for noise.
     """
-    x, variance = points.astype(float), spread**2 + surprise**2
+    x, variance = points.astype(float), spread**2 + initial_spread**2
     noise = np.full(len(logs), max(float(logs.var()) / 10, 1e-8))
     for _ in range(rounds):
         inverse = np.linalg.inv((x * variance) @ x.T + 1 + np.diag(noise))
         alpha = inverse @ (logs - np.median(logs) - x @ mean)
         effect = mean + variance * (alpha @ x)
-        doubt = np.maximum(variance - variance**2 * ((inverse @ x) * x).sum(0), 0)
+        uncertainty = np.maximum(variance - variance**2 * ((inverse @ x) * x).sum(0), 0)
         errors = (noise * alpha) ** 2 + np.maximum(noise - noise**2 * np.diag(inverse), 0)
-        variance = (_FREEDOM * spread**2 + (effect - mean) ** 2 + doubt) / (_FREEDOM + 1)
+        variance = (_FREEDOM * spread**2 + (effect - mean) ** 2 + uncertainty) / (_FREEDOM + 1)
         noise = (_FREEDOM * np.median(errors) + errors) / (_FREEDOM + 1) + 1e-8
-    return effect, doubt
+    return effect, uncertainty
 
 
 def measured_effects(space: Space, trials: Sequence[tuple[Sequence[str], float]]) -> Mapping[str, float]:

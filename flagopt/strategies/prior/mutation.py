@@ -13,16 +13,16 @@ from flagopt.strategies.prior.table import Prior, prior_for
 _CHANGES = (2, 4, 8, 16)
 """Gains often need several changes together, and the regression tells their effects apart."""
 _SHARPNESS = 1.5
-_LEAST_PROMISE = 1e-6
+_LEAST_GAIN = 1e-6
 _OTHER_LEVEL = 0.04
 _DROPPED = 0.35
 """For each change, the chance of dropping the parent's least useful flag too, which keeps candidates short."""
-_FELT = 0.003
-_DRIFT = (0.0, 0.03, 0.1, 0.2)
-_SHEDDING = 4
-"""How much sooner a flag that seems inert goes than comes."""
-_REMEMBERED = 200
-_ROUNDS, _SURPRISE = 5, 0.02
+_LEAST_EFFECT = 0.003
+_NEUTRAL_RATES = (0.0, 0.03, 0.1, 0.2)
+_REMOVAL_BIAS = 4
+"""How much likelier a flag that seems inert is to be removed than added."""
+_MOST_TRIALS = 200
+_ROUNDS, _INITIAL_SPREAD = 5, 0.02
 """Of the regression."""
 
 
@@ -42,22 +42,22 @@ class Mutation:
         given = np.flatnonzero(child * self._optional)
         harm = (effect + np.sqrt(variance) * rng.standard_normal(effect.shape))[given, child[given]]
         child[given[np.argsort(-harm)[: rng.binomial(changes, _DROPPED)]]] = 0
-        blameless = np.ones(effect.shape, bool)
-        for culprit in self._history.culprits():
-            blameless[culprit] = False
-        self._drift(child, blameless & (np.abs(effect) + np.sqrt(variance) < _FELT), rng)
-        chances = blameless * self._chances(child[0], parent, effect, variance)
+        allowed = np.ones(effect.shape, bool)
+        for setting in self._history.failing_settings():
+            allowed[setting] = False
+        self._mutate_neutrally(child, allowed & (np.abs(effect) + np.sqrt(variance) < _LEAST_EFFECT), rng)
+        chances = allowed * self._chances(child[0], parent, effect, variance)
         if count := min(changes, int(np.count_nonzero(chances))):
             drawn = rng.choice(chances.size, count, replace=False, p=chances.ravel() / chances.sum())
             options, genes = np.unravel_index(drawn, chances.shape)
             child[options] = genes
         return child
 
-    def _drift(self, child: Genes, inert: NDArray[np.bool_], rng: np.random.Generator) -> None:
-        """Changes that seem inert cost nothing if they are, so a share of them rides along in case not."""
+    def _mutate_neutrally(self, child: Genes, inert: NDArray[np.bool_], rng: np.random.Generator) -> None:
+        """Make a share of the changes that are predicted to do nothing: that is free if the prediction is right."""
         inert = inert & self._encoding.real[child[0]]
         free = self._optional & inert.any(1) & ((child == 0) | inert[np.arange(len(child)), child])
-        share = rng.choice(_DRIFT) * np.where(child, _SHEDDING, 1)
+        share = rng.choice(_NEUTRAL_RATES) * np.where(child, _REMOVAL_BIAS, 1)
         for option in np.flatnonzero(free & (rng.random(len(child)) < share)).tolist():
             child[option] = 0 if child[option] else rng.choice(np.flatnonzero(inert[option]))
 
@@ -66,10 +66,12 @@ class Mutation:
         own = np.arange(len(parent)), parent
         mean, spread = effect - effect[own][:, None], np.sqrt(variance + variance[own][:, None])
         # Softplus is close to the expected gain of a normal effect.
-        promise = 0.58 * spread * np.logaddexp(0, -mean / (0.58 * spread + 1e-9))
+        expected_gain = 0.58 * spread * np.logaddexp(0, -mean / (0.58 * spread + 1e-9))
         real = self._encoding.real[level].copy()
         real[:, 0] |= self._optional & real[own]
-        chances = (promise + _LEAST_PROMISE) ** _SHARPNESS * real / np.sqrt(np.maximum(real.sum(1, keepdims=True), 1))
+        chances = (
+            (expected_gain + _LEAST_GAIN) ** _SHARPNESS * real / np.sqrt(np.maximum(real.sum(1, keepdims=True), 1))
+        )
         chances[0] = chances[own] = 0
         return np.asarray(chances)
 
@@ -80,7 +82,7 @@ class Mutation:
             self._priors[metric] = prior_for(self._space, encoding, metric)
         mean, spread = (each[int(encoding.small[level])] for each in self._priors[metric])
         mean, variance = mean.copy(), spread**2
-        if table := self._history.table(_REMEMBERED):
+        if table := self._history.table(_MOST_TRIALS):
             # A flag means something else at another kind of level.
             alike = np.isfinite(table.excess) & (encoding.small[table.genes[:, 0]] == encoding.small[level])
             if alike.sum() > 1:
@@ -88,13 +90,13 @@ class Mutation:
                 tried = np.ptp(points, axis=0) > 0
                 with self._threads.limit(limits=1):  # The other cores are compiling.
                     mean[tried], variance[tried] = regress(
-                        points[:, tried], figures, mean[tried], spread[tried], _ROUNDS, _SURPRISE
+                        points[:, tried], figures, mean[tried], spread[tried], _ROUNDS, _INITIAL_SPREAD
                     )
         lengths = encoding.coordinates[level]
-        effect, doubt = np.zeros((2, *encoding.real.shape[1:]))
+        effect, variances = np.zeros((2, *encoding.real.shape[1:]))
         np.add.at(effect, encoding.owner, lengths * mean[:, None])
-        np.add.at(doubt, encoding.owner, lengths**2 * variance[:, None])
-        return effect, doubt
+        np.add.at(variances, encoding.owner, lengths**2 * variance[:, None])
+        return effect, variances
 
     def _metric(self, aim: int) -> str:
         return self._space.metrics[aim] if aim < len(self._space.metrics) else ""

@@ -39,21 +39,21 @@ class Link:
             except BrokenPipeError:
                 raise self._lost("the link closed") from None
 
-    def read_until(self, marker: bytes, patience: float = SILENCE) -> bytes:
+    def read_until(self, marker: bytes, timeout: float = SILENCE) -> bytes:
         while (end := self._buffer.find(marker)) < 0:
-            self._fill(patience)
+            self._fill(timeout)
         return self._take(end + len(marker))[:end]
 
     def send(self, *fields: Field) -> None:
         encoded = [each if isinstance(each, bytes) else os.fsencode(str(each)) for each in fields]
         self.write(b"%d\n" % len(encoded) + b"".join(b"%d\n%b" % (len(each), each) for each in encoded))
 
-    def receive(self, patience: float = SILENCE) -> tuple[str, list[bytes]]:
+    def receive(self, timeout: float = SILENCE) -> tuple[str, list[bytes]]:
         fields = []
-        for _ in range(int(self.read_until(b"\n", patience))):
-            size = int(self.read_until(b"\n", patience))
+        for _ in range(int(self.read_until(b"\n", timeout))):
+            size = int(self.read_until(b"\n", timeout))
             while len(self._buffer) < size:
-                self._fill(patience)
+                self._fill(timeout)
             fields.append(self._take(size))
         if fields[0] == b"error" and fields[1].endswith(b"No such file or directory"):
             raise self._lost("its files have been deleted")
@@ -96,12 +96,12 @@ class Link:
         del self._buffer[:size]
         return data
 
-    def _fill(self, patience: float) -> None:
-        end = time.monotonic() + patience
+    def _fill(self, timeout: float) -> None:
+        end = time.monotonic() + timeout
         while not (self.alive and select.select([self._from], [], [], 0.1)[0]):
             process.pause(0)
             if not self.alive or time.monotonic() > end:
-                raise self._lost(f"it has not answered for {patience:.0f} s")
+                raise self._lost(f"it has not answered for {timeout:.0f} s")
         if not (data := os.read(self._from, 2**20)):
             raise self._lost("the link closed")
         self._buffer += data

@@ -99,6 +99,6 @@ class Shell:
             self.link.write(b"tidy; exit\n")
             self.link.close(goodbye=False)
 
-    def _say(self, script: str, patience: float = SILENCE) -> str:
+    def _say(self, script: str, timeout: float = SILENCE) -> str:
         self.link.write(f"{script}\necho {self._marker}\n".encode())
-        return self.link.read_until(f"{self._marker}\n".encode(), patience).decode(errors="replace").strip("\n")
+        return self.link.read_until(f"{self._marker}\n".encode(), timeout).decode(errors="replace").strip("\n")
