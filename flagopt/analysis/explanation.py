@@ -7,9 +7,9 @@ from itertools import combinations
 
 from flagopt.analysis.front import beats
 from flagopt.model.candidate import BuildSetting, Candidate
+from flagopt.model.flags import LEVEL, stem
 from flagopt.model.goal import Goal, Metric
 from flagopt.model.trial import Status, Trial
-from flagopt.space.option import LEVEL, stem
 
 _FELT = 0.003
 _PAIRED = 8

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from flagopt.analysis.front import beats
 from flagopt.model.errors import FlagoptError, InputError, unknown
+from flagopt.model.flags import Role
 from flagopt.model.goal import Goal, Metric
 from flagopt.model.report import Gain
 from flagopt.model.trial import Origin, Trial
@@ -37,7 +38,7 @@ def levels(baselines: Sequence[Trial]) -> list[Trial]:
     """Those with a level and nothing else, but for the defines that every baseline has."""
     usual = next((trial.candidate.defines for trial in baselines if trial.origin is Origin.BASELINE), {})
     given = ((t, t.candidate.options) for t in baselines if t.candidate.defines == usual and not t.candidate.extras)
-    return [trial for trial, flags in given if len(flags) == 1 and flags[0].startswith("-O")]
+    return [trial for trial, flags in given if len(flags) == 1 and Role.LEVEL.matches(flags[0])]
 
 
 def gain(trial: Trial, baseline: Trial, metric: Metric, noisy: bool, comparisons: int) -> Gain:

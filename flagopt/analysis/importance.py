@@ -8,9 +8,9 @@ import numpy as np
 
 from flagopt.analysis.chance import beyond_chance
 from flagopt.model.candidate import Flag, Setting, Variable
+from flagopt.model.flags import LEVEL, stem
 from flagopt.model.goal import Metric
 from flagopt.model.trial import Trial
-from flagopt.space.option import LEVEL, stem
 from flagopt.strategies.prior.effects import regress
 from flagopt.strategies.prior.table import likely_effect
 

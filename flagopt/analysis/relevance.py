@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from flagopt.model.candidate import PROFILE_USE, BuildSetting, Flag
+from flagopt.model.candidate import BuildSetting, Flag
+from flagopt.model.flags import LEVEL, PROFILE_USE, stem
 from flagopt.model.goal import Metric
 from flagopt.model.trial import Trial
-from flagopt.space.option import LEVEL, stem
 from flagopt.space.space import Space
 from flagopt.strategies.prior.effects import regress
 from flagopt.strategies.prior.table import chance_of_mattering, likely_effect

@@ -8,11 +8,11 @@ from flagopt.analysis.causes import MEANINGS
 from flagopt.analysis.explanation import Effect
 from flagopt.cli.terminal import console, print_table, table
 from flagopt.cli.text import printable
+from flagopt.model.command_line import join_params
 from flagopt.model.goal import Goal, Metric
 from flagopt.model.trial import OWN_BUILD, Status
 from flagopt.model.trust import trust_of
 from flagopt.model.units import format_quantity
-from flagopt.space.option import join_params
 
 if TYPE_CHECKING:
     from flagopt.api.decisions import Explanation, Side

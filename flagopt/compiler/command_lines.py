@@ -6,6 +6,7 @@ from pathlib import PurePath
 from flagopt.compiler.commands import Archive, Link, Unit
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.model.candidate import Flags
+from flagopt.model.flags import uses_lto
 
 
 def compile_lines(toolchain: Toolchain, mode: str, unit: Unit, flags: Flags, output: PurePath) -> list[list[str]]:
@@ -16,7 +17,7 @@ def compile_lines(toolchain: Toolchain, mode: str, unit: Unit, flags: Flags, out
     if mode == "bitcode":
         stage, suffix = ["-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes"], ".bc"
     else:
-        is_ir = toolchain.name == "clang" and any(flag.startswith("-flto") for flag in flags)
+        is_ir = toolchain.name == "clang" and uses_lto(flags)
         stage, suffix = ["-S"], ".ll" if is_ir else ".s"
     between = str(output.with_suffix(suffix))
     return [[*compiler, *stage, unit.source, "-o", between], [*compiler, "-c", between, "-o", str(output)]]

@@ -1,10 +1,10 @@
 """The project's own files that a build reads."""
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 from flagopt.compiler.toolchain import Toolchain, compiler_environment
+from flagopt.model.command_line import CommandLine
 from flagopt.workload.recipe import Recipe
 
 _INCLUDABLE = {".h", ".hh", ".hpp", ".hxx", ".h++", ".inc", ".inl", ".ipp", ".tcc", ".def", ".c"}
@@ -22,7 +22,7 @@ def build_inputs(toolchain: Toolchain, recipe: Recipe) -> dict[str, Path]:
 
 def project_files(recipe: Recipe) -> list[Path]:
     """What a build elsewhere may need. Only a compiler could say exactly, and this machine may have none."""
-    named = [re.sub(r"^-(I|iquote|isystem|include)", "", flag) for flag in recipe.cflags]
+    named = CommandLine.parse(recipe.cflags).values("-I", "-iquote", "-isystem", "-include", "-imacros")
     relative = [recipe.folder / name for name in named if name and not Path(name).is_absolute()]
     folders = {recipe.folder, *((recipe.folder / source).parent for source in recipe.sources), *relative}
     headers = [path for folder in folders for path in folder.rglob("*") if path.suffix.lower() in _INCLUDABLE]
@@ -31,15 +31,10 @@ def project_files(recipe: Recipe) -> list[Path]:
 
 
 def _linked(recipe: Recipe) -> list[str]:
-    folders = [flag[2:] for flag in recipe.ldflags if flag.startswith("-L")]
-    libraries = [f"{folder}/lib{flag[2:]}.a" for flag in recipe.ldflags if flag[:2] == "-l" for folder in folders]
-    return [*recipe.ldflags, *libraries, *linker_scripts(recipe.ldflags)]
+    line = CommandLine.parse(recipe.ldflags)
+    libraries = [f"{folder}/lib{name}.a" for name in line.values("-l") for folder in line.values("-L")]
+    return [*recipe.ldflags, *libraries, *line.linker_scripts]
 
 
 def _existing(recipe: Recipe, names: list[str]) -> dict[str, Path]:
     return {name: recipe.folder / name for name in names if len(name) < 256 and (recipe.folder / name).is_file()}
-
-
-def linker_scripts(flags: Iterable[str]) -> list[str]:
-    words = [word for flag in flags for word in (flag.split(",") if flag.startswith("-Wl,") else [flag])]
-    return re.findall(r"(?m)^(?:-T|--script)[=\n]?(.+)", "\n".join(words))

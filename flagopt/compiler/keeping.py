@@ -2,21 +2,21 @@
 
 import json
 import os
-import re
 from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePath
 
 from flagopt.compiler.commands import Link, Unit
+from flagopt.model.candidate import Flags
+from flagopt.model.command_line import join_params
 from flagopt.model.errors import InputError, unknown
-from flagopt.model.kept import LEVEL_FLAG, NO_LTO, Kept, Restated
+from flagopt.model.flags import DEBUG_LEVELS, LTO, NO_LTO, levels_in, uses_lto
+from flagopt.model.kept import Kept, Restated
 from flagopt.space.implied import implied_by, undone_by, vectorisers_off
 from flagopt.workload.recipe import Recipe
 
 _UNOPTIMISED = "-O0"
-_FOR_DEBUGGING = (_UNOPTIMISED, "-Og")
-_LTO = "-flto"
 _MOST_NAMED = 20
 
 
@@ -34,9 +34,9 @@ def find_kept(recipe: Recipe, parts: Sequence[Unit | Link], compiler: str) -> Ke
     restated, apart = _restated(units, compiler), _vectorised_under_lto(tuned, compiler)
     # A build with no link among its commands runs ld itself, and that cannot read what LTO compiles to.
     if (apart and len(apart) == len(tuned)) or not any(isinstance(each, Link) for each in parts):
-        options.add(_LTO)
+        options.add(LTO)
     else:
-        restated += tuple(dict.fromkeys(Restated(NO_LTO, _LTO, unit.name) for unit in apart))
+        restated += tuple(dict.fromkeys(Restated(NO_LTO, LTO, unit.name) for unit in apart))
     return Kept(levels, restated, tuple(sorted(options)))
 
 
@@ -65,24 +65,21 @@ def _kept_levels(recipe: Recipe, units: Sequence[Unit]) -> dict[str, str]:
 
 def _exceptions(units: Sequence[Unit]) -> list[Unit]:
     """Those at another level than most. One whose optimisation is switched off again is an exception in any case."""
-    plain = [unit for unit in units if _level(unit) not in _FOR_DEBUGGING or len(set(_levels(unit))) < 2] or units
+    plain = [unit for unit in units if _level(unit) not in DEBUG_LEVELS or len(set(_levels(unit))) < 2] or units
     counts, firsts = Counter(map(_level, plain)), Counter(level for unit in units for level in _levels(unit)[:1])
-    usual = max(counts, key=lambda level: (counts[level], firsts[level], level not in _FOR_DEBUGGING), default="")
+    usual = max(counts, key=lambda level: (counts[level], firsts[level], level not in DEBUG_LEVELS), default="")
     # In a debug build, a file that is meant to stay unoptimised shows only by saying so once more than the rest.
     times = Counter(len(_levels(unit)) for unit in units if _level(unit) == usual)
     most = max(times, key=lambda each: (times[each], -each), default=0)
-    return [unit for unit in units if _level(unit) != usual or (usual in _FOR_DEBUGGING and len(_levels(unit)) > most)]
+    return [unit for unit in units if _level(unit) != usual or (usual in DEBUG_LEVELS and len(_levels(unit)) > most)]
 
 
 def _level(unit: Unit) -> str:
     return (_UNOPTIMISED, *_levels(unit))[-1]
 
 
-def _levels(unit: Unit) -> list[str]:
-    """In order, so the last one counts."""
-    words = (word for before, word in zip(("", *unit.flags), unit.flags, strict=False) if not before.startswith("-X"))
-    spelled = (re.sub(r"^-O([4-9]|\d\d+)$", "-O3", "-O1" if word == "-O" else word) for word in words)
-    return list(filter(LEVEL_FLAG.fullmatch, spelled))
+def _levels(unit: Unit) -> Flags:
+    return levels_in(join_params(unit.flags))
 
 
 def _named(pattern: str, units: Sequence[Unit], key: str) -> list[Unit]:
@@ -109,4 +106,4 @@ def _vectorised_under_lto(units: Sequence[Unit], compiler: str) -> list[Unit]:
     """GCC vectorises a file's loop once it is inlined into another file. Clang's link vectorises whatever it gets."""
     off = {unit: vectorisers_off(unit.flags) for unit in units}
     everywhere = frozenset.intersection(*off.values()) if off and compiler == "gcc" else frozenset()
-    return [unit for unit in units if off[unit] - everywhere and not any(f.startswith(_LTO) for f in unit.flags)]
+    return [unit for unit in units if off[unit] - everywhere and not uses_lto(unit.flags)]

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 
 from flagopt.compiler.built import Built
 from flagopt.compiler.commands import BuildCommands
-from flagopt.compiler.dependencies import linker_scripts
 from flagopt.host import elf
+from flagopt.model.command_line import CommandLine
 from flagopt.model.run import Program
 from flagopt.model.trial import Failure, Status
 
@@ -29,11 +29,7 @@ def names_in(program: Program) -> set[str]:
 
 def kept_by_scripts(commands: BuildCommands, inspected: Built) -> set[str]:
     """The symbols in sections that a linker script marks with KEEP."""
-    scripts = [
-        link.cwd / name
-        for link in commands.links
-        for name in linker_scripts(word for word in (*link.before, *link.after) if isinstance(word, str))
-    ]
+    scripts = [link.cwd / name for link in commands.links for name in CommandLine.parse(link.words).linker_scripts]
     text = "".join(path.read_text(errors="replace") for path in scripts if path.is_file())
     patterns = " ".join(re.findall(r"KEEP\s*\([^;\n]*?\(([^()]*)\)", text)).split()
     defined = (symbol for data in inspected.objects.values() for symbol in elf.symbols(data))

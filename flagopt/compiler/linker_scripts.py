@@ -4,16 +4,17 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from flagopt.compiler.dependencies import linker_scripts
+from flagopt.model.command_line import CommandLine
 
 _KEEP = re.compile(r"KEEP\s*\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)")
 
 
 def kept_patterns(words: Sequence[str], cwd: Path) -> list[str]:
     """The patterns for input sections that the scripts of a link wrap in KEEP."""
-    split = [part for word in words for part in (word.split(",") if word.startswith("-Wl,") else [word])]
-    folders = [cwd, *(cwd / name for name in re.findall(r"(?m)^-L\n?(.+)", "\n".join(split)))]
-    names = [*linker_scripts(words), *(word for word in split if word.endswith((".ld", ".lds")))]
+    line = CommandLine.parse(words)
+    folders = [cwd, *(cwd / name for name in line.linker_values("L"))]
+    inputs = (*line.values(""), *line.linker_values(""))
+    names = [*line.linker_scripts, *(name for name in inputs if name.endswith((".ld", ".lds")))]
     patterns = []
     for name in names:
         path = next((folder / name for folder in folders if len(name) < 256 and (folder / name).is_file()), None)

@@ -16,7 +16,7 @@ from flagopt.compiler.toolchain import Toolchain
 from flagopt.host.files import digest
 from flagopt.host.site import HOST
 from flagopt.model.candidate import Flags, unpack_counts
-from flagopt.workload.recipe import CXX_SUFFIXES
+from flagopt.model.command_line import CXX_SUFFIXES
 
 CALL_GRAPH = "-fcallgraph-info=su"
 _REMEMBERED_BYTES = 48 * 2**20

@@ -9,12 +9,13 @@ from flagopt.compiler.base import Build
 from flagopt.compiler.builder import Builder
 from flagopt.compiler.command_lines import compile_lines, link_line
 from flagopt.compiler.commands import BuildCommands, Link, Unit
-from flagopt.compiler.dependencies import build_inputs, linker_scripts, project_files
+from flagopt.compiler.dependencies import build_inputs, project_files
 from flagopt.compiler.keeping import find_kept, kept_notes
 from flagopt.compiler.runtime.driver import Driver
 from flagopt.compiler.runtime.program import with_runtime
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.model.candidate import Candidate
+from flagopt.model.command_line import CommandLine
 from flagopt.model.errors import InputError
 from flagopt.model.run import PROGRAM
 from flagopt.workload.recipe import Recipe
@@ -35,7 +36,7 @@ class SourceBuild(Build):
             raise InputError("the build mode direct compiles all files at once, so none can be pinned", _OBJECTS)
         self._units = [replace(unit, pinned=pinned, kept=self.kept) for unit in plain]
         link = replace(link, after=(*self._units, *recipe.ldflags), pinned=pinned, kept=self.kept)
-        is_firmware = recipe.runtime and linker_scripts(recipe.ldflags)
+        is_firmware = recipe.runtime and CommandLine.parse(recipe.ldflags).linker_scripts
         driver = Driver(recipe, toolchain, link, recipe.folder) if is_firmware else None
         self._link = link if driver else with_runtime(link, recipe.runtime, toolchain)
         self.notes = [*self.notes, driver.note] if driver else self.notes

@@ -11,13 +11,14 @@ from flagopt.host.files import cached, file_digest, file_identity, scratch_folde
 from flagopt.host.losses import LOSSES
 from flagopt.host.packages import BARE_METAL_GCC, TRIPLES, compiler_packages, host_architecture, install_command
 from flagopt.host.site import HOST, Site
-from flagopt.model.candidate import Candidate, Flags
+from flagopt.model.candidate import Flags
+from flagopt.model.command_line import CommandLine, split_params
 from flagopt.model.errors import InputError
+from flagopt.model.flags import LTO, stem, uses_lto
 from flagopt.model.platform import Platform, architecture
 from flagopt.space.listing import Listing
 
 _PROBE = Path(__file__).with_name("probe.c")
-_NAME_A_MACHINE = ("-target", "-specs", "--specs", "--sysroot")
 _VERSION_MACROS = {
     "gcc": ("__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"),
     "clang": ("__clang_major__", "__clang_minor__", "__clang_patchlevel__"),
@@ -29,25 +30,6 @@ def compiler_environment(temporary: Path | None = None) -> dict[str, str]:
     """Messages in English, so that they can be read, and a fixed `__DATE__`, so that equal code is equal."""
     fixed = {"LC_ALL": "C", "SOURCE_DATE_EPOCH": os.environ.get("SOURCE_DATE_EPOCH", "0"), "GCC_COLORS": ""}
     return {**fixed, **({"TMPDIR": str(temporary)} if temporary else {})}
-
-
-def machine_flags(flags: Flags) -> Flags:
-    """Those of a compile's or a link's flags that say which machine and C library it is for."""
-    joined = (
-        f"--{before.lstrip('-')}={word}" if before in _NAME_A_MACHINE else word
-        for before, word in zip(("", *flags), flags, strict=False)
-    )
-    return tuple(word for word in joined if re.match(r"-m(?!llvm)|--?(target|specs|sysroot)=", word))
-
-
-def named_sysroot(flags: Flags) -> Path | None:
-    return next((Path(flag.partition("=")[2]) for flag in reversed(flags) if flag.startswith("--sysroot=")), None)
-
-
-def named_cpu(flags: Flags) -> str:
-    """What the last -mcpu names, or else -mtune or -march, without extensions such as +crc."""
-    named = (word for start in ("-mcpu=", "-mtune=", "-march=") for word in reversed(flags) if word.startswith(start))
-    return next(named, "").partition("=")[2].partition("+")[0].lower()
 
 
 @dataclass(frozen=True)
@@ -84,8 +66,8 @@ class Toolchain:
 
     def linker_for(self, flags: Flags, fixed: Flags) -> Flags:
         """GNU ld fails on Clang's LTO objects for ARM, so LLVM's own linker is used where it is there."""
-        stems = {flag.partition("=")[0] for flag in (*flags, *fixed)}
-        wanted = self.name == "clang" and "-flto" in stems and "-fuse-ld" not in stems and self.site is HOST
+        stems = set(map(stem, (*flags, *fixed)))
+        wanted = self.name == "clang" and uses_lto((*fixed, *flags)) and "-fuse-ld" not in stems and self.site is HOST
         return ("-fuse-ld=lld",) if wanted and flags and HOST.which("ld.lld") else ()
 
     def building_for(self, platform: Platform) -> Platform:
@@ -119,7 +101,7 @@ class Toolchain:
             self.banner,
             self.triple,
             self.prefix,
-            self.linker_for(("-flto",), ()),
+            self.linker_for((LTO,), ()),
         )
 
     @property
@@ -144,7 +126,7 @@ class Toolchain:
             self.site.write(folder / _PROBE.name, _PROBE.read_bytes())
             goal = ["-c"] if not link else ["-nostdlib", "-Wl,-e,main"] if self.bare_metal else []
             goal += self.linker_for(flags, ()) if link else ()
-            argv = [self.linker, *self.prefix, *Candidate.of(flags).flags, *goal, _PROBE.name, "-o", "probe"]
+            argv = [self.linker, *self.prefix, *split_params(flags), *goal, _PROBE.name, "-o", "probe"]
             finished = self.site.run(argv, cwd=folder, env=compiler_environment(folder))
             if finished.code == 0 and not finished.stderr:
                 return None
@@ -153,7 +135,7 @@ class Toolchain:
     def libraries(self) -> Path | None:
         """The folder whose `lib` holds this compiler's C library: what QEMU needs as `-L`."""
         libc = Path(self.ask("-print-file-name=libc.so.6").strip())
-        if sysroot := str(named_sysroot(self.prefix) or self.ask("-print-sysroot").strip()).rstrip("/"):
+        if sysroot := str(CommandLine.parse(self.prefix).sysroot or self.ask("-print-sysroot").strip()).rstrip("/"):
             return Path(sysroot)
         return libc.parent.resolve().parent if libc.is_absolute() else None
 
@@ -265,7 +247,7 @@ class Compilers:
         return self.toolchain.arch
 
     def libraries(self) -> Path | None:
-        sysroot = named_sysroot(self.machine_flags)
+        sysroot = CommandLine.parse(self.machine_flags).sysroot
         return sysroot if sysroot and any(sysroot.glob("lib*/ld-*")) else self.toolchain.libraries()
 
     def build_for_target(self, source: Path, flags: Sequence[str]) -> Path:

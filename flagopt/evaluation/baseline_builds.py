@@ -7,9 +7,10 @@ from flagopt.guards.rejected import image_of
 from flagopt.harness.building import CandidateBuilder
 from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Flags
+from flagopt.model.command_line import join_params
 from flagopt.model.events import Step, counter
+from flagopt.model.flags import uses_lto
 from flagopt.model.trial import Failure
-from flagopt.space.option import join_params
 
 _RANKS = {"-O1": 1, "-O2": 1, "-O3": 2, "-O0": 2}
 """A level gives more code than those of a lower rank. The rest have rank 0."""
@@ -44,8 +45,8 @@ def built_while_they_fit(
         ]
         # LTO drops code, so a level that overflows without it may fit with it.
         hopeless = {False} if too_big else set()
-        hopeless |= {True} if any("-flto" in flags for flags in too_big) else set()
-        due = [flags for flags in wanted if ranks[flags] == rank and ("-flto" in flags) not in hopeless]
+        hopeless |= {True} if any(map(uses_lto, too_big)) else set()
+        due = [flags for flags in wanted if ranks[flags] == rank and uses_lto(flags) not in hopeless]
         if rank != _ALWAYS:
             images = (image_of(built) for flags, built in builds.items() if flags in always)
             seconds = max((image.seconds for image in images if image), default=0)

@@ -13,14 +13,15 @@ from flagopt.evaluation.reference import TIMING_REFERENCE, UNOPTIMISED, prepare
 from flagopt.evaluation.repeatability import require_repeatable
 from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Flags
+from flagopt.model.command_line import join_params
 from flagopt.model.events import Notice, Stage, Step, counter
+from flagopt.model.flags import GC_SECTIONS, LTO, OWN_SECTIONS
 from flagopt.model.platform import Platform
 from flagopt.model.trial import Origin, Outcome, Status, Trial
 from flagopt.space.meaning import respecting
-from flagopt.space.option import join_params
 
 LEVELS = (UNOPTIMISED, ("-O1",), TIMING_REFERENCE, ("-O3",), ("-Os",))
-SECTIONS = ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
+SECTIONS = (*OWN_SECTIONS, GC_SECTIONS)
 NOT_RUN = "Nothing was run. These are sizes of builds whose behaviour has not been checked."
 
 
@@ -34,7 +35,7 @@ class Baselines:
 
 def expert_flags(platform: Platform, pinned: frozenset[str] = frozenset()) -> list[Flags]:
     cpu = (platform.cpu_flag,) if platform.cpu_flag else ()
-    return [respecting(pinned, flags) for flags in (("-O3", *cpu, "-flto"), ("-Os", *cpu, "-flto", *SECTIONS))]
+    return [respecting(pinned, flags) for flags in (("-O3", *cpu, LTO), ("-Os", *cpu, LTO, *SECTIONS))]
 
 
 def _as_the_compiler_knows_it(harness: Harness) -> Platform:

@@ -7,6 +7,7 @@ from flagopt.compiler.built import Built
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.candidate import Flags
 from flagopt.model.errors import InputError
+from flagopt.model.flags import NO_FUSING
 from flagopt.model.trial import OWN_BUILD, Outcome, Status
 from flagopt.targets.base import RunJob
 from flagopt.workload.outputs import judge
@@ -46,4 +47,4 @@ def _differs_in_rounding(evaluator: Evaluator, flags: Flags) -> bool:
                 return False
         return True
 
-    return agrees((), 1e-4) or agrees(("-ffp-contract=off",), None)
+    return agrees((), 1e-4) or agrees((NO_FUSING,), None)

@@ -5,8 +5,8 @@ from flagopt.guards.base import Breach
 from flagopt.guards.rejected import breaches_in, image_of
 from flagopt.harness.building import CandidateBuilder
 from flagopt.model.candidate import BuildSetting, Candidate, Flag, Flags
+from flagopt.model.flags import LEVEL, stem
 from flagopt.model.trial import Hazard
-from flagopt.space.option import LEVEL, stem
 
 _MOST_BUILDS = 12
 _USUAL_CAUSES = (LEVEL, "-flto", "-fdata-sections", "-ffunction-sections", "-Wl,--gc-sections", "-fwhole-program")

@@ -12,6 +12,7 @@ from flagopt.evaluation.sampling import Expectation, Measurer, execute
 from flagopt.host import elf
 from flagopt.model.errors import InputError
 from flagopt.model.events import Notice
+from flagopt.model.flags import NO_LTO
 from flagopt.model.run import PROGRAM, Case, Program
 from flagopt.model.study import HotFunction
 from flagopt.model.trial import Failure
@@ -66,7 +67,7 @@ def profile(evaluator: Evaluator) -> Profile:
     apart = (
         "-fno-inline-functions -fno-inline-functions-called-once" if builder.toolchain.name == "gcc" else "-fno-inline"
     )
-    candidate = builder.candidate(["-O2", *apart.split(), "-fno-lto"])
+    candidate = builder.candidate(["-O2", *apart.split(), NO_LTO])
     built = builder.build(candidate, inspect=True, sampled=not measurer.pool.target.profiles)
     if isinstance(built, Failure):
         return Profile({}, measurer.timing_reference)

@@ -6,7 +6,8 @@ from functools import partial
 from flagopt.evaluation.sampling import Measurer
 from flagopt.harness.building import CandidateBuilder
 from flagopt.host.files import scratch_folder, write_files
-from flagopt.model.candidate import PROFILE_USE, Candidate, pack_counts
+from flagopt.model.candidate import Candidate, pack_counts
+from flagopt.model.flags import PROFILE_GENERATE, PROFILE_USE
 from flagopt.model.trial import Failure
 from flagopt.targets.base import RunJob
 from flagopt.workload.outputs import abnormal_end
@@ -16,7 +17,7 @@ _INTO_THE_RUNS_FOLDER = {"GCOV_PREFIX": ".", "GCOV_PREFIX_STRIP": "99"}
 
 def train(builder: CandidateBuilder, measurer: Measurer, candidate: Candidate) -> Candidate | Failure:
     """Counts fit only the control flow that the same flags give, so each candidate is trained by itself."""
-    counting = ("-fprofile-generate" if flag == PROFILE_USE else flag for flag in candidate.flags)
+    counting = (PROFILE_GENERATE if flag == PROFILE_USE else flag for flag in candidate.flags)
     if isinstance(built := builder.build(Candidate.of(counting, candidate.files, candidate.variables)), Failure):
         return built
     sources = {f"{index}.gcda": unit.name for index, unit in enumerate(builder.units)}

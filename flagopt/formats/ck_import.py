@@ -10,13 +10,13 @@ from typing import Any
 
 from flagopt.formats.archives import read_files
 from flagopt.formats.imported import ranked, reading
+from flagopt.model.command_line import join_params
 from flagopt.model.errors import InputError
 from flagopt.model.goal import STANDARD_METRICS, Goal
 from flagopt.model.settings import Settings
 from flagopt.model.snapshot import Snapshot
 from flagopt.model.study import Calibration, Context, State, Study
 from flagopt.model.trial import Conditions, Origin, Phase, Sample, Status, Trial
-from flagopt.space.option import join_params
 
 _POINT = re.compile(r"ckp-([0-9a-f]{16})\.\d{4}\.json")
 _OBJECTIVES = ("time", "file-size")

@@ -11,8 +11,9 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.study import StudyDirection
 
 from flagopt.formats.for_builds.point import Point
+from flagopt.model.command_line import join_params
+from flagopt.model.flags import stem
 from flagopt.model.report import Report
-from flagopt.space.option import join_params, stem
 
 MOST_PARAMETERS = 30
 """The dashboard's plots are of no use with hundreds. Every trial has all its flags as an attribute."""

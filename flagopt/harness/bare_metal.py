@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
-from flagopt.compiler.dependencies import linker_scripts
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.model.bare_metal import Chip
+from flagopt.model.command_line import CommandLine
 from flagopt.model.errors import InputError
 from flagopt.model.settings import Settings
 from flagopt.targets.base import Target
@@ -50,7 +50,7 @@ def _driver_apart(workload: Workload, target: Target) -> Recipe:
         if not takes_firmware or {".a", ".lib", ".so"}.intersection(PurePath(recipe.own.artifact).suffixes):
             return recipe
         driver = recipe.sources
-    elif takes_firmware and linker_scripts(recipe.ldflags):
+    elif takes_firmware and CommandLine.parse(recipe.ldflags).linker_scripts:
         driver = tuple(expand(recipe.folder, workload.path, written, "source"))
     else:
         raise InputError(
@@ -65,6 +65,6 @@ def _with_runtime(recipe: Recipe, target: Target) -> Recipe:
     runtime = target.runtime
     if runtime and not recipe.own:
         names_cpu = any(flag.startswith(("-mcpu=", "-march=")) for flag in recipe.cflags)
-        ordinary = () if linker_scripts(recipe.ldflags) else runtime.cflags
+        ordinary = () if CommandLine.parse(recipe.ldflags).linker_scripts else runtime.cflags
         recipe = replace(recipe, cflags=(*(() if names_cpu else runtime.cpu_flags), *ordinary, *recipe.cflags))
     return replace(recipe, runtime=runtime)

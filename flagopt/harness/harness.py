@@ -7,10 +7,11 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TypeVar
 
-from flagopt.compiler.toolchain import Toolchain, named_cpu
+from flagopt.compiler.toolchain import Toolchain
 from flagopt.harness.building import CandidateBuilder
 from flagopt.harness.built_with import built_with
 from flagopt.model.events import Notify
+from flagopt.model.flags import named_cpu
 from flagopt.model.goal import Goal
 from flagopt.model.kept import Kept
 from flagopt.model.run import Case

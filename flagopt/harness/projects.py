@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 
 from flagopt.compiler.base import Build
 from flagopt.compiler.sources import SourceBuild
-from flagopt.compiler.toolchain import Compilers, Toolchain, find_toolchain, machine_flags, named_cpu
+from flagopt.compiler.toolchain import Compilers, Toolchain, find_toolchain
 from flagopt.harness.request import Request
 from flagopt.harness.targets import target_instead
 from flagopt.harness.toolchain import choose_toolchain, with_sysroot
 from flagopt.model.candidate import Flags
+from flagopt.model.command_line import CommandLine
 from flagopt.model.errors import InputError
 from flagopt.model.events import Stage, Step
+from flagopt.model.flags import named_cpu
 from flagopt.model.study import Context
 from flagopt.project.project import Project
 from flagopt.project.recording import Copies, Offer, Recording, record
@@ -33,7 +35,7 @@ class Recorded:
     @property
     def machine_flags(self) -> Flags:
         name, recipe = next(iter(self.recipes.items()))
-        return self.projects[name][1].machine_flags if recipe.own else machine_flags(recipe.cflags)
+        return self.projects[name][1].machine_flags if recipe.own else CommandLine.parse(recipe.cflags).machine_flags
 
     def compilers(self, earlier: Context | None) -> Compilers:
         """An emulator takes the CPU that a project names, unless a stored study goes on with another."""

@@ -5,14 +5,14 @@ import shlex
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+
+from flagopt.model.command_line import Argument, CommandLine, split_params
+from flagopt.model.flags import PROFILE_USE, Role
 
 Flags = tuple[str, ...]
-PROFILE_USE = "-fprofile-use"
 
 _MAX_COUNTS_BYTES = 2**26
-_TAKE_A_WORD = {"--param": "=", "-mllvm": " "}
-_FOR_THE_LINKER = ("-no-pie", "-s", "-static")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Flag:
     @property
     def text(self) -> str:
         """As a space spells it: `--param k=v` is `--param=k=v`."""
-        return _TAKE_A_WORD.get(self.words[0], " ").join(self.words)
+        return _as_one_word(self.words)
 
     def __str__(self) -> str:
         return f"{self.text} (for {self.source})" if self.source else self.text
@@ -34,15 +34,12 @@ class Flag:
 
 @dataclass(frozen=True)
 class LinkFlag:
-    word: str
+    text: str
+    """With its value after a space, if that is a word of its own."""
 
     @property
     def words(self) -> Flags:
-        return (self.word,)
-
-    @property
-    def text(self) -> str:
-        return self.word
+        return tuple(split_params([self.text]))
 
     def __str__(self) -> str:
         return self.text
@@ -96,16 +93,19 @@ class Candidate:
         profile: Mapping[str, str] | None = None,
     ) -> "Candidate":
         """From a command line, as users give one and as a trial records one."""
-        settings: list[Setting] = list(map(_setting, _grouped(flags)))
-        settings += [Flag(words, source) for source, own in (files or {}).items() for words in _grouped(own)]
+        settings: list[Setting] = list(map(_setting, _arguments(flags)))
+        settings += [Flag(each.words, source) for source, own in (files or {}).items() for each in _arguments(own)]
         settings += [Variable(name, value) for name, value in (variables or {}).items()]
         return cls(tuple(settings), profile or {})
 
     @cached_property
     def build_settings(self) -> list[BuildSetting]:
-        """Of a setting that is there twice, the last, since that is the one that counts."""
+        """A repeated flag counts once, at its last place, unless each time adds something, as `-include` does."""
         given = [each for each in self.settings if not isinstance(each, Variable)]
-        return list(reversed(dict.fromkeys(reversed(given))))
+        last = {each: index for index, each in enumerate(given)}
+        return [
+            each for index, each in enumerate(given) if last[each] == index or not Role.OVERRIDING.matches(each.text)
+        ]
 
     @cached_property
     def flags(self) -> Flags:
@@ -171,20 +171,22 @@ class Candidate:
         return [each for each in given if not (isinstance(each, Flag) and each.source)]
 
 
-def _grouped(argv: Iterable[str]) -> list[Flags]:
-    """Each flag with the word that it takes. A space spells the two words of `-mllvm` as one."""
-    words = iter([part for word in argv for part in (word.split() if word.startswith("-mllvm ") else [word])])
-    return [(word, value) if word in _TAKE_A_WORD and (value := next(words, "")) else (word,) for word in words]
+def _arguments(flags: Iterable[str]) -> tuple[Argument, ...]:
+    return CommandLine.parse(split_params(flags)).arguments
 
 
-def _setting(words: Flags) -> BuildSetting:
-    first = words[0]
-    if first.startswith("-Wl,") or first in _FOR_THE_LINKER:
-        return LinkFlag(first)
-    if first.startswith("-D") and first != "-D":
-        macro, equals, value = first[2:].partition("=")
+@lru_cache(maxsize=8192)
+def _as_one_word(words: Flags) -> str:
+    return " ".join(CommandLine.parse(words).texts)
+
+
+def _setting(argument: Argument) -> BuildSetting:
+    if Role.LINK_ONLY.matches(argument.text):
+        return LinkFlag(" ".join(argument.words))
+    if argument.name == "-D" and argument.value:
+        macro, equals, value = argument.value.partition("=")
         return Define(macro, value if equals else None)
-    return Flag(words)
+    return Flag(argument.words)
 
 
 def pack_counts(gcda: bytes) -> str:

@@ -2,15 +2,12 @@
 
 from typing import NamedTuple
 
-from flagopt.model.candidate import BuildSetting, Candidate, Flag, Flags
+from flagopt.model.candidate import BuildSetting, Candidate, Flag
+from flagopt.model.flags import Role
 from flagopt.model.goal import TIMED, Goal, Metric
-from flagopt.model.kept import LEVEL_FLAG, NO_LTO
 
 FileFlags = tuple[Flag, ...]
 """A level, and then flags that one file can have alone."""
-_LTO = ("-flto", "--param=lto-", "-fwhole-program", NO_LTO)
-_WHOLE_PROGRAM: Flags = (*_LTO, "-mcpu", "-march", "-mfpu", "-fno-pie", "-ffunction-sections", "-fdata-sections")
-_WHOLE_PROGRAM += ("-ftree-parallelize-loops", "-fprofile-use", "--specs", "-fuse-ld")
 
 
 class Cost(NamedTuple):
@@ -26,16 +23,16 @@ def timed_metric(goal: Goal) -> Metric | None:
 
 
 def suits_one_file(setting: object) -> bool:
-    return isinstance(setting, Flag) and not setting.text.startswith(_WHOLE_PROGRAM)
+    return isinstance(setting, Flag) and not Role.WHOLE_PROGRAM.matches(setting.text)
 
 
 def is_for_lto(setting: BuildSetting) -> bool:
-    return setting.text.startswith(_LTO)
+    return Role.LTO.matches(setting.text)
 
 
 def flags_for(candidate: Candidate, source: str | None) -> FileFlags:
     """Those that `source` gets, or that a file without any of its own does. Empty if there is no level among them."""
     flags = (each for each in candidate.build_settings if isinstance(each, Flag) and suits_one_file(each))
     given = list(dict.fromkeys(Flag(each.words) for each in flags if each.source in (None, source)))
-    levels = [each for each in given if LEVEL_FLAG.fullmatch(each.text)]
+    levels = [each for each in given if Role.LEVEL.matches(each.text)]
     return (levels[-1], *(each for each in given if each not in levels)) if levels else ()

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from flagopt.model.candidate import Candidate, Define, Flag, Flags
+from flagopt.model.flags import NO_LTO, Role
 
-NO_LTO = "-fno-lto"
-LEVEL_FLAG = re.compile(r"-O([0-3sgz]|fast)")
 _SWITCH = re.compile(r"-f[a-z-]+|-f(fp-contract|fp-model|excess-precision)=[a-z0-9-]+")
 
 
@@ -36,7 +35,7 @@ class Kept:
     def __post_init__(self) -> None:
         # An imported study brings these along, and an export hands them to a compiler.
         switches = (each.flag for each in self.restated)
-        if not (all(map(LEVEL_FLAG.fullmatch, self.levels.values())) and all(map(_SWITCH.fullmatch, switches))):
+        if not (all(map(Role.LEVEL.matches, self.levels.values())) and all(map(_SWITCH.fullmatch, switches))):
             raise ValueError("only -O levels and -f switches can be kept")
 
     def __bool__(self) -> bool:
@@ -65,16 +64,13 @@ class Kept:
         """Everything that follows the project's own flags when `source` is compiled."""
         if source not in self.levels:
             return self.applied(candidate).flags_of(source)
-        passed = (each for each in candidate.build_settings if isinstance(each, Define) or _only_reports(each.text))
+        passed = (
+            each for each in candidate.build_settings if isinstance(each, Define) or Role.DEBUG.matches(each.text)
+        )
         given = tuple(each.text for each in passed)
-        if not candidate.files and all(map(_only_reports, candidate.options)):
+        if not candidate.files and all(map(Role.DEBUG.matches, candidate.options)):
             return given  # This is the project's build as it stands.
         return (*given, *self.applied(Candidate.of([self.levels[source]])).flags_of(source), NO_LTO)
-
-
-def _only_reports(flag: str) -> bool:
-    """flagopt adds these to learn about a build, and they change no code."""
-    return bool(re.fullmatch(r"-fopt-info[a-z-]*|-g\d?", flag))
 
 
 NOTHING_KEPT = Kept()

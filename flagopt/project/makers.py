@@ -9,10 +9,11 @@ from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 
-from flagopt.compiler.toolchain import Toolchain, find_toolchain, machine_flags, named_cpu, named_sysroot
+from flagopt.compiler.toolchain import Toolchain, find_toolchain
 from flagopt.host import elf
 from flagopt.model.candidate import Flags
 from flagopt.model.errors import InputError
+from flagopt.model.flags import named_cpu
 from flagopt.project.archives import members
 from flagopt.project.invocations import Invocation
 
@@ -99,8 +100,7 @@ def identity(image: bytes) -> str | None:
 
 def _machine_flags(call: Invocation) -> Flags:
     """As they would be given from any folder."""
-    flags = machine_flags(call.options)
-    sysroot = named_sysroot(flags)
+    flags, sysroot = call.line.machine_flags, call.line.sysroot
     return tuple(f"--sysroot={call.cwd / sysroot}" if sysroot and f.startswith("--sysroot=") else f for f in flags)
 
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from flagopt.compiler.steps import StepFailed, Steps
-from flagopt.compiler.toolchain import Toolchain, named_sysroot
+from flagopt.compiler.toolchain import Toolchain
 from flagopt.host import elf
 from flagopt.host.files import scratch_folder
 from flagopt.host.site import HOST
 from flagopt.model.candidate import Flags
+from flagopt.model.command_line import CommandLine
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.trial import Status
 from flagopt.project.handover import take_over
@@ -151,7 +152,7 @@ def _left_by_init(copies: Copies, offer: Offer, shims: Shims, stack: ExitStack) 
 
 def _with_sysroot(toolchain: Toolchain, flags: Flags, copy: PrivateCopy) -> Toolchain:
     """An SDK's compiler may have no C library but the one that the project names, and flagopt links with it too."""
-    sysroot = named_sysroot(flags)
+    sysroot = CommandLine.parse(flags).sysroot
     if not sysroot or sysroot.is_relative_to(copy.folder):
         return toolchain
     return replace(toolchain, prefix=(*toolchain.prefix, f"--sysroot={sysroot}"))

@@ -9,10 +9,10 @@ from pathlib import Path
 from flagopt.compiler.commands import Archive, Link, Unit
 from flagopt.host import elf
 from flagopt.host.files import digest
-from flagopt.model.candidate import Flags
+from flagopt.model.command_line import Argument
 from flagopt.model.kept import NOTHING_KEPT, Kept
 from flagopt.project.archives import members
-from flagopt.project.invocations import Invocation, is_source
+from flagopt.project.invocations import Invocation
 from flagopt.project.makers import identity, link_of
 from flagopt.project.private_copy import PrivateCopy
 from flagopt.project.tree import LONG_AGO, is_compiled
@@ -74,13 +74,13 @@ class Tracer:
         return [str(path)]
 
     def _link(self, command: Invocation, name: str, more: list[str]) -> Link:
-        words = (*(word for argument in command.kept for word in self._inputs(command, argument)), *more)
+        words = (*(word for argument in command.replayed.arguments for word in self._inputs(command, argument)), *more)
         return Link(name, command.cwd, words, cxx=command.cxx, pinned=self._pinned(command), kept=self._kept)
 
     def _library(self, name: str, machine: str) -> Path | None:
         named = [path for path in self._copy.tree.rglob(re.sub(r"([*?[])", r"[\1]", name)) if path.is_file()]
         linked = [
-            each for each in self._invocations if each.links and "-shared" in each.argv and each.output().is_file()
+            each for each in self._invocations if each.links and each.line.has("-shared") and each.output().is_file()
         ]
         named += [each.output() for each in linked if name in elf.dynamic(each.made(), "soname")]
         usable = [path for path in named if identity(path.read_bytes()) and elf.machine(path.read_bytes()) == machine]
@@ -97,17 +97,17 @@ class Tracer:
     def _pinned(self, command: Invocation) -> frozenset[str]:
         return pinned_by(command.options).union(self._kept.options)
 
-    def _inputs(self, command: Invocation, argument: Flags) -> Sequence[Input]:
-        if is_source(argument):
-            return [self._unit(command, argument[0])]
-        if argument[0].startswith("-l"):
-            path = _find_library(command, "".join(argument)[2:])
+    def _inputs(self, command: Invocation, argument: Argument) -> Sequence[Input]:
+        if argument.is_source:
+            return [self._unit(command, argument.value)]
+        if argument.name == "-l":
+            path = _find_library(command, argument.value)
         else:
-            path = None if argument[0].startswith("-") else Path(os.path.normpath(command.cwd / argument[0]))
+            path = None if argument.name else Path(os.path.normpath(command.cwd / argument.value))
         if path is None or not path.is_relative_to(self._copy.tree):
-            return argument
+            return argument.words
         if not path.is_file():
-            return [self._by_path[path]] if path in self._by_path else argument
+            return [self._by_path[path]] if path in self._by_path else argument.words
         data = path.read_bytes()
         if data.startswith(b"!<"):
             return self.archive(path)
@@ -115,7 +115,7 @@ class Tracer:
             return [unit]
         if is_compiled(path) and data[16:17] != b"\3":  # A shared library is linked against as it was first built.
             self._stray(path)
-        return argument
+        return argument.words
 
     def _compiled(self, path: Path, data: bytes) -> Unit | None:
         same = self._by_contents.get(digest(data), [])
@@ -131,7 +131,7 @@ class Tracer:
 
 
 def _find_library(command: Invocation, name: str) -> Path | None:
-    folders = [command.cwd / "".join(each)[2:] for each in command.arguments if each[0].startswith("-L")]
-    kinds = (".a",) if "-static" in command.argv else (".so", ".a")
+    folders = [command.cwd / folder for folder in command.line.linker_values("L")]
+    kinds = (".a",) if command.line.has("-static") else (".so", ".a")
     names = [name[1:]] if name.startswith(":") else [f"lib{name}{kind}" for kind in kinds]
     return next((path.resolve() for folder in folders for each in names if (path := folder / each).is_file()), None)

@@ -6,20 +6,20 @@ from dataclasses import replace
 from flagopt.evaluation.attribution import Attributed
 from flagopt.model.candidate import Candidate, Flag
 from flagopt.model.composition import FileFlags, suits_one_file
+from flagopt.model.flags import DEBUG_LEVELS
 from flagopt.space.space import HOT_FILES, Space
 from flagopt.strategies.auto.strategy import Auto
 from flagopt.strategies.history import Observation
 
 _MOST_FLAGS = 5
 """For one file, besides its level, so that a few such files still make a short list."""
-_NEVER = ("-O0", "-Og")
 
 
 class FileSearch:
     def __init__(self, space: Space, sources: Sequence[str], seed: int, timed: bool, noise: float) -> None:
         """`noise` is that of a file's time, as a fraction."""
         flags = (flag for option in space.options for flag in option.flags)
-        own = {*space.meanings, HOT_FILES, *_NEVER}
+        own = {*space.meanings, HOT_FILES, *DEBUG_LEVELS}
         unfit = (f for f in flags if f in own or not all(map(suits_one_file, Candidate.of([f]).settings)))
         self._space = replace(
             space.without(dict.fromkeys(unfit)),

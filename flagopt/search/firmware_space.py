@@ -4,14 +4,15 @@ import re
 from dataclasses import replace
 
 from flagopt.compiler.commands import Link
-from flagopt.compiler.linker import linker_choice
 from flagopt.harness.building import CandidateBuilder
+from flagopt.model.command_line import CommandLine
+from flagopt.model.flags import GC_SECTIONS, LTO, OWN_SECTIONS, stem
 from flagopt.model.platform import Platform
 from flagopt.space.definition import Definition
 from flagopt.space.resolve import fitted_space
 from flagopt.space.space import Space
 
-_FOR_EVERY_COMMAND = ("-ffunction-sections", "-fdata-sections", "-flto")
+_FOR_EVERY_COMMAND = (*OWN_SECTIONS, LTO)
 _NANO = "--specs=nano.specs"
 # GCC refuses nano.specs twice, and it means nothing beside another C library or none.
 _HAS_CHOSEN_A_LIBRARY = re.compile(r".*(nano|picolibc\w*|redlib)\.specs$|-nostdlib$|-nodefaultlibs$|-nolibc$|-lc_nano$")
@@ -19,7 +20,7 @@ _HAS_CHOSEN_A_LIBRARY = re.compile(r".*(nano|picolibc\w*|redlib)\.specs$|-nostdl
 
 def firmware_space(builder: CandidateBuilder, definition: Definition, platform: Platform) -> Space:
     own = builder.own_flags
-    linker = tuple(word for word in linker_choice(own) if word.startswith("-fuse-ld="))
+    linker = tuple(word for word in own if stem(word) == "-fuse-ld")
     space = builder.executor.with_compiler(
         lambda toolchain: fitted_space(
             definition.for_bare_metal(), replace(toolchain, prefix=(*toolchain.prefix, *linker)), platform
@@ -41,5 +42,5 @@ def _given_already(builder: CandidateBuilder) -> list[str]:
     # Under LTO it is the link that compiles, so a flag that only the files have is still worth giving.
     commands = [*(unit.flags for unit in units), *links]
     given = [flag for flag in _FOR_EVERY_COMMAND if links and all(flag in words for words in commands)]
-    collects = links and all("--gc-sections" in ",".join(words).split(",") for words in links)
-    return [*given, "-Wl,--gc-sections"] if collects else given
+    collects = links and all(CommandLine.parse(words).linker_values("gc-sections") for words in links)
+    return [*given, GC_SECTIONS] if collects else given

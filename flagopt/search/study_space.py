@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from flagopt.harness.harness import Harness
-from flagopt.model.candidate import PROFILE_USE, Define, Flag, Flags, Setting, Variable
+from flagopt.model.candidate import Define, Flag, Flags, Setting, Variable
 from flagopt.model.errors import InputError
+from flagopt.model.flags import DEBUG_LEVELS, PROFILE_USE
 from flagopt.model.run import Case
 from flagopt.search.firmware_space import firmware_space
 from flagopt.space.option import Option, Range
@@ -57,7 +58,7 @@ def _with_hot_files(space: Space, hot_files: Sequence[str]) -> Space:
     space = replace(space, options=(*space.options, switch), hot_files=tuple(hot_files))
     for source in hot_files[:_FILES_WITH_OWN_OPTIONS] if len(hot_files) > 1 else ():
         for option in options:
-            flags = {f"{source}: {f}": Flag((f,), source) for f in option.flags if f not in ("-O0", "-Og")}
+            flags = {f"{source}: {f}": Flag((f,), source) for f in option.flags if f not in DEBUG_LEVELS}
             space = _added(space, f"{option.name} for {source}", "per-file", flags)
     return space
 

@@ -9,11 +9,11 @@ from flagopt.analysis.gains import ends
 from flagopt.analysis.reports import stored_report
 from flagopt.formats.json_import import read_export
 from flagopt.model.candidate import Flags
+from flagopt.model.command_line import join_params
 from flagopt.model.errors import InputError
 from flagopt.model.events import Notice, Notify, ignore
 from flagopt.model.goal import Goal
 from flagopt.model.trial import Origin, Status, Trial
-from flagopt.space.option import join_params
 from flagopt.space.space import Space
 from flagopt.store.store import Store
 from flagopt.strategies.prior.effects import measured_effects

@@ -10,7 +10,8 @@ from pydantic import BeforeValidator, Field, model_validator
 from flagopt.host.documents import Table
 from flagopt.host.files import data_folder, file_digest
 from flagopt.model.errors import InputError, unknown
-from flagopt.space.option import LEVEL, PARAM, Option, Range, Safety
+from flagopt.model.flags import LEVEL, PARAM, Safety, safety_of
+from flagopt.space.option import Option, Range
 from flagopt.space.space import Space
 
 DEFAULT_SPACE = "gcc"
@@ -148,6 +149,12 @@ def extend(space: Space, file: SpaceFile, path: Path) -> Space:
         # The last flag may be a pattern, to set one flag against each of several.
         *fixed, last = conflict.flags
         conflicts += [(*fixed, flag) for flag in flags if fnmatchcase(flag, last)]
+    known = {
+        flag: safety
+        for option in options.values()
+        for flag in option.flags
+        if (safety := safety_of(flag)) is not Safety.SAFE and (safety is not option.safety or flag in file.safety)
+    }
     return replace(
         space,
         options=tuple(options.values()),
@@ -155,7 +162,7 @@ def extend(space: Space, file: SpaceFile, path: Path) -> Space:
         bugs={**space.bugs, **{arch: space.bugs.get(arch, ()) + sets for arch, sets in file.bugs.items()}},
         needs={**space.needs, **file.needs},
         features={**space.features, **file.features},
-        caveats={**space.caveats, **file.safety},
+        caveats={**space.caveats, **file.safety, **known},
     )
 
 
@@ -176,10 +183,15 @@ def _option(name: str, table: OptionTable, earlier: Option | None, path: Path) -
     return replace(
         shape,
         group=table.group or inherited.group,
-        safety=table.safety or inherited.safety,
+        safety=_class_of(name, table.safety or inherited.safety),
         arch=table.arch or inherited.arch,
         required=inherited.required,
     )
+
+
+def _class_of(name: str, declared: Safety) -> Safety:
+    """A space file decides only where the table of flags has no objection."""
+    return declared if safety_of(name) is Safety.SAFE else safety_of(name)
 
 
 def classify(option: Option, rules: tuple[Rule, ...]) -> Option:
@@ -187,5 +199,5 @@ def classify(option: Option, rules: tuple[Rule, ...]) -> Option:
     return replace(
         option,
         group=next((rule.group for rule in matching if rule.group), option.group),
-        safety=next((rule.safety for rule in matching if rule.safety), option.safety),
+        safety=_class_of(option.name, next((rule.safety for rule in matching if rule.safety), option.safety)),
     )

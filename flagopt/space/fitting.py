@@ -7,10 +7,11 @@ from itertools import zip_longest
 from typing import Protocol
 
 from flagopt.model.candidate import Flags
+from flagopt.model.flags import PARAM, Safety, stem
 from flagopt.model.platform import Platform
 from flagopt.space.definition import Rule, classify
 from flagopt.space.listing import Listing
-from flagopt.space.option import PARAM, Option, Safety, stem
+from flagopt.space.option import Option
 from flagopt.space.space import Space
 
 

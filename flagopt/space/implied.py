@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from flagopt.model.candidate import Flags
-from flagopt.space.meaning import is_meant
-from flagopt.space.option import join_params, stem
+from flagopt.model.command_line import join_params
+from flagopt.model.flags import Role, stem
 
 # Options that set others, by stem, for GCC and Clang together. A test checks this against what GCC lists.
 _PARTS: Mapping[str, str] = {
@@ -60,7 +60,7 @@ _CLANG_VECTORISES = ("-fvectorize", "-ftree-vectorize", "-fslp-vectorize", "-ftr
 def implied_by(flags: Flags) -> frozenset[str]:
     """The stems of the options that would undo one of `flags`, other than by the same name."""
     flags = join_params(flags)
-    own = {stem(flag) for flag in flags if is_meant(flag)}
+    own = {stem(flag) for flag in Role.DELIBERATE.among(flags)}
     meant = own | {stem(same) for flag in flags for same in _synonyms(flag)}
     related = meant.union(*map(_parts_of, meant))
     related |= {each for name in related for each in _REFINEMENTS.get(name, "").split()}

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from flagopt.space.option import PARAM, Option, Range, stem
+from flagopt.model.flags import PARAM, stem
+from flagopt.space.option import Option, Range
 
 _ENTRY = re.compile(r"^  (-[fm][\w+-]+)(=\S*)?[ \t]*(.*)$", re.MULTILINE)
 _RETIRED = re.compile(r"^  (-[fm][\w+-]+)\s+Does nothing", re.MULTILINE)

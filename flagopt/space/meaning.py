@@ -1,16 +1,10 @@
 """Which of a project's own flags are there for their meaning, and so must never be overridden."""
 
-import re
 from collections.abc import Iterable
 
 from flagopt.model.candidate import Candidate, Flags, Variable
-from flagopt.space.option import stem
+from flagopt.model.flags import Role, stem
 
-# A project turns a pass off because it breaks something, and names a machine because it must run there.
-_MEANT = re.compile(
-    r"-fno-|-m(?!llvm)|-f(wrapv|trapv|stack-|cf-protection|pi[ce]|PI[CE]|fp-contract|float-store|excess-precision)"
-    r"|-f(.*exceptions|.*unwind-tables|.*-math|rtti|signaling-nans|short-|pack-struct|common|keep-)|-(static-)?pie$"
-)
 _ONE_CHOICE = (
     {"-fwrapv", "-ftrapv", "-fstrict-overflow", "-fwrapv-pointer"},
     {"-fpic", "-fPIC", "-fpie", "-fPIE", "-pie", "-static-pie", "-no-pie"},
@@ -18,13 +12,9 @@ _ONE_CHOICE = (
 )
 
 
-def is_meant(flag: str) -> bool:
-    return bool(_MEANT.match(flag))
-
-
 def pinned_by(flags: Iterable[str]) -> frozenset[str]:
     """The stems of the flags that would undo one of these."""
-    stems = {stem(flag) for flag in flags if is_meant(flag)}
+    stems = {stem(flag) for flag in Role.DELIBERATE.among(flags)}
     stems |= {"-march", "-mcpu", "-mfpu"} if stems & {"-march", "-mcpu"} else set()
     return frozenset(stems.union(*(group for group in _ONE_CHOICE if group & stems)))
 

@@ -1,27 +1,12 @@
 """One dimension of a space."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 
-from flagopt.model.candidate import Candidate, Flags, Variable
+from flagopt.model.candidate import Flags
+from flagopt.model.flags import ALLOWABLE as ALLOWABLE
+from flagopt.model.flags import LEVEL, Safety, negation
 
-LEVEL = "-O"
-PARAM = "--param="
 _STEPS = 7
-
-
-class Safety(StrEnum):
-    SAFE = "safe"
-    FAST_MATH = "fast-math"
-    SEMANTICS = "semantics"
-    UNWIND = "unwind"
-    HARDENING = "hardening"
-    THREADS = "threads"
-    ABI = "abi"
-    EXCLUDED = "excluded"
-
-
-ALLOWABLE = (Safety.FAST_MATH, Safety.SEMANTICS, Safety.UNWIND, Safety.HARDENING, Safety.THREADS)
 
 
 @dataclass(frozen=True)
@@ -103,26 +88,6 @@ class Option:
         return bool(self.range and flag == f"{self.name}={value}" and value is not None and value in self.range)
 
 
-def negation(switch: str) -> str:
-    return f"{switch[:2]}no-{switch[2:]}"
-
-
 def number_in(flag: str) -> int | None:
     value = flag.rpartition("=")[2]
     return int(value) if value.removeprefix("-").isdecimal() else None
-
-
-def stem(flag: str) -> str:
-    """What a flag has in common with every flag that overrides it."""
-    if flag.startswith(LEVEL):
-        return LEVEL
-    if flag.startswith(PARAM):
-        return PARAM + flag.removeprefix(PARAM).partition("=")[0]
-    if flag.startswith(("-f", "-m")):
-        return flag[:2] + flag[2:].removeprefix("no-").partition("=")[0]
-    return flag
-
-
-def join_params(argv: Flags) -> Flags:
-    """Spell `--param k=v` as the one flag `--param=k=v`, and join `-mllvm` to what follows it."""
-    return tuple(each.text for each in Candidate.of(argv).settings if not isinstance(each, Variable))

@@ -3,16 +3,19 @@
 from collections.abc import Sequence, Set
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from inspect import getfile
 from pathlib import Path
 
 from flagopt.host.files import cached, file_digest
 from flagopt.model.candidate import Flags
+from flagopt.model.command_line import join_params
 from flagopt.model.errors import InputError, unknown
+from flagopt.model.flags import ALLOWABLE, LEVEL, PARAM, Safety, stem
 from flagopt.model.platform import Platform
 from flagopt.space.definition import Definition, SpaceFile, extend, is_bundled
 from flagopt.space.fitting import Compiler, discover, keep_accepted, keep_listed, keep_runnable
 from flagopt.space.meaning import pinned_by
-from flagopt.space.option import ALLOWABLE, LEVEL, PARAM, Option, Safety, join_params, stem
+from flagopt.space.option import Option
 from flagopt.space.space import Space
 from flagopt.space.stored import dump_space, load_space
 
@@ -34,14 +37,14 @@ def fitted_space(definition: Definition, compiler: Compiler, platform: Platform)
         listing = compiler.listing()
         space = Space(definition.name, ())
         for path, file in bundled:
-            space = extend(space, file, path)
+            space = _pin_and_exclude(extend(space, file, path), file, path)
             if file.discover and listing:
                 space = discover(space, listing, file.rules)
         space = keep_runnable(space, platform) if bundled else space
         space = keep_listed(space, listing) if listing else space
         return dump_space(keep_accepted(space, compiler, space.options, platform.cpu_flag)).encode()
 
-    code = [file_digest(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
+    code = [file_digest(path) for path in (*sorted(Path(__file__).parent.glob("*.py")), Path(getfile(Safety)))]
     models = [file_digest(path) for path, _ in bundled]
     key = (code, models, compiler.identity, platform.arch, platform.cpu, sorted(platform.features))
     space = replace(load_space(cached("spaces", key, fit).read_bytes()), name=definition.name)

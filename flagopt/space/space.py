@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from flagopt.model.candidate import Candidate, Flag, Flags, Setting
+from flagopt.model.command_line import join_params
 from flagopt.model.composition import suits_one_file
-from flagopt.space.option import LEVEL, Option, Safety, join_params, number_in, stem
+from flagopt.model.flags import LEVEL, Safety, stem
+from flagopt.space.option import Option, number_in
 
 Genome = bytes
 """A candidate as strategies see it: for each option in order, an index into its `settings`."""

@@ -5,7 +5,8 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
-from flagopt.model.candidate import PROFILE_USE, Flag, Setting, Variable
+from flagopt.model.candidate import Flag, Setting, Variable
+from flagopt.model.flags import PROFILE_USE
 from flagopt.space.space import Space
 
 

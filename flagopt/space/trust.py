@@ -5,9 +5,10 @@ from collections.abc import Container
 from functools import cache
 
 from flagopt.model.candidate import Candidate
+from flagopt.model.command_line import join_params
 from flagopt.model.errors import InputError
+from flagopt.model.flags import stem
 from flagopt.space.definition import load_definition
-from flagopt.space.option import join_params, stem
 
 _SHAPES_CODE = re.compile(
     r"-O\w*|-g\d?|-s|-static|-(no-)?pie|-pipe|--param=[\w-]+=[\w-]+|-[fm][\w+-]+(=[\w+,:-]+(\.\d[\w+-]*)?)?"

@@ -15,8 +15,8 @@ from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.candidate import BuildSetting, Candidate, Flag
 from flagopt.model.composition import Cost, FileFlags, flags_for, is_for_lto, suits_one_file, timed_metric
 from flagopt.model.events import Notice, Stage, Step, counter
+from flagopt.model.flags import NO_LTO, Role
 from flagopt.model.goal import Goal
-from flagopt.model.kept import NO_LTO
 from flagopt.model.trial import FIRST_COMPOSED, SHORT, Origin, Trial
 from flagopt.search.file_search import FileSearch
 from flagopt.space.space import Space
@@ -42,7 +42,7 @@ class Composer:
         self._attributor = Attributor(self._evaluator)
         self._sources = [unit.name for unit in self._builder.units if unit.tuned and not unit.keeps_level]
         self._ledger: dict[str, dict[FileFlags, Cost]] = defaultdict(dict)
-        self._has_lto = any(word.startswith("-flto") for word in self._builder.own_flags)
+        self._has_lto = any(map(Role.LTO.matches, self._builder.own_flags))
 
     def run(self) -> None:
         done = sum(self._records.statuses().values())

@@ -4,11 +4,12 @@ import shlex
 from dataclasses import dataclass, replace
 
 from flagopt.analysis.front import beats
-from flagopt.compiler.dependencies import linker_scripts
 from flagopt.evaluation.confirmation import remeasured
 from flagopt.formats.exports.base import comment
-from flagopt.model.candidate import PROFILE_USE, Flag
+from flagopt.model.candidate import Flag
+from flagopt.model.command_line import CommandLine
 from flagopt.model.errors import InputError
+from flagopt.model.flags import PROFILE_USE
 from flagopt.model.goal import Metric
 from flagopt.model.run import PROGRAM
 from flagopt.model.trial import Status, Trial
@@ -103,7 +104,7 @@ def replay_script(opened: ReopenedStudy, trial: Trial) -> str:
         raise InputError(
             "--script is for one workload that is built on this machine", "Use: flagopt export --format make"
         )
-    if target.runtime and linker_scripts(builder.first.recipe.ldflags):
+    if target.runtime and CommandLine.parse(builder.first.recipe.ldflags).linker_scripts:
         raise InputError("--script cannot hold a firmware's driver", "Use: flagopt export --verify")
     lines = ['out=$(mkdir -p "${1:-.}" && cd "${1:-.}" && pwd)', *builder.first.script(trial.candidate)]
     runner = target.launcher()

@@ -21,6 +21,7 @@ from flagopt.harness.opening import open_harness
 from flagopt.harness.request import resolve
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.events import Notice, Notify, Stage, Started, Step
+from flagopt.model.flags import LEVEL
 from flagopt.model.report import Report
 from flagopt.model.settings import DEFAULT_TRIALS, Budget, Resources, Settings
 from flagopt.model.study import State, Study, checked_name
@@ -31,7 +32,6 @@ from flagopt.search.loop import Search
 from flagopt.search.study_space import study_space
 from flagopt.search.warm_start import Earlier, earlier_study, warmed
 from flagopt.space.definition import DEFAULT_SPACE, load_definition
-from flagopt.space.option import LEVEL
 from flagopt.space.space import Space
 from flagopt.space.stored import dump_space, load_space
 from flagopt.store.records import FinishedTrial, StudyRecords

@@ -9,15 +9,15 @@ from typing import get_args
 from flagopt.host.source_packages import cached_source
 from flagopt.model.bare_metal import Runtime
 from flagopt.model.candidate import Flags
+from flagopt.model.command_line import CXX_SUFFIXES, SOURCE_SUFFIXES
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.events import Notify
-from flagopt.model.kept import LEVEL_FLAG, Kept
+from flagopt.model.flags import Role
+from flagopt.model.kept import Kept
 from flagopt.model.settings import Settings
 from flagopt.workload.manifest import BuildTable, Linkage, Mode
 from flagopt.workload.paths import expand
 
-CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".cp", ".C", ".CPP")
-SOURCE_SUFFIXES = (".c", ".i", ".s", ".S", *CXX_SUFFIXES)
 _SOURCE = "{source}"
 
 
@@ -94,7 +94,7 @@ def make_recipe(build: BuildTable, folder: Path, manifest: Path, settings: Setti
 
 def _level(given: str, pattern: str, manifest: Path) -> str:
     level = given and f"-O{given.strip().lstrip('-').lstrip('Oo').lower()}"
-    if level and not LEVEL_FLAG.fullmatch(level):
+    if level and not Role.LEVEL.matches(level):
         raise InputError(
             f"'{given}', for {pattern} under 'pin' in {manifest}, is not a level",
             'Give one such as "-O0" or "-Os", or list files that keep the level they have: pin = ["delay.c"]',

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from flagopt.host.files import data_folder
+from flagopt.model.command_line import SOURCE_SUFFIXES
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.events import Notify, ignore
 from flagopt.model.run import Case, Run
@@ -14,7 +15,7 @@ from flagopt.workload import collective_knowledge
 from flagopt.workload.datasets import DATASET, is_dataset
 from flagopt.workload.manifest import FILE_NAME, Manifest, RunTable
 from flagopt.workload.readings import declared_readings
-from flagopt.workload.recipe import SOURCE_SUFFIXES, Recipe, make_recipe
+from flagopt.workload.recipe import Recipe, make_recipe
 from flagopt.workload.runs import make_runs, takes_dataset
 
 EVERY_RUN = "all"

@@ -165,3 +165,17 @@ def test_init_writes_a_manifest_that_works(cli, system):
     assert set(contents(folder)) - set(before) == {folder / "flagopt.toml"}
     assert flagopt.measure_flags(folder, "-Os", "size").front[0].checked
     assert "is there already" in cli("init", folder, code=2).err
+
+
+@pytest.mark.parametrize("options", ["-Wl,-Map=app.map,--cref,--gc-sections", "-Wl,--gc-sections,-Map -Wl,app.map"])
+def test_a_link_that_writes_a_map_keeps_its_other_options(options):
+    def size(linking):
+        rules = f"CFLAGS = -O2 -DANSWER=42\napp: main.o work.o rare.o\n\t$(CC) $^ {linking} -o $@\n"
+        folder = project({"Makefile": rules}, folder=str(len(linking)))
+        with (folder / "rare.c").open("a") as source:
+            source.write("const char spare[900] = {1};\n")
+        result = flagopt.measure_flags(folder, "-Os -ffunction-sections -fdata-sections", "size")
+        assert "whole build" not in notes(result)
+        return result.front[0].values["size"]
+
+    assert size(options) == size("-Wl,--gc-sections") < size("") - 800

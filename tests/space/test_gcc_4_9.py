@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flagopt.model.flags import PARAM, Safety
 from flagopt.space.definition import load_definition
 from flagopt.space.listing import Listing
-from flagopt.space.option import PARAM, Safety
 from flagopt.space.resolve import modelled_space, searched_space
 from flagopt.space.stored import dump_space, load_space
 from tests.support.spaces import violations

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from flagopt.space.option import LEVEL, Option
+from flagopt.model.flags import LEVEL
+from flagopt.space.option import Option
 from flagopt.space.space import Space
 from flagopt.strategies.history import Observation
 from flagopt.strategies.registry import built_in_strategies, strategy_class

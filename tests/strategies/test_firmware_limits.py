@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import pytest
 
+from flagopt.model.flags import LEVEL
 from flagopt.model.goal import MODELLED_TIME, STANDARD_METRICS, Goal
 from flagopt.model.memory import Region
 from flagopt.model.trial import Hazard, Origin, Status, Trial
 from flagopt.search.observing import Observer
-from flagopt.space.option import LEVEL, Option
+from flagopt.space.option import Option
 from flagopt.space.space import Space
 from flagopt.store.records import TrialSummary
 from flagopt.strategies.registry import built_in_strategies, strategy_class

@@ -13,7 +13,6 @@ from string import Template
 from elftools.elf.elffile import ELFFile
 
 from flagopt.compiler.commands import Link, Unit
-from flagopt.compiler.dependencies import linker_scripts
 from flagopt.compiler.linker import FirmwareLinker
 from flagopt.compiler.runtime.program import c_library, start_up_object, stored
 from flagopt.compiler.steps import StepFailed, Steps
@@ -21,19 +20,21 @@ from flagopt.compiler.toolchain import Toolchain
 from flagopt.host import elf
 from flagopt.host.files import scratch_folder
 from flagopt.host.site import HOST
+from flagopt.model.command_line import CXX_SUFFIXES, LINKER, CommandLine
 from flagopt.model.errors import InputError
-from flagopt.workload.recipe import CXX_SUFFIXES, Recipe
+from flagopt.model.flags import NO_LTO
+from flagopt.workload.recipe import Recipe
 
 _SCRIPT = Template(Path(__file__).with_name("driver.ld").read_text())
 _MAIN = "driver_main"
 _MIB = 2**20
 _SECONDS = 600
 # Without LTO the driver stays apart, so that no candidate can win by working out its answer while compiling.
-_DRIVER_FLAGS = ("-O2", "-fno-lto", "-fhosted", "-g0", "-w")
+_DRIVER_FLAGS = ("-O2", NO_LTO, "-fhosted", "-g0", "-w")
 _NO_C_LIBRARY = ("-nostdinc", "-nostdinc++")
 _PRINTS_FLOATS = re.compile(rb"%[-+ #\d.*]*l?[aefgAEFG]")
 _MAY_NOT_PRINT = re.compile(rb"%[-+ #\d.*]*(?:[zjt]|ll)[diuxX]")
-_STRICTNESS = re.compile(r"-Wl,.*(fatal-warnings|orphan-handling)")
+_STRICTNESS = ("fatal-warnings", "orphan-handling")
 
 
 class Driver:
@@ -78,14 +79,14 @@ class Driver:
 
     def link(self, argv: Sequence[str], cwd: Path, image: bytes, steps: Steps) -> bytes:
         """`argv` linked `image`, the real one."""
-        words = [word for word in argv[len(self._toolchain.driver()) :] if not _STRICTNESS.match(word)]
+        line = CommandLine.parse(argv[len(self._toolchain.driver()) :]).without(_STRICTNESS, LINKER)
         # The first definition wins: the driver's over the firmware's, and the runtime's system calls too.
         first = [*self._objects, "-Wl,--allow-multiple-definition", *(f"-Wl,-u,{name}" for name in self._wanted)]
-        if linker_scripts(words):
+        if line.linker_scripts:
             code = ELFFile(io.BytesIO(image))["e_entry"] // _MIB * _MIB + 8 * _MIB
             first += ["-Xlinker", f"--script={stored('driver.ld', _SCRIPT.substitute(code=hex(code)).encode())}"]
         last = [*c_library(cxx=False), f"-Wl,-e,{self._entry}", "-Xlinker", f"-Map={steps.folder / 'driven.map'}"]
-        argv = [*self._toolchain.driver(self._cxx), *first, *words, *last]
+        argv = [*self._toolchain.driver(self._cxx), *first, *line.words, *last]
         return self._linker.link(argv, cwd, steps.folder / "driven", steps, with_map=False).image
 
     def _compile(self, source: Path, like: Unit, folder: Path) -> bytes:

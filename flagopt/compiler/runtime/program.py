@@ -1,23 +1,21 @@
 """An ordinary program, or a library with its driver, linked with a target's runtime."""
 
-import re
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 from flagopt.compiler.commands import Link
 from flagopt.compiler.steps import StepFailed, Steps
-from flagopt.compiler.toolchain import Toolchain, machine_flags
+from flagopt.compiler.toolchain import Toolchain
 from flagopt.host.files import cache_folder, cached, digest, scratch_folder, write_files, write_whole
 from flagopt.host.losses import LOSSES
 from flagopt.host.packages import BARE_METAL_PACKAGES, install_command
 from flagopt.host.site import HOST
 from flagopt.model.bare_metal import SCRIPT, START_UP, Runtime
 from flagopt.model.candidate import Flags
+from flagopt.model.command_line import CommandLine
 from flagopt.model.errors import InputError
+from flagopt.model.flags import Role
 
-_C_LIBRARY = re.compile(r"--sysroot|--config|-isystem|-f(no-)?short-")
-_TAKE_A_WORD = ("--sysroot", "--config", "-isystem")
 _OWN_FLAGS = ("-std=gnu99", "-O2", "-ffunction-sections", "-fdata-sections")
 _LIBRARY = "library.a"
 _SECONDS = 120
@@ -31,9 +29,8 @@ def with_runtime(link: Link, runtime: Runtime | None, toolchain: Toolchain) -> L
             f"the sources include C++, but {toolchain.cc} has no C++ library",
             f"Install it: {install_command(['libstdc++-arm-none-eabi-newlib'])}",
         )
-    words = tuple(word for word in (*link.before, *link.after) if isinstance(word, str))
-    start_up = stored("flagopt-start.o", start_up_object(runtime, toolchain, words, link.cwd))
-    library = stored("libflagopt.a", _built(runtime, toolchain, words, link.cwd, _LIBRARY))
+    start_up = stored("flagopt-start.o", start_up_object(runtime, toolchain, link.words, link.cwd))
+    library = stored("libflagopt.a", _built(runtime, toolchain, link.words, link.cwd, _LIBRARY))
     first = str(start_up), "-nostartfiles", "-T", str(stored(SCRIPT, runtime.files[SCRIPT])), *runtime.ldflags
     return replace(link, after=(*first, *link.after, *c_library(link.cxx, str(library))))
 
@@ -49,8 +46,8 @@ def start_up_object(runtime: Runtime, toolchain: Toolchain, flags: Flags, cwd: P
 
 def _built(runtime: Runtime, toolchain: Toolchain, flags: Flags, cwd: Path, wanted: str) -> bytes:
     """For the machine and the C library that `flags` choose. It is the same code in every trial."""
-    library = (flag for before, flag in pairwise(("", *flags)) if before in _TAKE_A_WORD or _C_LIBRARY.match(flag))
-    chosen = [*dict.fromkeys(machine_flags(flags)), *library]
+    line = CommandLine.parse(flags)
+    chosen = [*dict.fromkeys(line.machine_flags), *Role.LIBRARY_INTERFACE.among(line.texts)]
     sources = [name for name in runtime.files if name.endswith(".c") and (name != START_UP) == (wanted == _LIBRARY)]
 
     def build() -> bytes:

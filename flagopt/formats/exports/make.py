@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from itertools import pairwise
 from pathlib import Path
 
 from flagopt.formats.exports.base import Format
@@ -10,6 +9,7 @@ from flagopt.formats.for_builds.header import header, left_to_the_user
 from flagopt.formats.for_builds.launcher import compiler_names, launcher
 from flagopt.formats.for_builds.point import Point
 from flagopt.model.candidate import Flags
+from flagopt.model.command_line import CommandLine
 from flagopt.model.report import Report
 
 _RULES = Path(__file__).with_name("rules.mk")
@@ -42,13 +42,12 @@ def render(report: Report) -> str:
 
 def _for_a_compile(flags: Flags) -> Flags:
     """A rule may give both CFLAGS and LDFLAGS to one command, and GCC refuses to read a specs file twice."""
-    return tuple(flag for flag in flags if not flag.startswith(("--specs=", "-specs=")))
+    return CommandLine.parse(flags).without(("--specs",)).words
 
 
 def _for_a_link(point: Point) -> Flags:
     """Clang refuses an option of LLVM's that it gets twice, and a link has no use for one."""
-    flags = point.link_flags
-    return tuple(flag for before, flag in pairwise(("", *flags)) if "-mllvm" not in (before, flag))
+    return CommandLine.parse(point.link_flags).without(("-mllvm",)).words
 
 
 def _words(flags: Flags) -> str:

@@ -13,6 +13,7 @@ from pathlib import Path
 from flagopt.formats.for_builds.point import FileRule, Point
 from flagopt.host.files import digest
 from flagopt.model.candidate import Flags
+from flagopt.model.command_line import SOURCE_SUFFIXES, TAKE_A_VALUE
 from flagopt.model.platform import architecture
 
 # The launcher drops what stands between these. Together they leave the preprocessor as it was.
@@ -24,7 +25,7 @@ _PATTERNS = {"arm": "arm[!6]*|thumb*", "aarch64": "aarch64*|arm64*"}
 def launcher(point: Point) -> str:
     """Without a first line."""
     data = flag_functions(point) + _rule_test(point) + f"compiler_names='{' '.join(compiler_names(point))}'\n"
-    rest = f"{check_functions(point)}\n{shipped('launcher.sh')}"
+    rest = f"{check_functions(point)}\n{_word_tests()}\n{shipped('launcher.sh')}"
     return f"{data}edition={digest((data + rest).encode(errors='surrogateescape'))[:16]}\n{rest}"
 
 
@@ -73,6 +74,15 @@ def compiler_names(point: Point) -> list[str]:
 
 def shipped(name: str) -> str:
     return Path(__file__).with_name(name).read_text()
+
+
+def _word_tests() -> str:
+    """The script tells options from inputs as `CommandLine` does."""
+    sources = "|".join(f"*{suffix}" for suffix in (*SOURCE_SUFFIXES, ".ii", ".sx", ".asm"))
+    return (
+        f"is_source() {{ case $1 in -*) false ;; {sources}) ;; *) false ;; esac; }}\n"
+        f"takes_a_word() {{ case $1 in {'|'.join(sorted(TAKE_A_VALUE))}) ;; *) false ;; esac; }}\n"
+    )
 
 
 def _rule_test(point: Point) -> str:

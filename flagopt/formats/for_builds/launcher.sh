@@ -16,19 +16,6 @@ is_listed() {
     return 1
 }
 
-is_source() {
-    case $1 in
-    -*) return 1 ;;
-    *.c | *.cc | *.cpp | *.cxx | *.c++ | *.cp | *.C | *.CPP | *.i | *.ii | *.s | *.S | *.sx | *.asm) return 0 ;;
-    esac
-    return 1
-}
-
-takes_a_word() {
-    case $1 in -o | -x | -MF | -MT | -MQ | -include | -imacros | -T | -Xlinker | -dumpbase) return 0 ;; esac
-    return 1
-}
-
 locate() { source=$(CDPATH='' cd -- "$(dirname -- "$1")" 2>/dev/null && pwd)/${1##*/}; }
 
 # Sets `stop` to the last step that the arguments ask for, `inputs` to whether they name any file, and counts the sources.

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from flagopt.model.flags import DEBUG_LEVELS, NEAREST_LEVEL, SIZE_LEVELS
 from flagopt.space.option import Option, number_in
 from flagopt.space.space import Space
 from flagopt.strategies.history import Genes, Indices
 
 Points = NDArray[np.float32]
-SMALL_LEVELS = ("-Os", "-Oz")
 OWN_CPU = "own CPU"
 
 
@@ -35,7 +35,7 @@ class Encoding:
     def __init__(self, space: Space) -> None:
         options, levels = space.options, space.options[0].flags
         width = max(len(option.settings) for option in options)
-        self.small = np.array([level in SMALL_LEVELS for level in levels])
+        self.small = np.array([level in SIZE_LEVELS for level in levels])
         """By level."""
         self.real = np.zeros((len(levels), len(options), width), bool)
         """By level, option and gene: whether that setting does more than repeat the level."""
@@ -75,8 +75,8 @@ class Encoding:
 def changes(option: Option, flag: str | None, level: str) -> bool:
     if flag is None:
         return False
-    if option.on_at is not None and option.is_switch and level not in ("-O0", "-Og"):
-        return (flag == option.name) != ({"-Ofast": "-O3", "-Oz": "-Os"}.get(level, level) in option.on_at)
+    if option.on_at is not None and option.is_switch and level not in DEBUG_LEVELS:
+        return (flag == option.name) != (NEAREST_LEVEL.get(level, level) in option.on_at)
     return option.required or not (option.range and number_in(flag) == option.range.default)
 
 

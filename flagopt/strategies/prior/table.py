@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flagopt.model.candidate import PROFILE_USE
-from flagopt.space.option import LEVEL, number_in, stem
+from flagopt.model.flags import LEVEL, LTO, NEAREST_LEVEL, PROFILE_USE, SIZE_LEVELS, stem
+from flagopt.space.option import number_in
 from flagopt.space.space import HOT_FILES, Space
 from flagopt.strategies.history import Floats
-from flagopt.strategies.prior.encoding import OWN_CPU, SMALL_LEVELS, Encoding, changes
+from flagopt.strategies.prior.encoding import OWN_CPU, Encoding, changes
 
 TABLE = Path(__file__).with_name("prior.csv")
 """Made by benchmarks/search/prior.py. Effects are on the logarithm, in thousandths; `felt` is in percent."""
@@ -27,7 +27,7 @@ KINDS = {
 }
 LEAST_SPREAD = 0.001
 _UNKNOWN = 0.0, 0.01
-_LIKE = {"-Ofast": "-O3", "-Oz": "-Os", "-flto=thin": "-flto"}
+_LIKE = {**NEAREST_LEVEL, f"{LTO}=thin": LTO}
 # What probes of other programs do not cover, or cover badly: a mean and a spread for time, and for size.
 _GUESSED = {
     "-O0": ((1.2, 0.1), (0.3, 0.1)),
@@ -59,7 +59,7 @@ def _learned_for_firmware() -> dict[str, tuple[float, float]]:
     with CORTEX_M_TABLE.open() as file:
         rows = {row["change"]: (float(row["mean"]) / 1000, float(row["spread"]) / 1000) for row in csv.DictReader(file)}
     # The probes are single files, which LTO can do nothing for.
-    return rows | {"-flto": (-0.03, 0.04)}
+    return rows | {LTO: (-0.03, 0.04)}
 
 
 def prior_for(space: Space, encoding: Encoding, metric: str) -> Prior:
@@ -95,7 +95,7 @@ def chance_of_mattering(space: Space | None, level: str, flag: str) -> float:
     rows = _rows(flag, () if default is None else ("lower" if (number_in(flag) or 0) < default else "higher",))
     if not rows:
         return 0.15
-    return min(0.9, 0.008 + float(rows[0]["felt small" if level in SMALL_LEVELS else "felt"]) / 100)
+    return min(0.9, 0.008 + float(rows[0]["felt small" if level in SIZE_LEVELS else "felt"]) / 100)
 
 
 def likely_effect(flag: str, metric: str) -> float | None:

@@ -8,8 +8,8 @@ from flagopt.guards.rejected import breaches_in, image_of
 from flagopt.guards.undefined import undefined_in
 from flagopt.harness.building import CandidateBuilder
 from flagopt.model.candidate import Candidate, LinkFlag
+from flagopt.model.flags import LTO, stem
 from flagopt.model.trial import Failure, Hazard, Origin, Trial
-from flagopt.space.option import stem
 
 _MOST_HAZARDS, _MOST_BREACHES, _MOST_LINKS = 4, 6, 4
 
@@ -63,7 +63,7 @@ def _priced(builder: CandidateBuilder, candidate: Candidate) -> _Priced | None:
 
 
 def _worded(hazard: Hazard, saving: int, breaches: Sequence[Breach]) -> str:
-    cause = " with ".join("LTO" if flag == "-flto" else flag for flag in hazard.flags)
+    cause = " with ".join("LTO" if flag == LTO else flag for flag in hazard.flags)
     cause += f" without {' '.join(hazard.cures)}" if hazard.cures and saving <= 0 else ""
     amount = f"{'up to ' * any(each.loses_code for each in breaches)}{saving:,} byte{'s' * (saving != 1)}"
     harms: dict[str, list[str]] = {}

@@ -8,10 +8,10 @@ from flagopt.firmware.breakdown import Breakdown
 from flagopt.guards.rejected import Rejected, image_of
 from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Candidate
+from flagopt.model.flags import ALLOWABLE
 from flagopt.model.memory import Part, Region, Saving, Shortfall
 from flagopt.model.trial import Failure, Status, Trial
 from flagopt.search.study_space import study_space
-from flagopt.space.option import ALLOWABLE
 
 _LARGEST = 8
 _OFTEN_SMALLER = (

@@ -18,6 +18,7 @@ from flagopt.harness.request import resolve
 from flagopt.host import process
 from flagopt.host.files import scratch_folder, write_files
 from flagopt.model.candidate import Flags
+from flagopt.model.command_line import CXX_SUFFIXES
 from flagopt.model.errors import FlagoptError
 from flagopt.model.run import PROGRAM, Case, Run
 from flagopt.model.settings import Resources, Settings
@@ -25,7 +26,6 @@ from flagopt.targets.base import RunJob
 from flagopt.targets.folder import lay_out
 from flagopt.workflows.fuzz.fuzzer import Fault
 from flagopt.workload.paths import from_cwd
-from flagopt.workload.recipe import CXX_SUFFIXES
 
 _SANITIZED = ("-O1", "-g", "-fsanitize=address,undefined")
 _FINDING = re.compile(r".*runtime error: .*|AddressSanitizer: (?!failed).*")

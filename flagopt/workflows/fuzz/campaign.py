@@ -14,6 +14,7 @@ from flagopt.harness.harness import Harness
 from flagopt.harness.opening import open_harness
 from flagopt.harness.request import resolve
 from flagopt.host.files import digest, scratch_folder
+from flagopt.model.command_line import SOURCE_SUFFIXES
 from flagopt.model.events import Notify, Started
 from flagopt.model.settings import Budget, Resources, Settings
 from flagopt.search.study_space import study_space
@@ -21,7 +22,6 @@ from flagopt.store.store import KnownFailure, Store
 from flagopt.workflows.fuzz.bug_reports import sanitizer_verdict, write_report
 from flagopt.workflows.fuzz.fuzzer import Fault, Fuzzer, random_candidates
 from flagopt.workflows.reopening import Overrides, usable_settings
-from flagopt.workload.recipe import SOURCE_SUFFIXES
 
 
 @dataclass(frozen=True)

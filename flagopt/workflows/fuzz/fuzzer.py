@@ -13,8 +13,8 @@ from flagopt.analysis.reduction import reduce
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.candidate import Candidate
 from flagopt.model.events import Notice, Stage
+from flagopt.model.flags import DEBUG_LEVELS, LEVEL, stem
 from flagopt.model.trial import Failure, Outcome, Status
-from flagopt.space.option import LEVEL, stem
 from flagopt.space.space import Space
 from flagopt.strategies.prior.encoding import Encoding
 
@@ -40,7 +40,7 @@ class Fault:
 def random_candidates(space: Space, seed: int) -> Iterator[Candidate]:
     """Dense ones, since most faults need several options at once."""
     real, rng = Encoding(space).real, np.random.default_rng(seed % 2**64)
-    odds = np.array([0.15 if level in ("-O0", "-Og") else 1 for level in space.options[0].flags])
+    odds = np.array([0.15 if level in DEBUG_LEVELS else 1 for level in space.options[0].flags])
     while True:
         level = rng.choice(len(odds), p=odds / odds.sum())
         genes = (rng.random(real[level].shape) * real[level]).argmax(1) * (

@@ -9,16 +9,16 @@ from string import Template
 
 from flagopt.host import process
 from flagopt.host.files import scratch_folder
+from flagopt.model.command_line import CXX_SUFFIXES
 from flagopt.project.invocations import Invocation
 from flagopt.workflows.init.naming import is_auxiliary, stem
 from flagopt.workflows.init.products import Kind, Product
 from flagopt.workflows.init.project_folder import DRIVER_FOLDER
 from flagopt.workflows.init.sources import HEADER_SUFFIXES
 from flagopt.workflows.init.trial_build import TrialBuild
-from flagopt.workload.recipe import CXX_SUFFIXES
 
 _TEMPLATE = Path(__file__).with_name("templates") / "driver.c"
-_SHAPE_THE_INTERFACE = ("-D", "-m", "-fshort-", "-fno-rtti", "-fno-exceptions", "-pthread", "--target", "-target")
+_SHAPE_THE_INTERFACE = ("-D", "-m", "-fshort-", "-fno-rtti", "-fno-exceptions", "-pthread", "--target")
 _ONLY_FOR_THE_LIBRARY = re.compile(r"-D(\w*(EXPORT|BUILDING|BUILD_DLL)\w*|PIC|HAVE_CONFIG_H|PACKAGE\w*|NDEBUG)(=|$)")
 _NEEDED_FOR = {b"pow": "-lm", b"sqrt": "-lm", b"sin": "-lm", b"log": "-lm", b"exp": "-lm", b"floor": "-lm"}
 
@@ -39,7 +39,9 @@ def driver_for(library: Product, build: TrialBuild) -> Driver:
     cxx = [each for each in compiles if any(source.endswith(CXX_SUFFIXES) for source in each.sources)]
     model, name = (cxx or compiles)[0], f"{DRIVER_FOLDER}/driver.{'cpp' if cxx else 'c'}"
     folders = _include_folders(model, tree)
-    cflags = [word for each in model.arguments if _shapes_interface("".join(each), tree, bool(cxx)) for word in each]
+    cflags = [
+        word for each in model.line.arguments if _shapes_interface(each.text, tree, bool(cxx)) for word in each.words
+    ]
     headers = _headers(library, [*folders, *(each.cwd / Path(s).parent for each in compiles for s in each.sources)])
     include = ""
     for folder, header in headers[:5]:
@@ -59,8 +61,8 @@ def _shapes_interface(option: str, tree: Path, cxx: bool) -> bool:
 
 
 def _include_folders(invocation: Invocation, tree: Path) -> list[Path]:
-    named = (re.fullmatch(r"(?:-I|-isystem|-iquote)(.+)", "".join(each)) for each in invocation.arguments)
-    folders = dict.fromkeys(Path(os.path.normpath(invocation.cwd / found[1])) for found in named if found)
+    named = invocation.line.values("-I", "-isystem", "-iquote")
+    folders = dict.fromkeys(Path(os.path.normpath(invocation.cwd / name)) for name in named)
     return [folder for folder in folders if not folder.is_relative_to(tree) or _has_headers(folder)]
 
 
@@ -100,7 +102,9 @@ def _ldflags(library: Product, products: Sequence[Product]) -> list[str]:
         return []
     own = {f"-l{each.path.name.partition('.')[0].removeprefix('lib')}" for each in products if not each.is_program}
     links = [link for each in products for link in each.made_by if link.links]
-    flags = [word for link in links for word in link.argv if word.startswith(("-l", "-pthread")) and word not in own]
+    flags = [
+        word for link in links for word in link.line.texts if word.startswith(("-l", "-pthread")) and word not in own
+    ]
     flags += [flag for function, flag in _NEEDED_FOR.items() if re.search(b"\0%bf?\0" % function, library.image)]
     if library.compiler.bare_metal:
         flags += ["--specs=nosys.specs", "-Wl,--gc-sections"]

@@ -53,7 +53,7 @@ class Product:
         """How many of a shared library's functions this program calls. For a static one, whether it links it."""
         if library.kind is Kind.STATIC:
             names = {library.path.name, f"-l{library.path.stem.removeprefix('lib')}"}
-            return any(Path(word).name in names for each in self.made_by for word in each.argv)
+            return any(Path(word).name in names for each in self.made_by for word in each.line.texts)
         return len(self._imported & library._defined)
 
     @cached_property
@@ -89,7 +89,7 @@ def _origin(path: Path, invocations: Sequence[Invocation]) -> tuple[Kind, tuple[
     link = sorted(links, key=lambda each: each.output() == path)[-1:]
     inputs = {Path(os.path.normpath(each.cwd / word)) for each in link for word in each.argv}
     parts = [each for each in compiles if inputs.intersection(map(each.output, each.sources))]
-    is_shared = ".so" in path.suffixes or any("-shared" in each.argv for each in link)
+    is_shared = ".so" in path.suffixes or any(each.line.has("-shared") for each in link)
     return Kind.SHARED if is_shared else Kind.PROGRAM, (*parts, *link)
 
 

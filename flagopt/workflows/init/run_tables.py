@@ -8,13 +8,13 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
+from flagopt.model.command_line import SOURCE_SUFFIXES
 from flagopt.workflows.init.products import Product
 from flagopt.workflows.init.project_folder import ProjectFolder
 from flagopt.workflows.init.project_tests import ProjectTest
 from flagopt.workflows.init.sources import HEADER_SUFFIXES
 from flagopt.workload.manifest import RunTable
 from flagopt.workload.paths import from_cwd, is_inside
-from flagopt.workload.recipe import SOURCE_SUFFIXES
 
 _MOST_FILES_OF_A_FOLDER = 4
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from flagopt.host import process
 from flagopt.host.files import scratch_folder
+from flagopt.model.command_line import CXX_SUFFIXES, SOURCE_SUFFIXES
 from flagopt.workflows.init.naming import is_auxiliary, project_names, stem
 from flagopt.workflows.init.project_folder import ProjectFolder
-from flagopt.workload.recipe import CXX_SUFFIXES, SOURCE_SUFFIXES
 
 HEADER_SUFFIXES = (".h", ".hpp", ".hh", ".hxx")
 _MAIN = re.compile(rb"\bmain\s*\([^;{]*\)[^{}/]*\{")

@@ -12,9 +12,10 @@ from flagopt.compiler.steps import StepFailed, Steps
 from flagopt.host.files import scratch_folder
 from flagopt.host.site import HOST
 from flagopt.model.candidate import Candidate, Flags
+from flagopt.model.command_line import join_params
+from flagopt.model.flags import Role, stem, uses_lto
 from flagopt.project.invocations import Invocation
 from flagopt.project.private_copy import PrivateCopy
-from flagopt.space.option import join_params, stem
 
 _LONGEST_LINE = 700
 
@@ -107,9 +108,9 @@ class Comparison:
 def _flaw(wanted: Flags, given: Flags, part: Unit | Link) -> str | None:
     winning, actual = _winning(wanted), _winning(given)
     # Without LTO, a link has no use for the flags that shape code.
-    compiles = isinstance(part, Unit) or winning.get("-flto", "-fno-lto") != "-fno-lto"
+    compiles = isinstance(part, Unit) or uses_lto(wanted)
     for name, flag in winning.items():
-        for_the_link = flag.startswith(("-Wl,", "-no-pie", "-static", "-fuse-ld", "--specs", "-m")) or flag == "-s"
+        for_the_link = any(role.matches(flag) for role in (Role.LINK_ONLY, Role.LINKER_CHOICE, Role.MACHINE))
         redefined = flag.startswith("-D") and name in actual  # By the build itself, which shows in the text.
         if (compiles or for_the_link) and actual.get(name) != flag and not redefined:
             return f"has {actual[name]} where the point has {flag}" if name in actual else f"lacks {flag}"
