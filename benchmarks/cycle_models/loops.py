@@ -10,9 +10,10 @@ from typing import NamedTuple
 from benchmarks.search.suite import PROGRAMS
 from flagopt.compiler.toolchain import Compilers
 from flagopt.measure.cycles.catalogue import modelled_core
-from flagopt.measure.cycles.decoding import Block, Decoder, Line
+from flagopt.measure.cycles.decoding import Decoder
 from flagopt.measure.cycles.loop_model import LoopModel
-from flagopt.measure.cycles.model import CycleModel
+from flagopt.measure.cycles.model import Block, CycleModel
+from flagopt.measure.cycles.operations import Line
 from flagopt.targets.qemu.emulator import find_emulator, plugin_argument
 
 TRIPLES = {"arm": "arm-linux-gnueabihf", "aarch64": "aarch64-linux-gnu"}

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Sequence
 from functools import cache
 
-from flagopt.measure.cycles.decoding import Line
+from flagopt.measure.cycles.operations import Line
 
 # LLVM 14, which is Debian 12's default, takes the Neoverse N1 for a Cortex-A57.
 _MCA = shutil.which("llvm-mca-19") or "llvm-mca"

@@ -10,7 +10,8 @@ from flagopt.compiler.built import Built
 from flagopt.compiler.toolchain import Compilers
 from flagopt.evaluation.calibration import Calibrator
 from flagopt.harness.harness import Harness
-from flagopt.measure.cycles.catalogue import FIRST_VERSION, modelled_cpus
+from flagopt.measure.cycles.catalogue import modelled_cpus
+from flagopt.measure.cycles.version import FIRST_VERSION
 from flagopt.model.errors import InputError
 from flagopt.model.events import Notice
 from flagopt.model.goal import MODELLED_TIME, SCREENED_CYCLES, Goal, Values

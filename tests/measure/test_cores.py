@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import flagopt
 from flagopt.measure.cycles.catalogue import modelled_core, modelled_cpus
-from flagopt.measure.cycles.decoding import Block
+from flagopt.measure.cycles.model import Block
 from tests.support.kernels import measure
 
 ONE_TRIAL = {"target": "qemu-arm", "trials": 1, "jobs": 1, "strategy": "random", "db": "study.db"}

@@ -1,14 +1,14 @@
-"""A model's version follows its code and its table, so that a study never mixes the cycles of two."""
+"""A model's version follows the cycles that it gives, so that a study never mixes the cycles of two."""
 
-import shutil
-import subprocess
-import sys
+import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-import flagopt
+from flagopt.measure.cycles import catalogue, loop_model
 from flagopt.measure.cycles.catalogue import modelled_core, modelled_cpus
+from flagopt.measure.cycles.cortex_m import model as cortex_m
 
 VERSIONS = {
     "cortex-a7": "794763d2",
@@ -17,37 +17,49 @@ VERSIONS = {
     "cortex-a72": "9815674a",
     "cortex-a76": "87a8849b",
 }
+CORTEX_M_VERSIONS = {
+    None: "57315593",
+    "cortex-m0": "549428f5",
+    "cortex-m0plus": "7a5f8f95",
+    "cortex-m0.small-multiply": "45bfbd72",
+    "cortex-m0plus.small-multiply": "8a81330a",
+    "cortex-m3": "beac90de",
+    "cortex-m4": "e630d09e",
+}
 
 
-def test_stored_studies_still_resume():
-    """After an edit that changes no cycles, add the new version to `_SAME_CYCLES`. After any other, put it here."""
-    assert {cpu: modelled_core("arm", cpu).version for cpu in modelled_cpus("arm")} == VERSIONS
+def fresh_version(arch, cpu):
+    return modelled_core.__wrapped__(arch, cpu).version
 
 
-def changed_by(file, old, new):
-    """The cores whose version is another in a copy of flagopt with this edit."""
-    shutil.copytree(Path(flagopt.__file__).parent, "flagopt")
-    path = Path("flagopt/measure/cycles", file)
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
-    script = "from flagopt.measure.cycles.catalogue import modelled_core\n"
-    script += f"print(*(modelled_core('arm', cpu).version for cpu in {list(VERSIONS)}))"
-    versions = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    return {cpu.removeprefix("cortex-") for cpu, now in zip(VERSIONS, versions, strict=True) if now != VERSIONS[cpu]}
+def test_the_models_have_the_versions_that_stored_studies_hold():
+    for arch in ("arm", "aarch64"):
+        assert {(cpu, modelled_core(arch, cpu).version) for cpu in modelled_cpus(arch)} <= VERSIONS.items()
+    assert {table: cortex_m.version(table) for table in (None, *cortex_m.timings())} == CORTEX_M_VERSIONS
 
 
-@pytest.mark.parametrize(
-    ("file", "old", "new", "cores"),
-    [
-        ("cores/cortex-a53.toml", "load = 3", "load = 4", {"a53"}),
-        ("in_order.py", "cycle += busy - 1", "cycle += busy", {"a7", "a55"}),
-        ("forwarding.py", "range(2)", "range(1)", {"a72", "a76"}),
-        ("arm.py", '"tst", ', "", {"a7", "a53", "a55", "a72", "a76"}),
-    ],
-)
-def test_an_edit_changes_the_version_of_the_models_that_use_it(file, old, new, cores):
-    assert changed_by(file, old, new) == cores
+def test_a_change_to_any_row_of_a_table_makes_a_new_version(monkeypatch):
+    table = tomllib.loads((Path(catalogue.__file__).with_name("cores") / "cortex-a72.toml").read_text())
+    unnoticed = []
+    for group, row in table["timings"].items():
+        slower = table | {"timings": table["timings"] | {group: row | {"unit": "load", "busy": 99}}}
+        monkeypatch.setattr(tomllib, "loads", lambda _, slower=slower: slower)
+        if all(fresh_version(arch, "cortex-a72") == VERSIONS["cortex-a72"] for arch in ("arm", "aarch64")):
+            unnoticed.append(group)
+    assert unnoticed == []
 
 
-def test_comments_docstrings_and_blank_lines_change_no_version():
-    assert not changed_by("pipeline.py", 'an empty pipeline."""', 'nothing."""\n\n        # A comment.')
+@pytest.mark.parametrize("table", ["cortex-m0.small-multiply", "cortex-m3", "cortex-m4"])
+def test_a_change_to_any_timing_of_a_cortex_m_makes_a_new_version(table, monkeypatch):
+    timing = cortex_m.timings()[table]
+    for kind, cycles in timing.cycles.items():
+        monkeypatch.setitem(cortex_m.timings(), table, replace(timing, cycles=timing.cycles | {kind: cycles + 1}))
+        assert cortex_m.version.__wrapped__(table) != CORTEX_M_VERSIONS[table], kind
+
+
+def test_code_that_gives_other_cycles_makes_a_new_version_and_other_code_does_not(monkeypatch):
+    find_loops = loop_model.find_loops
+    monkeypatch.setattr(loop_model, "find_loops", lambda *given: find_loops(*given)[::-1])
+    assert fresh_version("arm", "cortex-a72") == VERSIONS["cortex-a72"]
+    monkeypatch.setattr(loop_model, "find_loops", lambda *given: [x for x in find_loops(*given) if len(x.path) == 1])
+    assert fresh_version("arm", "cortex-a72") != VERSIONS["cortex-a72"]

@@ -1,35 +1,15 @@
 """From the bytes of a block that QEMU ran to its instructions."""
 
 import threading
-from typing import NamedTuple
 
 import capstone
 
 from flagopt.measure.cycles import aarch64, arm
-from flagopt.measure.cycles.pipeline import Instruction
+from flagopt.measure.cycles.operations import Instruction, Line
 
 ORIGIN = 2**30
 """Blocks are decoded as if they began here, or two bytes on, so that equal code reads the same wherever it lies."""
 _UNDECODED = Instruction("alu")
-
-
-class Block(NamedTuple):
-    address: int
-    executions: int
-    length: int
-    """In instructions."""
-    code: bytes
-
-    @property
-    def aligned(self) -> bool:
-        return self.address % 4 == 0
-
-
-class Line(NamedTuple):
-    mnemonic: str
-    operands: str
-    size: int
-    instruction: Instruction
 
 
 class Decoder:

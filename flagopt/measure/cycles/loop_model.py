@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from flagopt.measure.cycles import aarch64_operations, arm_operations
+from flagopt.measure.cycles import aarch64, arm
 from flagopt.measure.cycles.core import Core
-from flagopt.measure.cycles.decoding import ORIGIN, Block, Decoder
+from flagopt.measure.cycles.decoding import ORIGIN, Decoder
 from flagopt.measure.cycles.loops import Loop, Node, find_loops
-from flagopt.measure.cycles.model import CycleModel
+from flagopt.measure.cycles.model import Block, CycleModel
 from flagopt.measure.cycles.operations import Exit, Operation
 
 _FEWEST_PASSES = 8
 _RARE = 100_000
-"""A path is not looked for if the run has this many instructions for each pass of it."""
+"""A loop is ignored if it makes less than one pass for each this many instructions of the run."""
 
 _Code = tuple[bytes, int, bool]
 
@@ -23,15 +23,14 @@ class _Decoded(NamedTuple):
     size: int
     exit: Exit
     cycles: float
-    """By itself."""
+    """Of one execution, outside any loop."""
 
 
 class LoopModel(CycleModel):
     def __init__(self, arch: str, core: Core) -> None:
         self._decoder = Decoder(arch)
         self._core = core
-        self._describe = aarch64_operations.describe if arch == "aarch64" else arm_operations.describe
-        self._exit_of = aarch64_operations.exit_of if arch == "aarch64" else arm_operations.exit_of
+        self._instruction_set = aarch64 if arch == "aarch64" else arm
         self._decoded = lru_cache(maxsize=2**15)(self._decode)
         self._pass_cycles = lru_cache(maxsize=2**12)(self._time_pass)
 
@@ -46,7 +45,7 @@ class LoopModel(CycleModel):
         return [round(10 * each) for each in cycles]
 
     def loops(self, blocks: Sequence[Block]) -> list[Loop]:
-        """With paths of indices into `blocks`."""
+        """The loops of a run. Each path is made of indices into `blocks`."""
         least = max(_FEWEST_PASSES, sum(block.executions * block.length for block in blocks) // _RARE)
         # QEMU may translate an address more than once. The busiest translation stands for it.
         indices = {
@@ -71,10 +70,9 @@ class LoopModel(CycleModel):
 
     def _decode(self, code: _Code) -> _Decoded:
         lines = self._decoder.decode(*code)
-        operations = tuple(self._describe(line) for line in lines)
-        return _Decoded(
-            operations, sum(line.size for line in lines), self._exit_of(lines[-1]), self._core.once(operations)
-        )
+        operations = tuple(self._instruction_set.describe(line) for line in lines)
+        way_out = self._instruction_set.exit_of(lines[-1])
+        return _Decoded(operations, sum(line.size for line in lines), way_out, self._core.once(operations))
 
     def _time_pass(self, path: tuple[_Code, ...]) -> float:
         return self._core.repeated([operation for code in path for operation in self._decoded(code).operations])

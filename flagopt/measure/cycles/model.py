@@ -1,15 +1,26 @@
-"""What every model of a Cortex-A core is."""
+"""The interface of the Cortex-A models: counted blocks of code go in, and cycles come out."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from flagopt.measure.cycles.decoding import Block
+
+class Block(NamedTuple):
+    address: int
+    executions: int
+    length: int
+    """In instructions."""
+    code: bytes
+
+    @property
+    def aligned(self) -> bool:
+        return self.address % 4 == 0
 
 
 class CycleModel(ABC):
     @abstractmethod
     def tenths(self, blocks: Sequence[Block]) -> list[int]:
-        """Of a cycle, for all executions of each block of one run. Whole numbers, so that sums are exact."""
+        """The cost of all executions of each block of one run, in tenths of a cycle so that sums are exact."""
 
     def cycles(self, blocks: Sequence[Block]) -> int:
         return (sum(self.tenths(blocks)) + 5) // 10

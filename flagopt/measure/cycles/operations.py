@@ -1,11 +1,12 @@
-"""An instruction as the cores' tables see it: its row, and when it needs each input."""
+"""What the models know of an instruction: its row in a core's table, its inputs and its results."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, NamedTuple
 
-from flagopt.measure.cycles.pipeline import FLAGS, Instruction
-
+FLAGS = "flags"
+Kind = Literal["alu", "shifted", "load", "store", "multiply", "float", "divide", "branch"]
+"""The rows of the Cortex-A53's table. Those of the other cores are the groups."""
 Group = Literal[
     "nothing",  # nop and it
     "branch",
@@ -55,6 +56,24 @@ _DISPLACED = re.compile(rf"\w+(?::\w+)?(?:, {_CONSTANT})?\](!?)(?:, {_CONSTANT})
 _LAST_CONSTANT = re.compile(rf"(?:^|, ){_CONSTANT}$")
 _SHIFTED_REGISTER = re.compile(r"(?:^|, )([a-z]\w+), (?:lsl|lsr|asr|ror|rrx|[su]xt[bhwx])\b")
 _SMALL_LEFT_SHIFT = re.compile(r"lsl #[1-4]$")
+
+
+class Instruction(NamedTuple):
+    kind: Kind
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+    advances: str | None = None
+    """A base register that is written back. It comes from the ALU, not from memory."""
+    transfers: int = 1
+    """How many registers a load or store moves."""
+    jumps: bool = False
+
+
+class Line(NamedTuple):
+    mnemonic: str
+    operands: str
+    size: int
+    instruction: Instruction
 
 
 class Access(NamedTuple):

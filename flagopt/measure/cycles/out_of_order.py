@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from flagopt.measure.cycles.core import Core, Timed
-from flagopt.measure.cycles.forwarding import forwarded_stores
 from flagopt.measure.cycles.operations import Operation
 
 _SETTLING_PASSES = 3
 _MEASURED_PASSES = 6  # A whole number of rounds of a chain that takes one, two or three passes to close.
+_Value = tuple[object, int]
 
 
 class OutOfOrder(Core):
@@ -18,7 +18,7 @@ class OutOfOrder(Core):
 
     def repeated(self, loop: Sequence[Operation]) -> float:
         timed = [self._timed(operation) for operation in loop]
-        for load, store in forwarded_stores(loop).items():
+        for load, store in _forwarded_stores(loop).items():
             place = f"stored by {store}"
             timed[store] = timed[store]._replace(writes=(place,))
             timed[load] = timed[load]._replace(reads=(*timed[load].reads, (place, 0)))
@@ -67,3 +67,45 @@ def _follow_chains(timed: Sequence[Timed], ready: dict[str, int]) -> int:
         if start + latency > last:
             last = start + latency
     return last
+
+
+def _forwarded_stores(loop: Sequence[Operation]) -> dict[int, int]:
+    """For each load that reads what a store of this pass or the last one wrote, the index of that store.
+
+    Without this, a variable that is kept in memory would have no dependency chain, and spilling it would look faster.
+    Addresses are compared by value numbering: a value is an unknown plus a constant.
+    """
+    if not any(operation.group.startswith("store") for operation in loop):
+        return {}
+    values: dict[str, _Value] = {}
+    numbers: dict[object, int] = {}
+    stored: dict[object, tuple[int, object]] = {}
+    found: dict[int, int] = {}
+
+    def value(register: str) -> _Value:
+        return values.get(register, (register, 0))
+
+    def result(*how: object) -> _Value:
+        return numbers.setdefault(how, len(numbers)), 0
+
+    for _ in range(2):
+        found.clear()
+        for index, operation in enumerate(loop):
+            inputs: object = tuple(value(register) for register, _ in operation.reads)
+            if (access := operation.access) and access.registers:
+                (base, offset), *indices = map(value, access.registers)
+                place = (base, offset + access.displacement, *indices)
+                if operation.group.startswith("store"):
+                    stored[place] = index, inputs
+                elif place in stored:
+                    found[index], inputs = stored[place]
+                if operation.advances:
+                    moved = result(operation.text, place) if access.step is None else (base, offset + access.step)
+                    values[operation.advances] = moved
+            if operation.adds is not None and operation.writes and len(operation.reads) == 1:
+                base, offset = value(operation.reads[0][0])
+                values[operation.writes[0]] = base, offset + operation.adds
+            else:
+                for register in operation.writes:
+                    values[register] = result(operation.text, register, inputs)
+    return found

@@ -1,61 +1,53 @@
-"""The version of a cycle model, derived from its table and its code, so that nobody has to remember to raise it.
+"""A cycle model's version, which is a digest of the cycles that it gives for a fixed corpus.
 
-The code is read as a syntax tree, so comments, docstrings and layout do not count. Any other edit does.
+So a change of behaviour, in a table, the code or Capstone, makes a new version, and a refactoring does not.
 """
 
-import ast
-import inspect
 import json
-import sys
-from functools import cache
-
-import capstone
+from collections.abc import Callable
+from pathlib import Path
 
 from flagopt.host.files import digest
+from flagopt.measure.cycles.model import Block
 
-_PACKAGE = __name__.rpartition(".")[0]
-
-
-def model_version(table: object, *code: type) -> str:
-    """`table` is plain data. The code is the modules that define `code`, and those of this package that they import."""
-    decoder = capstone.cs_version()[0]
-    modules = tuple(each.__module__ for each in code)
-    return digest(json.dumps([table, decoder, _code_digest(modules)], sort_keys=True).encode())[:8]
-
-
-@cache
-def _code_digest(roots: tuple[str, ...]) -> str:
-    trees: dict[str, ast.Module] = {}
-    waiting = list(roots)
-    while waiting:
-        if (name := waiting.pop()) not in trees:
-            trees[name] = ast.parse(inspect.getsource(sys.modules[name]))
-            waiting += _imported(trees[name])
-    return digest(ascii([_outline(trees[name]) for name in sorted(trees)]).encode())
-
-
-def _imported(tree: ast.Module) -> list[str]:
-    """The modules of this package that `tree` imports, other than this one."""
-    names = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            for alias in node.names:
-                submodule = f"{node.module}.{alias.name}"
-                names.append(submodule if submodule in sys.modules else str(node.module))
-    return [name for name in names if name.startswith(_PACKAGE) and name != __name__]
+_INSTRUCTION_SETS = {"arm": ("arm", "thumb"), "aarch64": ("aarch64",), "cortex-m": ("thumb",)}
+FIRST_VERSION = "814e79ac"
+"""The Cortex-A53's, from when that was the only model."""
+_STORED_AS = {
+    "3d6cc9f5": "794763d2",  # cortex-a7, arm
+    "c832154b": FIRST_VERSION,  # cortex-a53, arm
+    "64e2e6c3": FIRST_VERSION,  # cortex-a53, aarch64
+    "7299fabf": "ab9817e3",  # cortex-a55, arm
+    "89331a9c": "ab9817e3",  # cortex-a55, aarch64
+    "836737e1": "9815674a",  # cortex-a72, arm
+    "0bc92e18": "9815674a",  # cortex-a72, aarch64
+    "06ce72be": "87a8849b",  # cortex-a76, arm
+    "c24c707f": "87a8849b",  # cortex-a76, aarch64
+    "5e3393de": "57315593",  # a Cortex-M with no model
+    "a3ae2d58": "549428f5",  # cortex-m0
+    "24475169": "7a5f8f95",  # cortex-m0plus
+    "d1aabc5c": "45bfbd72",  # cortex-m0.small-multiply
+    "e9a52d1c": "8a81330a",  # cortex-m0plus.small-multiply
+    "9a547d57": "beac90de",  # cortex-m3
+    "ed59a86f": "e630d09e",  # cortex-m4
+}
+"""Studies already hold these names for the models that give these digests."""
 
 
-def _outline(node: object) -> object:
-    """Unlike `ast.dump`, this leaves out empty fields, of which each Python adds some."""
-    if isinstance(node, list):
-        return [_outline(each) for each in node if not _is_docstring(each)]
-    if not isinstance(node, ast.AST):
-        return node
-    fields = ((name, _outline(value)) for name, value in ast.iter_fields(node))
-    return [type(node).__name__, *((name, value) for name, value in fields if value is not None and value != [])]
+def model_version(arch: str, price: Callable[[list[Block]], object]) -> str:
+    """`price` gives the model's figures for the blocks of one run, as plain data."""
+    found = digest(json.dumps([price(run) for run in _corpus(arch)]).encode())[:8]
+    return _STORED_AS.get(found, found)
 
 
-def _is_docstring(node: object) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+def _corpus(arch: str) -> list[list[Block]]:
+    lines = (line.partition("#")[0].split() for line in Path(__file__).with_name("corpus.txt").read_text().splitlines())
+    return [_blocks(words[1:]) for words in lines if words and words[0] in _INSTRUCTION_SETS[arch]]
+
+
+def _blocks(words: list[str]) -> list[Block]:
+    blocks, address = [], 0x1000
+    for executions, length, code in (word.split(":") for word in words):
+        blocks.append(Block(address, int(executions), int(length), bytes.fromhex(code)))
+        address += len(blocks[-1].code)
+    return blocks

@@ -1,20 +1,18 @@
 """The target `cortex-m`."""
 
-import re
 import signal
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from flagopt.host import process
-from flagopt.host.files import digest, require_room, scratch_folder
+from flagopt.host.files import require_room, scratch_folder
 from flagopt.host.packages import BARE_METAL_GCC, host_architecture
 from flagopt.measure.cycles.cortex_m.decoding import split
-from flagopt.measure.cycles.cortex_m.model import CortexMModel, Visit, timings
-from flagopt.measure.cycles.version import model_version
+from flagopt.measure.cycles.cortex_m.model import CortexMModel, Visit, timings, version
 from flagopt.model.bare_metal import Runtime
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.goal import INSTRUCTIONS, MODELLED_TIME
@@ -90,7 +88,7 @@ class CortexMTarget(Target):
             "CPU": self._core.name,
             "clock": f"{chip.hertz / 1e6:g} MHz" if chip.hertz else "",
             "flash": flash,
-            "cycle model": _version(self._core.timing),
+            "cycle model": version(self._core.timing),
         }
 
     def prepare(self, tools: Tools) -> None:
@@ -157,11 +155,3 @@ class CortexMTarget(Target):
 @cache
 def _runtime_files() -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in sorted((_HERE / "runtime").iterdir())}
-
-
-@cache
-def _version(table: str | None) -> str:
-    """The start-up code is timed too, and the machine says where blocks end."""
-    text = b"".join([*_runtime_files().values(), (_HERE / "machine/counts.c").read_bytes()])
-    code = digest(re.sub(rb"(?s)/\*.*?\*/|\s", b"", text))
-    return model_version([table and asdict(timings()[table]), code], CortexMModel)

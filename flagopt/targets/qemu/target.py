@@ -11,7 +11,7 @@ from flagopt.host import process
 from flagopt.host.files import require_room, scratch_folder
 from flagopt.host.packages import host_architecture
 from flagopt.measure.cycles.catalogue import modelled_core, modelled_cpus
-from flagopt.measure.cycles.decoding import Block
+from flagopt.measure.cycles.model import Block
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.goal import INSTRUCTIONS, MODELLED_TIME
 from flagopt.model.platform import Platform

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flagopt.measure.cycles.cortex_m.decoding import Instruction, decode
+from flagopt.measure.cycles.model import Block
+from flagopt.measure.cycles.version import model_version
 
 _LATE_RESULTS = ("float_arithmetic", "float_multiply_accumulate", "float_divide")
 _NOTHING = Instruction("other", 0)
@@ -28,7 +30,7 @@ class Visit(NamedTuple):
 
     times: int
     flash_reads: int
-    """Words of data, over all those times."""
+    """How many words of data it read from flash, over all those times."""
     in_flash: bool
     code: bytes
     before: bytes
@@ -41,6 +43,19 @@ def timings() -> dict[str, Timing]:
     return {name: Timing(**table) for name, table in tables.items()}
 
 
+@cache
+def version(table: str | None) -> str:
+    """The same for every chip, since a study stores its wait states separately."""
+    models = [CortexMModel(timings()[table], wait_states, 4) for wait_states in (0, 3)] if table else []
+
+    def price(blocks: list[Block]) -> list[float]:
+        ways_in = (b"", *(block.code for block in blocks))
+        visits = [Visit(1, 1, True, block.code, before) for block in blocks for before in ways_in]
+        return [float(model.cycles(visit)) for model in models for visit in visits]
+
+    return model_version("cortex-m", price)
+
+
 class CortexMModel:
     def __init__(self, timing: Timing, wait_states: int, flash_bytes: int) -> None:
         """Flash delivers `flash_bytes` at a time, every `wait_states` + 1 cycles."""
@@ -48,7 +63,7 @@ class CortexMModel:
         self._once = lru_cache(maxsize=2**15)(self._cycles_once)
 
     def cycles(self, visit: Visit) -> float:
-        """A fraction can only be over a power of two, so that a sum is exact in any order."""
+        """Any fraction has a power of two as its denominator, so that a sum is exact in any order."""
         waits = self._wait_states if visit.in_flash else 0
         return visit.times * self._once(visit.code, visit.before, waits) + visit.flash_reads * self._wait_states
 
