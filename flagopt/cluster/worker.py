@@ -12,17 +12,16 @@ from flagopt.compiler.builder import Builder
 from flagopt.compiler.built import BuildRequest, Built
 from flagopt.compiler.toolchain import Compilers, Toolchain, find_toolchain
 from flagopt.host import process
-from flagopt.host.files import scratch_folder, sweep_scratch
-from flagopt.host.losses import LOSSES
-from flagopt.host.mirroring import Mirror
-from flagopt.host.site import Host
+from flagopt.host.files import remove_stale_scratch, scratch_folder
+from flagopt.host.needed_files import NEEDED_FILES
+from flagopt.host.site import Host, Mirror
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.run import Execution
 from flagopt.model.trial import Failure
 from flagopt.project.registry import open_build
 from flagopt.targets.base import RunJob, Target, TargetRequest
 from flagopt.targets.registry import open_target
-from flagopt.targets.runner.local import away_from_timing
+from flagopt.targets.runner.local import between_timings
 from flagopt.workload.recipe import Recipe
 
 _DESCRIBED = ("compiler", "runtime", "platform", "metrics", "refusals", "open_ended", "exact", "profiles", "facts")
@@ -45,7 +44,7 @@ class _MirroredHost(Host):
         self._mirror = mirror
 
     def mirror(self, folder: Path, files: object) -> Path:
-        return self._mirror.twin(folder)
+        return self._mirror.copy_of(folder)
 
     def run(
         self,
@@ -62,7 +61,7 @@ class _MirroredHost(Host):
 
 class Session:
     def __init__(self) -> None:
-        sweep_scratch()
+        remove_stale_scratch()
         self.stack, self._lock = ExitStack(), threading.RLock()
         self._folder = self.stack.enter_context(scratch_folder())
         self._targets: dict[TargetRequest, Target] = {}
@@ -80,12 +79,12 @@ class Session:
         self._setup, self._compiler = setup, replace(same, prefix=wanted.prefix)
         self._mirror = Mirror(self._folder, setup.files)
         for folder in (recipe.folder for recipe in setup.recipes):
-            self._mirror.twin(folder).mkdir(parents=True, exist_ok=True)
+            self._mirror.copy_of(folder).mkdir(parents=True, exist_ok=True)
         for path, file in setup.files.items():
-            unpack(self._mirror.twin(path), file)
+            unpack(self._mirror.copy_of(path), file)
 
     def build(self, workload: int, request: BuildRequest) -> Built | Failure:
-        with away_from_timing() if self._setup.times_on_workers else nullcontext():
+        with between_timings() if self._setup.times_on_workers else nullcontext():
             with self._lock:
                 if workload not in self._builders:
                     self._builders[workload] = self._builder(self._setup.recipes[workload])
@@ -100,13 +99,16 @@ class Session:
         target = self._target(request, prepared=True)
         if differing := next((name for name in facts if target.facts.get(name) != facts[name]), None):
             raise Unfit(f"its {differing} is '{target.facts.get(differing)}', and the study's is '{facts[differing]}'")
-        inputs = {name: self._mirror.twin(path) for name, path in job.run.inputs.items()}
+        inputs = {name: self._mirror.copy_of(path) for name, path in job.run.inputs.items()}
+        job = replace(job, run=replace(job.run, inputs=inputs))
         with target.reserved():
-            return LOSSES.despite(lambda: target.execute(replace(job, run=replace(job.run, inputs=inputs))))
+            return NEEDED_FILES.retry_on_deletion(
+                lambda: target.execute(replace(job, run=replace(job.run, inputs=inputs)))
+            )
 
     def take(self, files: Mapping[Path, ShippedFile]) -> None:
         for path, file in files.items():
-            unpack(self._mirror.twin(path), file)
+            unpack(self._mirror.copy_of(path), file)
 
     def cannot_load(self, request: TargetRequest, execution: Execution) -> str | None:
         return self._target(request, prepared=True).cannot_load(execution)
@@ -119,7 +121,7 @@ class Session:
 
     def _builder(self, recipe: Recipe) -> Builder:
         if own := recipe.own:  # A project is built from its copy here. Plain sources keep their paths, for __FILE__.
-            twin = self._mirror.twin
+            twin = self._mirror.copy_of
             recipe = replace(recipe, folder=twin(recipe.folder.resolve()), own=replace(own, root=twin(own.root)))
         return open_build(recipe, self._compiler, self._setup.metrics, self.stack).builder
 

@@ -25,7 +25,7 @@ from flagopt.firmware.firmware import Firmware
 from flagopt.firmware.linking import LinkReport, overflow_in, watched_link
 from flagopt.host import elf
 from flagopt.host.files import digest
-from flagopt.host.losses import LOSSES
+from flagopt.host.needed_files import NEEDED_FILES
 from flagopt.host.site import Site
 from flagopt.model.candidate import Flags
 from flagopt.model.run import PROGRAM, Program
@@ -58,7 +58,7 @@ class Builder:
         self._lock = threading.Lock()
 
     def build(self, request: BuildRequest, site: Site | None = None) -> Built | Failure:
-        return LOSSES.despite(lambda: self._build_once(request, site or self.toolchain.site))
+        return NEEDED_FILES.retry_on_deletion(lambda: self._build_once(request, site or self.toolchain.site))
 
     def _build_once(self, request: BuildRequest, site: Site) -> Built | Failure:
         with site.scratch() as folder:

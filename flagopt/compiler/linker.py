@@ -29,12 +29,12 @@ class FirmwareLinker:
         argv += ["-Xlinker", f"-Map={map_file}"] if with_map or any(map(_WRITES_TO_STDOUT.search, argv)) else []
         # Linking strictly first would cost a second link for each overflow, and under LTO that is most of a build.
         finished = steps.run([*argv, "-Wl,--noinhibit-exec"], cwd)
-        said = finished.complaint
+        said = finished.error_text
         warnings_are_fatal = "warning" in said and any("fatal-warnings" in word for word in argv)
         if (errors_in(said) or warnings_are_fatal) and not overflow_in(said):
             finished = steps.run(argv, cwd)
         text = steps.site.read(map_file).decode(errors="replace") if with_map else ""
-        return LinkReport(finished.output, finished.complaint, text, steps.site.read(output))
+        return LinkReport(finished.output, finished.error_text, text, steps.site.read(output))
 
     def _takes_our_options(self, argv: Sequence[str], cwd: Path, steps: Steps) -> bool:
         choice = linker_choice(argv)

@@ -36,16 +36,16 @@ class Steps:
         self.cpu_seconds += finished.cpu_seconds
         if finished.code:
             finished.require_started()
-            if _NO_ROOM.search(finished.complaint):
+            if _NO_ROOM.search(finished.error_text):
                 raise disk_full(self.folder.parent)
             raise StepFailed(self._diagnose(finished))
-        self.said.append(finished.complaint)
+        self.said.append(finished.error_text)
         return finished
 
     def _diagnose(self, finished: process.Finished) -> Failure:
         if finished.timed_out:
             return Failure(Status.COMPILE_TIMEOUT, f"stopped after {self.timeout:.0f} s")
-        said = finished.complaint
+        said = finished.error_text
         if "error" not in said.lower():  # Ninja passes the compiler's messages to stdout.
             said = f"{finished.output[-20000:]}\n{said}".strip()
         lines = said.replace(f"{self.folder}/", "").splitlines()

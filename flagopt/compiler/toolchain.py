@@ -8,7 +8,7 @@ from pathlib import Path
 
 from flagopt.host import process
 from flagopt.host.files import cached, file_digest, file_identity, scratch_folder
-from flagopt.host.losses import LOSSES
+from flagopt.host.needed_files import NEEDED_FILES
 from flagopt.host.packages import BARE_METAL_GCC, TRIPLES, compiler_packages, host_architecture, install_command
 from flagopt.host.site import HOST, Site
 from flagopt.model.candidate import Flags
@@ -130,7 +130,7 @@ class Toolchain:
             finished = self.site.run(argv, cwd=folder, env=compiler_environment(folder))
             if finished.code == 0 and not finished.stderr:
                 return None
-        return re.sub(r"(?m)^\S*: (error: |warning: )?", "", finished.complaint) or "it fails without a message"
+        return re.sub(r"(?m)^\S*: (error: |warning: )?", "", finished.error_text) or "it fails without a message"
 
     def libraries(self) -> Path | None:
         """The folder whose `lib` holds this compiler's C library: what QEMU needs as `-L`."""
@@ -148,14 +148,14 @@ class Toolchain:
                 finished = HOST.run(argv, cwd=folder, env=compiler_environment(folder))
                 if finished.code:
                     raise InputError(
-                        f"{self.cc} cannot build flagopt's {source.name}:\n{finished.complaint[-600:]}",
+                        f"{self.cc} cannot build flagopt's {source.name}:\n{finished.error_text[-600:]}",
                         f"Is its C library there? Try: {install_command(compiler_packages(self.arch))}",
                     )
                 return (folder / "tool").read_bytes()
 
         tool = cached("tools", (file_identity(self.cc), file_digest(source), (*self.prefix, *flags)), compile_it)
         tool.chmod(0o755)
-        return LOSSES.hold(tool)
+        return NEEDED_FILES.hold(tool)
 
 
 def find_toolchain(arch: str | None, cc: str | None = None, cxx: bool = False, site: Site = HOST) -> Toolchain:
@@ -201,12 +201,12 @@ def _identify(cc: str, cxx: bool, site: Site, prefix: Flags = ()) -> Toolchain:
     macros = dict(re.findall(r"(?m)^#define (\w+) (\d+)$", answer.output))
     name = "clang" if "__clang_major__" in macros else "gcc"
     numbers = [macros.get(each, "") for each in _VERSION_MACROS[name]]
-    triple = re.search(r"(?m)^Target: (\S+)", answer.complaint)
+    triple = re.search(r"(?m)^Target: (\S+)", answer.error_text)
     if not (all(numbers) and triple):
         raise InputError(
             f"'{cc}' is not GCC or Clang", "Give --cc a driver such as gcc, clang or arm-linux-gnueabihf-gcc."
         )
-    version, said = ".".join(numbers), re.search(r"(?m)^.*\b(?:gcc|clang) version \d.*", answer.complaint)
+    version, said = ".".join(numbers), re.search(r"(?m)^.*\b(?:gcc|clang) version \d.*", answer.error_text)
     linker = _cxx_driver(cc, architecture(triple[1]), site) if cxx else cc
     # One flag set goes to both compiling and linking, and Clang would warn of what each leaves unused.
     prefix += ("-Qunused-arguments",) if name == "clang" else ()

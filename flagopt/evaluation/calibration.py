@@ -18,7 +18,7 @@ from flagopt.model.trial import Failure, Phase, Sample
 from flagopt.targets.base import RunJob, Target
 from flagopt.targets.meter import Meter
 from flagopt.targets.pool import Pool
-from flagopt.workload.outputs import abnormal_end, judge, last_words
+from flagopt.workload.outputs import abnormal_end, judge, stderr_tail
 from flagopt.workload.varying_output import varying_output_error
 
 SAMPLE_SECONDS = 0.05
@@ -122,7 +122,7 @@ class Calibrator:
         execution = execute(target, RunJob.of(program, run, run.timeout or FIRST_RUN_SECONDS, 1, energy))[0]
         what = f"the reference build, run on {target.name} as '{shlex.join(['program', *run.args])}',"
         if execution.code and (fix := target.cannot_load(execution)):
-            raise InputError(f"{target.name} cannot load the program{last_words(execution)}", fix)
+            raise InputError(f"{target.name} cannot load the program{stderr_tail(execution)}", fix)
         if failure := abnormal_end(execution):
             longer = f"If it needs longer, set timeout under [run.{run.name}]."
             fix = longer if execution.timed_out else f"Check the program, and the args and inputs of [run.{run.name}]."
@@ -130,7 +130,7 @@ class Calibrator:
         complains = execution.stderr.strip() or not (execution.stdout or any(execution.files.values()))
         if execution.code != (run.exit_status or 0) and (complains or run.exit_status is not None):
             raise InputError(
-                f"{what} ended with exit status {execution.code}{last_words(execution)}",
+                f"{what} ended with exit status {execution.code}{stderr_tail(execution)}",
                 f"Check the args and inputs of [run.{run.name}]. If that is right, add: exit-status = {execution.code}",
             )
         if missing := next((name for name, data in execution.files.items() if data is None), None):

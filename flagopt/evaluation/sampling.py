@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from flagopt.compiler.built import Built
 from flagopt.evaluation.clocks import reads_clock
-from flagopt.host.losses import LOSSES
+from flagopt.host.needed_files import NEEDED_FILES
 from flagopt.model.errors import FlagoptError, TargetDown
 from flagopt.model.goal import TIMED, Goal, Values, combined
 from flagopt.model.run import Case, Execution, Program
@@ -32,7 +32,7 @@ _STALE_DRIFT_SECONDS = 300
 def execute(target: Target, job: RunJob) -> list[Execution]:
     """Run, and take the metrics that the program reports out of its output and into its values."""
     executions = []
-    for execution in LOSSES.despite(lambda: target.execute(job)):
+    for execution in NEEDED_FILES.retry_on_deletion(lambda: target.execute(job)):
         execution, reported = take_readings(execution, job.run.readings)
         values = dict(execution.values)
         if any(reading.metric == "time" for reading in job.run.readings):

@@ -18,7 +18,7 @@ from flagopt.harness.projects import Recorder
 from flagopt.harness.request import MAX_JOBS, Request
 from flagopt.harness.targets import join_cluster, open_targets, target_instead
 from flagopt.host import process
-from flagopt.host.files import sweep_scratch
+from flagopt.host.files import remove_stale_scratch
 from flagopt.model.candidate import Define
 from flagopt.model.events import Notice
 from flagopt.model.settings import Settings
@@ -30,7 +30,7 @@ from flagopt.workload.workload import Workload
 
 @contextmanager
 def open_harness(request: Request) -> Iterator[Harness]:
-    sweep_scratch()
+    remove_stale_scratch()
     with ExitStack() as stack:
         yield _opened(request, stack)
 

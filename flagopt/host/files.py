@@ -14,12 +14,12 @@ from pathlib import Path
 
 import platformdirs
 
-from flagopt.host.losses import LOSSES
+from flagopt.host.needed_files import NEEDED_FILES
 from flagopt.model.errors import FlagoptError, InputError
 
 _SCRATCH_PREFIX = "flagopt-scratch-"
 KEPT_SCRATCH = ".kept"
-"""Ends the name of a scratch folder that waits for the next command."""
+"""The suffix of a scratch folder that is kept for the next command to use."""
 _KEPT_SECONDS = 3600
 
 
@@ -103,7 +103,7 @@ def scratch_folder() -> Iterator[Path]:
 
 @contextmanager
 def held_scratch(folder: Path) -> Iterator[None]:
-    """A scratch folder is locked while in use, so that `sweep_scratch` can tell it from litter."""
+    """A scratch folder is locked while in use, so that `remove_stale_scratch` leaves it alone."""
     lock = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_SH)
@@ -115,10 +115,10 @@ def held_scratch(folder: Path) -> Iterator[None]:
     finally:
         os.close(lock)
         if not folder.exists():
-            LOSSES.note(folder)
+            NEEDED_FILES.note_deletion(folder)
 
 
-def sweep_scratch() -> None:
+def remove_stale_scratch() -> None:
     """Remove the scratch folders that a killed flagopt left behind."""
     for folder in Path(tempfile.gettempdir()).glob(f"{_SCRATCH_PREFIX}*"):
         with suppress(OSError):
@@ -140,6 +140,6 @@ def disk_full(folder: Path) -> FlagoptError:
 
 
 def require_room(folder: Path) -> None:
-    """Called before blaming a candidate, which must not pay for a full disk."""
+    """Call this before recording a failure, so that a full disk is not taken for a fault of the candidate."""
     if shutil.disk_usage(folder).free < 2**20:
         raise disk_full(folder.parent)

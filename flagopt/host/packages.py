@@ -1,4 +1,4 @@
-"""The system packages that flagopt leans on, by their names in Debian and Ubuntu."""
+"""The system packages that flagopt needs, by their names in Debian and Ubuntu."""
 
 import os
 import platform

@@ -42,14 +42,14 @@ class Finished:
         return self.stdout.decode(errors="replace")
 
     @property
-    def complaint(self) -> str:
+    def error_text(self) -> str:
         return self.stderr.decode(errors="replace").strip()
 
     def require_started(self) -> None:
-        """For a tool of flagopt's own, whose absence says nothing of a candidate."""
-        if self.code in (126, 127) and self.complaint.startswith(_NOT_STARTED):
+        """Raise if the program could not be started. A missing tool is no fault of a candidate."""
+        if self.code in (126, 127) and self.error_text.startswith(_NOT_STARTED):
             raise FlagoptError(
-                f"cannot start {self.complaint.removeprefix(_NOT_STARTED)}",
+                f"cannot start {self.error_text.removeprefix(_NOT_STARTED)}",
                 "Put it back, then run the command again. No finished trial is lost.",
             )
 
@@ -57,7 +57,7 @@ class Finished:
 class Children:
     """The processes that a set of worker threads has running, so that all can be ended at once.
 
-    Those of a set that is made on an adopted thread also end with that thread's set.
+    Sets nest: one that is made on a worker thread is also cancelled with that thread's set.
     """
 
     def __init__(self) -> None:

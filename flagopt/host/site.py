@@ -1,6 +1,7 @@
 """Where a compiler runs: this machine, or with `--build-on target` a board."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -26,7 +27,7 @@ class Site(Protocol):
     def scratch(self) -> AbstractContextManager[Path]: ...
 
     def mirror(self, folder: Path, files: Callable[[], Iterable[Path]]) -> Path:
-        """The site's twin of the host's `folder`, from which `files` are found by the same relative names."""
+        """The site's copy of the host's `folder`, from which `files` are found by the same relative names."""
 
     def run(
         self,
@@ -86,3 +87,20 @@ class Host:
 
 
 HOST: Site = Host()
+
+
+class Mirror:
+    """A copy of a project's files below `root`, with the layout that they have here."""
+
+    def __init__(self, root: Path, files: Iterable[Path]) -> None:
+        self.root = root
+        self._paths = {Path(os.path.normpath(path)) for file in files for path in (file, *file.parents[:-2])}
+
+    def copy_of(self, path: Path) -> Path:
+        return self.root / os.path.normpath(path).lstrip("/")
+
+    def word(self, word: str | Path) -> str:
+        """An argument that names a mirrored file or folder in full is pointed at its copy."""
+        match = re.fullmatch(r"(-I|-L|-T|-iquote|-isystem|-include|)(/.*)", str(word))
+        is_ours = match and Path(os.path.normpath(match[2])) in self._paths
+        return f"{match[1]}{self.copy_of(Path(match[2]))}" if match and is_ours else str(word)

@@ -62,7 +62,7 @@ def fetch_source(package: str, folder: Path) -> Path:
     tree = next((path for path in (state / "download").iterdir() if path.is_dir()), None)
     if fetch.code or tree is None:
         raise FlagoptError(
-            f"cannot fetch the source of {package}:\n{update.complaint[-300:]}\n{fetch.complaint[-300:]}",
+            f"cannot fetch the source of {package}:\n{update.error_text[-300:]}\n{fetch.error_text[-300:]}",
             "Check the network, or set FLAGOPT_APT_SOURCE to a 'deb-src' line for an archive that has it.",
         )
     return tree

@@ -40,7 +40,7 @@ class Checkouts:
             if finished.code:
                 require_room(place)
                 raise FlagoptError(
-                    f"cannot copy the git state of {self.top / folder}:\n{finished.complaint[-600:]}",
+                    f"cannot copy the git state of {self.top / folder}:\n{finished.error_text[-600:]}",
                     "See whether 'git status' works there.",
                 )
 

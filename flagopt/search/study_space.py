@@ -12,7 +12,7 @@ from flagopt.search.firmware_space import firmware_space
 from flagopt.space.option import Option, Range
 from flagopt.space.resolve import fitted_space, searched_space
 from flagopt.space.space import HOT_FILES, Space
-from flagopt.workload.manifest import KnobTable, Manifest
+from flagopt.workload.manifest import Manifest, ParameterTable
 
 _FILES_WITH_OWN_OPTIONS = 4
 _FOR_ONE_FILE: Flags = (
@@ -80,7 +80,7 @@ def _with_knobs(space: Space, manifests: Sequence[Manifest], cases: Sequence[Cas
     return space
 
 
-def _values(table: KnobTable) -> list[str]:
+def _values(table: ParameterTable) -> list[str]:
     steps: Sequence[int] = []
     if table.min is not None and table.max is not None:
         steps = range(table.min, table.max + 1, table.step)

@@ -65,7 +65,7 @@ class CommandTarget(Target):
             require_room(folder)
             files = run_folder.collect(work, run)
         if finished.code == os.EX_TEMPFAIL:
-            raise TargetDown(f"{self.name}: {finished.complaint[-300:] or 'it asks to be tried later'}")
+            raise TargetDown(f"{self.name}: {finished.error_text[-300:] or 'it asks to be tried later'}")
         if finished.code:
             return Execution(finished.code, finished.timed_out, finished.seconds, b"", finished.stderr, crashed=True)
         before, report = self._split(finished.stdout)

@@ -7,7 +7,6 @@ from flagopt.model.run import PROGRAM, Run
 from flagopt.targets.base import RunJob
 
 LIBRARIES = "lib"
-LIBRARY_PATH = f"LD_LIBRARY_PATH=../{LIBRARIES}"
 
 
 def library_path(run: Run) -> str:

@@ -24,5 +24,5 @@ class Meter:
         except ValueError:
             reading = math.nan
         if not math.isfinite(reading):
-            raise TargetDown(f"the meter gave no reading: {(finished.complaint or finished.output.strip())[-200:]!r}")
+            raise TargetDown(f"the meter gave no reading: {(finished.error_text or finished.output.strip())[-200:]!r}")
         return reading

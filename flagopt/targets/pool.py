@@ -1,4 +1,4 @@
-"""Sharing out like targets, and carrying on when one drops out."""
+"""Sharing work among targets of one kind, and retrying it when one goes down."""
 
 import os
 import threading
@@ -14,7 +14,7 @@ from flagopt.model.events import Notice, Notify
 from flagopt.model.units import format_duration, parse_duration
 from flagopt.targets.base import Target
 
-_LONGEST_REST = 60.0
+_LONGEST_BACK_OFF = 60.0
 T = TypeVar("T")
 
 
@@ -27,7 +27,7 @@ class _Member:
     target: Target
     busy: bool = False
     failures: int = 0
-    rests_until: float = 0.0
+    retry_at: float = 0.0
 
 
 def default_retry_seconds() -> float:
@@ -47,7 +47,7 @@ class Pool:
 
     @property
     def target(self) -> Target:
-        """The first, which speaks for them all."""
+        """The first. All have the same platform and metrics."""
         return self.targets[0]
 
     def work(self, task: Callable[[Target], T]) -> T:
@@ -66,16 +66,16 @@ class Pool:
                         f"gave up after {format_duration(self._retry_seconds)} of retrying: {down.problem}",
                         "See to the target, then run the command again. No finished trial is lost.",
                     ) from None
-                self._rest(member, down)
+                self._back_off(member, down)
             finally:
                 with self._changed:
                     member.busy = False
                     self._changed.notify_all()
 
-    def _rest(self, member: _Member, down: TargetDown) -> None:
+    def _back_off(self, member: _Member, down: TargetDown) -> None:
         hot = isinstance(down, Throttled)
-        rest = min(_LONGEST_REST, self._retry_seconds / 4, (2.0 if hot else 0.1) * 2 ** min(member.failures, 12))
-        member.rests_until = time.monotonic() + rest
+        delay = min(_LONGEST_BACK_OFF, self._retry_seconds / 4, (2.0 if hot else 0.1) * 2 ** min(member.failures, 12))
+        member.retry_at = time.monotonic() + delay
         member.failures += 1
         if member.failures == 1 or member.failures % 10 == 0:
             plan = "The sample is discarded, and retaken after a cool-down." if hot else "Trying again."
@@ -88,7 +88,7 @@ class Pool:
             self._queue.append(ticket)
             try:
                 while True:
-                    ready = [m for m in self._members if not m.busy and m.rests_until <= time.monotonic()]
+                    ready = [m for m in self._members if not m.busy and m.retry_at <= time.monotonic()]
                     if ready and self._queue[0] is ticket:
                         member = min(ready, key=lambda each: each.failures)
                         member.busy = True

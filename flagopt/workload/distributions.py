@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from flagopt.host.files import cached
-from flagopt.host.losses import LOSSES
+from flagopt.host.needed_files import NEEDED_FILES
 from flagopt.model.errors import InputError
 
 MAX_BYTES = 2**22
@@ -25,7 +25,7 @@ def distribution_file(spec: str, folder: Path) -> Path:
     )
     total = math.fsum(weights.values())
     text = "".join(f"{size} {weight / total:.9g}\n" for size, weight in sorted(weights.items())).encode()
-    return LOSSES.hold(cached("distributions", text, lambda: text))
+    return NEEDED_FILES.hold(cached("distributions", text, lambda: text))
 
 
 def read_weights(path: Path) -> dict[int, float]:

@@ -121,7 +121,7 @@ class BuildTable(Table):
         return self
 
 
-class KnobTable(Table):
+class ParameterTable(Table):
     """A define or a variable: searched over `choices` or from `min` to `max`, or swept from `start` to `stop`."""
 
     choices: Words = Field(default=(), max_length=MAX_CHOICES)
@@ -191,8 +191,8 @@ class Manifest(Table):
     chip: ChipTable = Field(default_factory=ChipTable)
     run: dict[str, RunTable] = Field(default_factory=dict)
     metric: dict[Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")], MetricTable] = Field(default_factory=dict)
-    define: dict[Variable, KnobTable] = Field(default_factory=dict)
-    variable: dict[Variable, KnobTable] = Field(default_factory=dict)
+    define: dict[Variable, ParameterTable] = Field(default_factory=dict)
+    variable: dict[Variable, ParameterTable] = Field(default_factory=dict)
 
     @property
     def runs(self) -> dict[str, RunTable]:

@@ -31,9 +31,9 @@ def abnormal_end(execution: Execution) -> Failure | None:
     if execution.code == -signal.SIGXFSZ:
         return Failure(Status.CRASH, f"wrote more than {MAX_OUTPUT_BYTES >> 20} MiB to one file or stream")
     if execution.code < 0:
-        return Failure(Status.CRASH, f"ended by {signal_name(-execution.code)}{last_words(execution)}")
+        return Failure(Status.CRASH, f"ended by {signal_name(-execution.code)}{stderr_tail(execution)}")
     if execution.crashed:
-        return Failure(Status.CRASH, f"exit status {execution.code}{last_words(execution)}")
+        return Failure(Status.CRASH, f"exit status {execution.code}{stderr_tail(execution)}")
     return None
 
 
@@ -42,7 +42,7 @@ def judge(execution: Execution, reference: Execution, run: Run) -> Failure | Non
         return failure
     if execution.code != reference.code:
         return Failure(
-            Status.WRONG_OUTPUT, f"exit status {execution.code}, not {reference.code}{last_words(execution)}"
+            Status.WRONG_OUTPUT, f"exit status {execution.code}, not {reference.code}{stderr_tail(execution)}"
         )
     if run.check:
         return _checked_by_command(execution, reference, run)
@@ -92,11 +92,11 @@ def _checked_by_command(execution: Execution, reference: Execution, run: Run) ->
         verdict = process.run(run.check, process.Limits(_CHECK_SECONDS), cwd=work, env=env, stdin=work / STDOUT)
     if not verdict.code:
         return None
-    said = "it did not finish" if verdict.timed_out else (verdict.complaint or verdict.output.strip())[-400:]
+    said = "it did not finish" if verdict.timed_out else (verdict.error_text or verdict.output.strip())[-400:]
     return Failure(Status.WRONG_OUTPUT, f"the check failed: {said or f'exit status {verdict.code}'}")
 
 
-def last_words(execution: Execution) -> str:
+def stderr_tail(execution: Execution) -> str:
     tail = execution.stderr[-400:].decode(errors="replace").strip()
     return f": {tail}" if tail else ""
 

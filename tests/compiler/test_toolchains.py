@@ -7,7 +7,7 @@ from flagopt.compiler.toolchain import find_toolchain
 from flagopt.space.definition import load_definition
 from flagopt.space.resolve import fitted_space
 from flagopt.targets.cpus import named_platform
-from flagopt.targets.runner.agent import SOURCE
+from flagopt.targets.runner.client import SOURCE
 from tests.support.tools import need, output_of, shell_script
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from flagopt.model.errors import TargetDown
-from flagopt.targets.runner.agent import SOURCE
+from flagopt.targets.runner.client import SOURCE
 from flagopt.targets.runner.link import Link
 from tests.support.tools import output_of, wait_until
 

@@ -77,7 +77,7 @@ def test_links_cut_in_uploads_and_runs_lose_no_trial_and_blame_no_candidate(lab,
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=["reboot", "hang"])
 def test_a_reboot_or_a_hang_is_the_boards_fault(lab, workload, monkeypatch, fault):
-    monkeypatch.setattr("flagopt.targets.runner.agent.SILENCE", 2)
+    monkeypatch.setattr("flagopt.targets.runner.client.REPLY_TIMEOUT", 2)
     monkeypatch.setattr("flagopt.targets.runner.link.Link.receive.__defaults__", (3,))
     board = lab.board()
 

@@ -7,7 +7,7 @@ from flagopt.compiler.commands import Link
 from flagopt.compiler.steps import StepFailed, Steps
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.host.files import cache_folder, cached, digest, scratch_folder, write_files, write_whole
-from flagopt.host.losses import LOSSES
+from flagopt.host.needed_files import NEEDED_FILES
 from flagopt.host.packages import BARE_METAL_PACKAGES, install_command
 from flagopt.host.site import HOST
 from flagopt.model.bare_metal import SCRIPT, START_UP, Runtime
@@ -78,4 +78,4 @@ def stored(name: str, data: bytes) -> Path:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, data)
-    return LOSSES.hold(path)
+    return NEEDED_FILES.hold(path)

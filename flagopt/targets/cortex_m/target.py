@@ -123,7 +123,7 @@ class CortexMTarget(Target):
             if finished.code in _NOT_THE_EMULATORS_FAULT:
                 return execution
             raise FlagoptError(
-                f"the Cortex-M emulator failed: {finished.complaint[-300:] or f'exit status {finished.code}'}",
+                f"the Cortex-M emulator failed: {finished.error_text[-300:] or f'exit status {finished.code}'}",
                 "Check that the program is built for a Cortex-M. If it is, report this to flagopt.",
             )
         _, how, code_address, detail = last.split()

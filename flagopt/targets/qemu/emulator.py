@@ -8,7 +8,7 @@ from pathlib import Path
 
 from flagopt.host import process
 from flagopt.host.files import cache_folder
-from flagopt.host.losses import LOSSES
+from flagopt.host.needed_files import NEEDED_FILES
 from flagopt.host.packages import install_command
 from flagopt.model.errors import InputError
 from flagopt.targets.base import Tools
@@ -28,7 +28,7 @@ class Emulator:
         def build(api: int) -> Path:
             return tools.build_for_host(_PLUGIN, ["-O2", "-shared", "-fPIC", f"-DAPI={api}"])
 
-        answer = process.run([self.path, "-plugin", plugin_argument(build(0)), "/dev/null"]).complaint
+        answer = process.run([self.path, "-plugin", plugin_argument(build(0)), "/dev/null"]).error_text
         found = re.search(r"up to version (\d+)", answer)
         if not found:
             raise InputError(f"{self.path} cannot load plugins: {answer}", BUILD_ONE)
@@ -69,5 +69,5 @@ def _inspect(path: str) -> Emulator:
     if not version:
         raise InputError(f"{path} does not run", f"Remove it, or reinstall it: {install_command(['qemu-user'])}")
     if Path(path).is_relative_to(built_folder()):
-        LOSSES.hold(Path(path))
+        NEEDED_FILES.hold(Path(path))
     return Emulator(str(Path(path).absolute()), version[1], "-plugin" in process.run([path, "-h"]).output)

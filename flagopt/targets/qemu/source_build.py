@@ -39,7 +39,7 @@ def build_qemu(notify: Notify) -> Path:
             finished = process.run(argv, process.Limits(seconds=4 * 3600), cwd=cwd, env=environment)
             if finished.code:
                 log.write_bytes(finished.stdout + finished.stderr)
-                ending = (finished.complaint or finished.output)[-600:]
+                ending = (finished.error_text or finished.output)[-600:]
                 raise FlagoptError(f"{what} failed:\n{ending}", f"The whole log is in {log}.")
 
         notify(Stage("fetching QEMU's source package"))

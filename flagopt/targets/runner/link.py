@@ -10,7 +10,7 @@ from contextlib import suppress
 from flagopt.host import process
 from flagopt.model.errors import FlagoptError, TargetDown
 
-SILENCE = 30.0
+REPLY_TIMEOUT = 30.0
 """Seconds without a byte after which the far side counts as hung."""
 Field = str | bytes | int
 
@@ -32,14 +32,14 @@ class Link:
     def write(self, data: bytes) -> None:
         rest = memoryview(data)
         while rest:
-            if not self.alive or not select.select([], [self._to], [], 4 * SILENCE)[1]:
+            if not self.alive or not select.select([], [self._to], [], 4 * REPLY_TIMEOUT)[1]:
                 raise self._lost("it takes no more data")
             try:
                 rest = rest[os.write(self._to, rest) :]
             except BrokenPipeError:
                 raise self._lost("the link closed") from None
 
-    def read_until(self, marker: bytes, timeout: float = SILENCE) -> bytes:
+    def read_until(self, marker: bytes, timeout: float = REPLY_TIMEOUT) -> bytes:
         while (end := self._buffer.find(marker)) < 0:
             self._fill(timeout)
         return self._take(end + len(marker))[:end]
@@ -48,7 +48,7 @@ class Link:
         encoded = [each if isinstance(each, bytes) else os.fsencode(str(each)) for each in fields]
         self.write(b"%d\n" % len(encoded) + b"".join(b"%d\n%b" % (len(each), each) for each in encoded))
 
-    def receive(self, timeout: float = SILENCE) -> tuple[str, list[bytes]]:
+    def receive(self, timeout: float = REPLY_TIMEOUT) -> tuple[str, list[bytes]]:
         fields = []
         for _ in range(int(self.read_until(b"\n", timeout))):
             size = int(self.read_until(b"\n", timeout))
@@ -70,13 +70,13 @@ class Link:
             pass
         return reply[1]
 
-    def close(self, goodbye: bool) -> None:
-        """With `goodbye`, the runner removes its files at once. Without, it keeps them a while for a successor."""
+    def close(self, clean_up: bool) -> None:
+        """With `clean_up`, the runner removes its files at once. Without, it keeps them a while for a reconnection."""
         if not self.alive:
             return
         self.alive = False
         with suppress(OSError):
-            if goodbye:
+            if clean_up:
                 os.write(self._to, b"1\n3\nbye")
             self._pipes[0].close()
             end = time.monotonic() + 5
@@ -109,7 +109,7 @@ class Link:
     def _lost(self, reason: str) -> TargetDown:
         if self.alive:
             with suppress(subprocess.TimeoutExpired):
-                self._child.wait(0.5)  # For its last words.
+                self._child.wait(0.5)  # So that its error message is complete.
             self._stderr.seek(0)
             lines = self._stderr.read().decode(errors="replace").strip().splitlines()
             reason = " ".join(lines[-2:])[-400:] or reason

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import IO
 
 from flagopt.host import process
-from flagopt.host.losses import LOSSES
+from flagopt.host.needed_files import NEEDED_FILES
 from flagopt.host.packages import host_architecture
 from flagopt.targets.base import TargetRequest, Tools
-from flagopt.targets.runner.agent import SOURCE
+from flagopt.targets.runner.client import SOURCE
 from flagopt.targets.runner.link import Link
 from flagopt.targets.runner.machine import Machine
 from flagopt.targets.runner.sensors import ISOLATED, sysfs
 
-# The runner's two locks.
+# The runner locks these two files, which every Linux has. Holding the first keeps new compiles out while it waits.
 _TURNSTILE, _TIMING = Path("/proc/version"), Path("/proc/cpuinfo")
 
 
@@ -35,15 +35,15 @@ class LocalTarget(Machine):
 
     def prepare(self, tools: Tools) -> None:
         self._runner = tools.build_for_host(SOURCE, ["-O1"])
-        self._survey()
+        self._find_metrics()
 
     def _connect(self) -> Link:
-        LOSSES.restore()
+        NEEDED_FILES.restore()
         folder = Path(tempfile.gettempdir(), f"flagopt-runner-{secrets.token_hex(8)}")
         return Link(self.name, [str(self._runner), str(folder), "0"])
 
     def host_work(self) -> AbstractContextManager[object]:
-        return away_from_timing()
+        return between_timings()
 
 
 def _isolated() -> str:
@@ -52,7 +52,7 @@ def _isolated() -> str:
 
 
 @contextmanager
-def away_from_timing() -> Iterator[None]:
+def between_timings() -> Iterator[None]:
     with _TIMING.open() as timing:
         with _TURNSTILE.open() as turnstile:
             _wait_for(turnstile, fcntl.LOCK_EX)

@@ -12,9 +12,9 @@ from flagopt.model.run import MAX_OUTPUT_BYTES, PROGRAM, Execution
 from flagopt.targets.base import RunJob, Target
 from flagopt.targets.cpus import arm_cpu_name, cpu_fields, described_platform, named_platform
 from flagopt.targets.folder import LIBRARIES, library_path
-from flagopt.targets.runner.agent import Agent, Ran
+from flagopt.targets.runner.client import RunnerClient, RunResult
 from flagopt.targets.runner.link import Link
-from flagopt.targets.runner.sensors import Sensors, State
+from flagopt.targets.runner.sensors import MachineState, Sensors
 
 _NOT_STARTED = 127
 
@@ -29,7 +29,7 @@ class Machine(Target):
         self._cores = len(re.findall(r"(?m)^processor\s*:", cpuinfo))
         self.platform = self._platform(arch, fields, cpu)
         self.metrics = (TIME, MEMORY)
-        self._agent: Agent | None = None
+        self._client: RunnerClient | None = None
         self._sensors: Sensors
 
     def _platform(self, arch: str, fields: dict[str, str], cpu: str | None) -> Platform:
@@ -51,27 +51,27 @@ class Machine(Target):
         """A link whose far end has just started the runner."""
 
     @property
-    def agent(self) -> Agent:
-        if self._agent is None or not self._agent.link.alive:
-            self._agent = Agent(self.name, self._connect())
-        return self._agent
+    def client(self) -> RunnerClient:
+        if self._client is None or not self._client.link.alive:
+            self._client = RunnerClient(self.name, self._connect())
+        return self._client
 
     @property
     def facts(self) -> Mapping[str, str]:
         features = " ".join(sorted(self.platform.features))
         return {"architecture": self.platform.arch, "CPU": self.cpu_name, "CPU features": features}
 
-    def _survey(self) -> None:
+    def _find_metrics(self) -> None:
         """Find out what this machine can measure."""
 
-        def pinned() -> Ran:
+        def pinned() -> RunResult:
             settings = ["cwd=.", "keep-env=1", f"core={self._core}"]
-            return self.agent.run(["sh", "-c", "cat /proc/self/status"], 10, settings)[0]
+            return self.client.run(["sh", "-c", "cat /proc/self/status"], 10, settings)[0]
 
         # A container may be kept off the isolated cores.
         if self._core is None or f"Cpus_allowed_list:\t{self._core}\n".encode() not in (pinned().outputs[0] or b""):
-            self._core = self.agent.core
-        self._sensors = Sensors(self.agent, self._core)
+            self._core = self.client.core
+        self._sensors = Sensors(self.client, self._core)
         ran = pinned()  # On big.LITTLE, a counter may work on one kind of core only.
         offered = {
             CYCLES: ran.cycles > 0,
@@ -90,32 +90,32 @@ class Machine(Target):
         }
 
     def reserved(self) -> AbstractContextManager[object]:
-        return self.agent.locked()
+        return self.client.locked()
 
     def execute(self, job: RunJob) -> list[Execution]:
-        assert self._agent, "not reserved"  # To reconnect here would be to time without the lock.
-        agent, run = self._agent, job.run
+        assert self._client, "not reserved"  # To reconnect here would be to time without the lock.
+        client, run = self._client, job.run
         settings = [f"cwd=run/{run.in_folder('.')}/", "fresh=1", f"runs={job.runs}", f"file-size={MAX_OUTPUT_BYTES}"]
         settings += [f"env={name}={value}" for name, value in run.env.items()]
         for name, source in run.inputs.items():
-            settings += [f"input=run/{run.in_folder(name)}", f"from={agent.place_data(source)}"]
+            settings += [f"input=run/{run.in_folder(name)}", f"from={client.place_data(source)}"]
         energy = self._sensors.energy_setting if job.energy else None
         settings += [energy] if energy else []
         settings += [f"stdin=run/{run.in_folder(run.stdin)}"] if run.stdin else []
         settings += [f"core={self._core}"] if run.pin else []
         settings += [f"env={library_path(run)}"] if job.libraries else []
-        agent.place_code(PROGRAM, job.image)
+        client.place_code(PROGRAM, job.image)
         for name, image in job.libraries.items():
-            agent.place_code(f"{LIBRARIES}/{name}", image)
+            client.place_code(f"{LIBRARIES}/{name}", image)
         files = tuple(f"run/{run.in_folder(name)}" for name in run.outputs)
-        results = agent.run([run.beside_folder(PROGRAM), *run.args], job.timeout, settings, files)
-        if results[-1].code == _NOT_STARTED and agent.lost_code():
-            agent.link.close(goodbye=True)
+        results = client.run([run.beside_folder(PROGRAM), *run.args], job.timeout, settings, files)
+        if results[-1].code == _NOT_STARTED and client.lost_code():
+            client.link.close(clean_up=True)
             raise TargetDown(f"{self.name}: its files have been deleted")
-        state = self._sensors.state(agent)
+        state = self._sensors.state(client)
         return [self._execution(ran, run.outputs, state, bool(energy)) for ran in results]
 
-    def _execution(self, ran: Ran, outputs: tuple[str, ...], state: State, energy: bool) -> Execution:
+    def _execution(self, ran: RunResult, outputs: tuple[str, ...], state: MachineState, energy: bool) -> Execution:
         seconds = ran.nanoseconds / 1e9
         values = {
             "time": seconds,
@@ -141,5 +141,5 @@ class Machine(Target):
         return self._sensors.advice()
 
     def close(self) -> None:
-        if self._agent:
-            self._agent.link.close(goodbye=True)
+        if self._client:
+            self._client.link.close(clean_up=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from flagopt.model.trial import Conditions
-from flagopt.targets.runner.agent import Agent, Ran
+from flagopt.targets.runner.client import RunnerClient, RunResult
 
 # The low bits of the Raspberry Pi's get_throttled. Sixteen places up, each says "has happened since boot".
 _PI_FLAGS = {1: "low voltage", 2: "a capped clock", 4: "throttling", 8: "the soft temperature limit"}
@@ -28,20 +28,20 @@ def sysfs() -> str:
 
 
 @dataclass(frozen=True)
-class State:
+class MachineState:
     conditions: Conditions
     throttled: str | None
 
 
 class Sensors:
-    def __init__(self, agent: Agent, core: int) -> None:
+    def __init__(self, client: RunnerClient, core: int) -> None:
         self._root = sysfs()
-        self._first = self._read(agent, agent.shell(_LIST, self._root, str(core)).splitlines())
-        self._has_firmware = "throttled=" in agent.shell(_ASK_FIRMWARE)
+        self._first = self._read(client, client.shell(_LIST, self._root, str(core)).splitlines())
+        self._has_firmware = "throttled=" in client.shell(_ASK_FIRMWARE)
         cpu_zones = self._typed("class/thermal/thermal_zone*", "temp", ("*cpu*", "*soc*", "x86_pkg*"))
         self._zones = cpu_zones or self._matching("class/thermal/*/temp")
         # A fan that spins is a cooling device too, but slows nothing.
-        self._brakes = self._typed("class/thermal/cooling_device*", "cur_state", ("*cpufreq*", "processor"))
+        self._cooling = self._typed("class/thermal/cooling_device*", "cur_state", ("*cpufreq*", "processor"))
         self._counters = self._matching("*_throttle_count")
         self._frequency, self._governor, self._flags = (
             self._matching(f"*/{name}") for name in ("scaling_cur_freq", "scaling_governor", "get_throttled")
@@ -51,7 +51,7 @@ class Sensors:
         packages = [p for p in self._matching("class/powercap/*/energy_uj") if p.count(":") <= 1]
         self._energy = next(iter(packages + self._matching("class/hwmon/*/energy*_input")), None)
         self._power = next(iter(self._matching("class/hwmon/*/power*_input")), None)
-        self.state(agent)
+        self.state(client)
 
     @property
     def energy_setting(self) -> str | None:
@@ -67,17 +67,17 @@ class Sensors:
             return f"This user may not read {self._root}/{locked}. Make it readable, or {meter}."
         return f"It has no powercap or hwmon sensor. Add one, such as an INA219, or {meter}."
 
-    def joules(self, ran: Ran) -> float:
+    def joules(self, ran: RunResult) -> float:
         if not self._energy:
             return ran.mean_microwatts * ran.nanoseconds / 1e15
         used = ran.microjoules_after - ran.microjoules_before
         wraps_at = self._first.get(self._energy.replace("/energy_uj", "/max_energy_range_uj"), "0")
         return (used + (int(wraps_at or 0) if used < 0 else 0)) / 1e6
 
-    def state(self, agent: Agent) -> State:
+    def state(self, client: RunnerClient) -> MachineState:
         """The machine as it is now, and whether anything has slowed it since the last call."""
-        groups = self._zones, self._brakes, self._counters, self._frequency, self._governor, self._flags
-        now = self._read(agent, [path for group in groups for path in group])
+        groups = self._zones, self._cooling, self._counters, self._frequency, self._governor, self._flags
+        now = self._read(client, [path for group in groups for path in group])
 
         def numbers(paths: list[str]) -> list[int]:
             return [int(now[path]) for path in paths if now[path].lstrip("-").isdecimal()]
@@ -89,7 +89,7 @@ class Sensors:
             conditions["temperature"] = max(heat) / 1000
         flags = next((int(now[path], 16) for path in self._flags if now[path]), None)
         if self._has_firmware:  # Sysfs gives the clock that was asked for; the firmware, the one in use.
-            answers = dict(line.partition("=")[::2] for line in agent.shell(_ASK_FIRMWARE).split())
+            answers = dict(line.partition("=")[::2] for line in client.shell(_ASK_FIRMWARE).split())
             flags = int(answers["throttled"], 16) if "throttled" in answers else flags
             if hertz := next((value for key, value in answers.items() if key.startswith("frequency")), None):
                 conditions["frequency"] = int(hertz)
@@ -97,12 +97,12 @@ class Sensors:
         if flags is not None:
             conditions["throttle-flags"] = hex(flags)
         count = sum(numbers(self._counters))
-        if any(numbers(self._brakes)) or count > self._last_count:
+        if any(numbers(self._cooling)) or count > self._last_count:
             reasons.append("thermal throttling")
         self._last_count = count
-        can_tell = flags is not None or self._brakes or self._counters
+        can_tell = flags is not None or self._cooling or self._counters
         conditions["throttled"] = "yes" if reasons else "no" if can_tell else "unknown"
-        return State(conditions, " and ".join(reasons) or None)
+        return MachineState(conditions, " and ".join(reasons) or None)
 
     def advice(self) -> list[str]:
         tips = []
@@ -131,8 +131,8 @@ class Sensors:
         self._last_flags = flags
         return [reason for bit, reason in _PI_FLAGS.items() if flags & bit or new & bit << 16]
 
-    def _read(self, agent: Agent, paths: list[str]) -> dict[str, str]:
-        texts = agent.read(f"{self._root}/{path}" for path in paths) if paths else []
+    def _read(self, client: RunnerClient, paths: list[str]) -> dict[str, str]:
+        texts = client.read(f"{self._root}/{path}" for path in paths) if paths else []
         return {path: text.decode(errors="replace").strip() for path, text in zip(paths, texts, strict=True)}
 
     def _matching(self, pattern: str) -> list[str]:

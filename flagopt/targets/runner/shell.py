@@ -11,7 +11,7 @@ from pathlib import Path
 from flagopt.host.files import digest
 from flagopt.host.packages import install_command
 from flagopt.model.errors import BadTargetName, InputError
-from flagopt.targets.runner.link import SILENCE, Link
+from flagopt.targets.runner.link import REPLY_TIMEOUT, Link
 
 _ADDRESS = re.compile(r"ssh://(?:(\w[\w.@\\-]*)@)?(\w[\w.-]*|\[[\da-f:.%\w]+\])(?::(\d{1,5}))?/?", re.IGNORECASE)
 _OPTIONS = {
@@ -56,14 +56,14 @@ class Shell:
         self._name = name
         self.link = Link(name, [*ssh, "sh"])
         self._marker = f"flagopt-{secrets.token_hex(8)}"
-        self._say(_FUNCTIONS.read_text())  # What the login printed comes back with this, and is dropped.
+        self._run(_FUNCTIONS.read_text())  # What the login printed comes back with this, and is dropped.
 
     def describe(self, isolated_list: str) -> Description:
-        machine, elf_class, libc, isolated, cpuinfo = self._say(f"describe {shlex.quote(isolated_list)}").split("\n", 4)
+        machine, elf_class, libc, isolated, cpuinfo = self._run(f"describe {shlex.quote(isolated_list)}").split("\n", 4)
         return Description(machine, 32 if elf_class == "1" else 64, libc, cpuinfo, isolated)
 
     def enter(self, name: str) -> None:
-        if not self._say(f"enter {name}"):
+        if not self._run(f"enter {name}"):
             raise InputError(
                 f"{self._name} has no folder in which programs can be written and run",
                 "Make /tmp or the home folder writable, and mount it without noexec.",
@@ -72,24 +72,24 @@ class Shell:
     def upload(self, data: bytes) -> str:
         """Returns the file's name. What a cut upload left is kept, and the rest is sent."""
         name = digest(data)
-        present = int(self._say(f"size_of {name}") or 0)
+        present = int(self._run(f"size_of {name}") or 0)
         if present < len(data):
             # The shell must have read its whole line before the data comes, or it would read that too.
             self.link.write(f"echo {self._marker}; append {name} {len(data) - present}; echo {self._marker}\n".encode())
             self.link.read_until(f"{self._marker}\n".encode())
             self.link.write(data[present:])
-            self.link.read_until(f"{self._marker}\n".encode(), 10 * SILENCE)
+            self.link.read_until(f"{self._marker}\n".encode(), 10 * REPLY_TIMEOUT)
         return name
 
     def compile(self, source: str, cc: str) -> str:
         """Build the runner with the board's own compiler. Returns what that says if it fails."""
-        return self._say(f"compile {shlex.quote(cc)} {source}", 10 * SILENCE)
+        return self._run(f"compile {shlex.quote(cc)} {source}", 10 * REPLY_TIMEOUT)
 
-    def objection(self, runner: str) -> str:
+    def start_error(self, runner: str) -> str:
         """Why `runner` does not start, if it does not."""
-        return self._say(f"try_out {runner}")
+        return self._run(f"try_out {runner}")
 
-    def become(self, runner: str, linger: int) -> Link:
+    def exec_runner(self, runner: str, linger: int) -> Link:
         self.link.write(f'echo {self._marker}; exec ./{runner} "$PWD" {linger}\n'.encode())
         self.link.read_until(f"{self._marker}\n".encode())
         return self.link
@@ -97,8 +97,8 @@ class Shell:
     def leave(self) -> None:
         if self.link.alive:
             self.link.write(b"tidy; exit\n")
-            self.link.close(goodbye=False)
+            self.link.close(clean_up=False)
 
-    def _say(self, script: str, timeout: float = SILENCE) -> str:
+    def _run(self, script: str, timeout: float = REPLY_TIMEOUT) -> str:
         self.link.write(f"{script}\necho {self._marker}\n".encode())
         return self.link.read_until(f"{self._marker}\n".encode(), timeout).decode(errors="replace").strip("\n")

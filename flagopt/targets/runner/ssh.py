@@ -14,7 +14,7 @@ from flagopt.model.platform import architecture
 from flagopt.model.run import Execution
 from flagopt.targets.base import TargetRequest, Tools
 from flagopt.targets.findings import CompilerCheck, Finding, on_path
-from flagopt.targets.runner.agent import SOURCE
+from flagopt.targets.runner.client import SOURCE
 from flagopt.targets.runner.link import Link
 from flagopt.targets.runner.machine import Machine
 from flagopt.targets.runner.sensors import ISOLATED, sysfs
@@ -28,7 +28,7 @@ _REFUSALS = {
     "Permission denied": "flagopt cannot type a password. Install your key with ssh-copy-id, and try '{login}'.",
     "": "Check that the board is on, and that '{login}' logs in.",
 }
-_PASSING = re.compile(r"link closed|closed by|reset by|Broken pipe|not responding|not answered")
+_TRANSIENT = re.compile(r"link closed|closed by|reset by|Broken pipe|not responding|not answered")
 T = TypeVar("T")
 
 
@@ -41,8 +41,8 @@ class SshTarget(Machine):
         self._folder = f"flagopt-runner-{secrets.token_hex(8)}"
         self._runner: bytes | None = None
         self._shell: Shell | None = None
-        self._agent = None
-        found = self._at_first(lambda: self._logged_in().describe(f"{sysfs()}/{ISOLATED}"))
+        self._client = None
+        found = self._during_setup(lambda: self._logged_in().describe(f"{sysfs()}/{ISOLATED}"))
         arch = architecture(found.machine)
         try:
             super().__init__(
@@ -54,15 +54,15 @@ class SshTarget(Machine):
             )
             self._libc = found.libc
             if request.builds:
-                self.site = BoardSite(self.name, lambda: self.agent)
-                self._runner = self._at_first(lambda: self.agent.read(["runner"])[0])
+                self.site = BoardSite(self.name, lambda: self.client)
+                self._runner = self._during_setup(lambda: self.client.read(["runner"])[0])
         except BaseException:
             self.close()
             raise
 
     @classmethod
     def examine(cls, name: str, compiler: CompilerCheck) -> list[Finding]:
-        own = replace(compiler(host_architecture()), needed=False)  # Which one it takes, only the board can tell.
+        own = replace(compiler(host_architecture()), needed=False)  # Only the board can tell which compiler it needs.
         return [own, on_path("ssh", ["openssh-client"])]
 
     @property
@@ -72,7 +72,7 @@ class SshTarget(Machine):
     def prepare(self, tools: Tools) -> None:
         if not self.site:
             self._runner = tools.build_for_target(SOURCE, ["-Os", "-static", "-s"]).read_bytes()
-        self._at_first(self._survey)
+        self._during_setup(self._find_metrics)
 
     def cannot_load(self, execution: Execution) -> str | None:
         said = execution.stderr.decode(errors="replace")
@@ -105,26 +105,26 @@ class SshTarget(Machine):
                 f"the compiler on {self.name} does not work: {said[-400:]}",
                 "Install one there (sudo apt-get install gcc libc6-dev), or leave out --build-on target.",
             )
-        if said := shell.objection(runner):
-            if self._agent:  # It ran before, so this copy is spoilt, as by a power cut.
+        if said := shell.start_error(runner):
+            if self._client:  # It ran before, so this copy is damaged, as by a power cut.
                 shell.leave()
                 raise TargetDown(f"{self.name}: the runner did not start")
             raise InputError(f"{self.name} cannot run what the compiler builds: {said[-300:]}", self._start_fix())
         self._shell = None
-        return shell.become(runner, LINGER_SECONDS)
+        return shell.exec_runner(runner, LINGER_SECONDS)
 
     def _start_fix(self) -> str:
         too_old = self.platform.arch == "arm" != host_architecture() and "v7" not in self.platform.features
         cause = "The board is ARMv6, and this compiler's libraries need ARMv7. " if too_old else ""
         return f"{cause}{_OWN_COMPILER}, or give --cc a compiler made for this board."
 
-    def _at_first(self, work: Callable[[], T]) -> T:
+    def _during_setup(self, work: Callable[[], T]) -> T:
         """Before a study has begun, a board that refuses is reported at once. A link that drops is retried."""
         for attempts_left in reversed(range(6)):
             try:
                 return work()
             except TargetDown as down:
-                if not (attempts_left and _PASSING.search(down.problem)):
+                if not (attempts_left and _TRANSIENT.search(down.problem)):
                     port = self._ssh[-3:-1] if self._ssh[-3] == "-p" else []
                     fix = next(fix for sign, fix in _REFUSALS.items() if sign in down.problem)
                     login = " ".join(["ssh", *port, self._ssh[-1]])

@@ -50,7 +50,7 @@ def sanitizer_verdict(settings: Settings, ours: tuple[Path, ...]) -> str:
             ended = process.run(
                 [folder / PROGRAM, *run.args], process.Limits(run.timeout or 300), cwd=work, env=env, stdin=stdin
             )
-        if finding := _FINDING.search(ended.complaint):
+        if finding := _FINDING.search(ended.error_text):
             return f"A sanitizer build blames the program itself: {finding[0][:300]}"
     return "A sanitizer build finds no fault in the program. It cannot see broken aliasing rules or unset variables."
 

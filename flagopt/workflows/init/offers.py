@@ -22,7 +22,7 @@ from flagopt.workload.manifest import FILE_NAME, RunTable
 from flagopt.workload.outputs import judge
 from flagopt.workload.paths import is_inside
 from flagopt.workload.runs import make_runs
-from flagopt.workload.varying_lines import patterns_for
+from flagopt.workload.varying_output import patterns_for
 from flagopt.workload.workload import EVERY_RUN
 
 SECONDS = 5

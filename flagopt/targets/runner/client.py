@@ -1,4 +1,4 @@
-"""A running runner: placing files beside it, and running commands through it."""
+"""The host's side of the runner (runner.c): sending it files, and running commands through it."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,14 +8,14 @@ from pathlib import Path
 
 from flagopt.host.files import digest
 from flagopt.model.errors import FlagoptError, TargetDown
-from flagopt.targets.runner.link import SILENCE, Link
+from flagopt.targets.runner.link import REPLY_TIMEOUT, Link
 
 SOURCE = Path(__file__).with_name("runner.c")
 _CHUNK = 2**18
 
 
 @dataclass(frozen=True)
-class Ran:
+class RunResult:
     """A number that the machine could not give is -1."""
 
     outputs: list[bytes | None]
@@ -33,7 +33,7 @@ class Ran:
     free_bytes: int
 
 
-class Agent:
+class RunnerClient:
     def __init__(self, name: str, link: Link) -> None:
         self.name = name
         self.link = link
@@ -51,20 +51,20 @@ class Agent:
         try:
             yield
         except BaseException:
-            self.link.close(goodbye=True)  # Answers may still be on their way, so this link is spent.
+            self.link.close(clean_up=True)  # Answers may still be on their way, so this link cannot be used again.
             raise
-        with suppress(TargetDown):  # What was measured stands.
+        with suppress(TargetDown):  # The measurements so far are still valid.
             self.link.ask("unlock")
 
     def put(self, path: str | Path, data: bytes, start: int = 0) -> None:
-        """One chunk is sent ahead of the last one's answer, so that the link stays full."""
+        """Each chunk is sent before the previous one is acknowledged, so that the link is never idle."""
         offsets = range(start, len(data) or 1, _CHUNK)
         for index, offset in enumerate(offsets):
             self.link.send("put", str(path), offset, data[offset : offset + _CHUNK])
             if index:
-                self.link.receive(4 * SILENCE)
+                self.link.receive(4 * REPLY_TIMEOUT)
         if offsets:
-            self.link.receive(4 * SILENCE)
+            self.link.receive(4 * REPLY_TIMEOUT)
 
     def place_code(self, path: str, image: bytes) -> None:
         if image != self._code.get(path):
@@ -92,7 +92,7 @@ class Agent:
 
     def run(
         self, argv: Iterable[str | Path], seconds: float, settings: Sequence[str], files: tuple[str, ...] = ()
-    ) -> list[Ran]:
+    ) -> list[RunResult]:
         """An output that is the same as last time does not cross the link again."""
         last = self._outputs.setdefault(files, [(b"", b"")] * (2 + len(files)))
         self.link.send(
@@ -104,13 +104,13 @@ class Agent:
             *settings,
         )
         results = []
-        while (reply := self.link.receive(seconds + SILENCE))[0] == "ran":
+        while (reply := self.link.receive(seconds + REPLY_TIMEOUT))[0] == "ran":
             numbers, *fields = reply[1]
             for index, (mark, data) in enumerate(zip(fields[::2], fields[1::2], strict=True)):
                 if mark != last[index][0]:
                     last[index] = mark, data
             outputs = [data if mark else None for mark, data in last]
-            results.append(Ran(outputs, *map(int, numbers.split())))
+            results.append(RunResult(outputs, *map(int, numbers.split())))
         if results[-1].free_bytes < 2**16:
             raise FlagoptError(
                 f"{self.name} has no room left in {self.folder.parent}",
@@ -119,5 +119,5 @@ class Agent:
         return results
 
     def shell(self, script: str, *arguments: str) -> str:
-        ran = self.run(["sh", "-c", script, "sh", *arguments], SILENCE, ["cwd=.", "keep-env=1"])[0]
+        ran = self.run(["sh", "-c", script, "sh", *arguments], REPLY_TIMEOUT, ["cwd=.", "keep-env=1"])[0]
         return os.fsdecode(ran.outputs[0] or b"")

@@ -12,7 +12,7 @@ T = TypeVar("T")
 _TRIES = 4
 
 
-class Losses:
+class NeededFiles:
     def __init__(self) -> None:
         self._held: dict[Path, int] = {}
         """An open file keeps its contents when its name is deleted."""
@@ -26,20 +26,20 @@ class Losses:
                 self._held[path] = os.open(path, os.O_RDONLY)
         return path
 
-    def note(self, path: Path) -> None:
+    def note_deletion(self, path: Path) -> None:
         with self._lock:
             self._count, self._latest = self._count + 1, path
 
     def restore(self) -> int:
-        """Returns how many losses there have been so far."""
+        """Put back each held file that is gone, and return the number of deletions so far."""
         with self._lock:
             for path in [each for each in self._held if not each.exists()]:
                 self._count, self._latest = self._count + 1, path
                 _put_back(self._held[path], path)
             return self._count
 
-    def despite(self, work: Callable[[], T]) -> T:
-        """Work that went on while something was lost is done again, since it may have gone wrong without a sign."""
+    def retry_on_deletion(self, work: Callable[[], T]) -> T:
+        """If a needed file was deleted during `work`, do it again, since it may have gone wrong unnoticed."""
         for _ in range(_TRIES):
             before = self.restore()
             try:
@@ -65,4 +65,4 @@ def _put_back(held: int, path: Path) -> None:
     draft.replace(path)
 
 
-LOSSES = Losses()
+NEEDED_FILES = NeededFiles()
