@@ -62,9 +62,9 @@ def changes() -> dict[str, str]:
 def groups(names: list[str]) -> Iterator[list[str]]:
     """Changes that seldom do anything share a compile."""
     group, chance = [], 0.0
-    for name in sorted(names, key=lambda each: int(learned()[each]["felt small"])):
+    for name in sorted(names, key=lambda each: int(learned()[each]["effective small"])):
         group.append(name)
-        if (chance := chance + int(learned()[name]["felt small"]) / 100 + 0.005) > 0.6:
+        if (chance := chance + int(learned()[name]["effective small"]) / 100 + 0.005) > 0.6:
             yield group
             group, chance = [], 0.0
     yield from [group] if group else []

@@ -28,7 +28,7 @@ from flagopt.strategies.prior.encoding import OWN_CPU, Encoding, Points
 from flagopt.strategies.prior.table import REGIMES, TABLE
 
 _TYPICAL = {("time", "fast"): 0.02, ("time", "small"): 0.015, ("size", "fast"): 0.012, ("size", "small"): 0.003}
-"""The effect of a change that is felt at all."""
+"""The effect of a change that alters the binary at all."""
 _LARGEST = {("time", "fast"): 0.15, ("time", "small"): 0.15, ("size", "fast"): 0.25, ("size", "small"): 0.04}
 """One program's freak must not set the prior about all."""
 _SURPRISE = {"fast": 0.04, "small": 0.01}
@@ -91,10 +91,10 @@ def fitted(space: Space, probes: Mapping[str, Sequence[Probe]], board: Sequence[
         return [each[name] for each in own if name in each] or [each[name] for each in every if name in each]
 
     table = {regime: [seen(name, regime) for name in names] for regime in REGIMES}
-    felt = {regime: np.array([np.mean([*map(bool, row)] or 0.1) for row in table[regime]]) for regime in REGIMES}
-    columns = {"felt": (100 * felt["fast"]).round(), "felt small": (100 * felt["small"]).round()}
+    effective = {regime: np.array([np.mean([*map(bool, row)] or 0.1) for row in table[regime]]) for regime in REGIMES}
+    columns = {"effective": (100 * effective["fast"]).round(), "effective small": (100 * effective["small"]).round()}
     for metric, regime in _TYPICAL:
-        chances = np.minimum(felt[regime] + _SURPRISE[regime] * (1 + 10 * felt["fast"]), 1)
+        chances = np.minimum(effective[regime] + _SURPRISE[regime] * (1 + 10 * effective["fast"]), 1)
         effects = ([each[METRICS.index(metric)] if each else 0 for each in row] or [0] for row in table[regime])
         changes = zip(names, effects, chances, is_level, strict=True)
         mean, spread = np.transpose([_belief(*change, (metric, regime)) for change in changes])
@@ -136,7 +136,7 @@ def pooled(tables: Mapping[str, Sequence[dict]]) -> list[dict]:
     def figure(rows: Sequence[dict], column: str) -> str:
         power = 2 if column.endswith("spread") else 1
         mean = np.average([float(row[column]) ** power for row in rows], weights=[FAMILIES[n].weight for n in tables])
-        return f"{round(mean ** (1 / power), 0 if column.startswith('felt') else 2) + 0:g}"
+        return f"{round(mean ** (1 / power), 0 if column.startswith('effective') else 2) + 0:g}"
 
     return [
         {column: value if column == "change" else figure(rows, column) for column, value in rows[0].items()}

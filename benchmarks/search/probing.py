@@ -118,8 +118,10 @@ def _with(start: Genes, *moves: tuple[int, int]) -> Genes:
 
 def _groups(moves: dict[str, tuple[int, int]], earlier: Sequence[Probe]) -> list[list[str]]:
     """Each has about an even chance of leaving the binary as it is. The shipped prior only saves compiles here."""
-    felt = {name: int(learned().get(name, {"felt": 15})["felt"]) / 100 + 0.008 for name in moves}
-    chance = {name: (sum(bool(each.get(name)) for each in earlier) + felt[name]) / (len(earlier) + 1) for name in moves}
+    effective = {name: int(learned().get(name, {"effective": 15})["effective"]) / 100 + 0.008 for name in moves}
+    chance = {
+        name: (sum(bool(each.get(name)) for each in earlier) + effective[name]) / (len(earlier) + 1) for name in moves
+    }
     groups: list[list[str]] = []
     for name in sorted(moves, key=chance.get):
         fits = (g for g in groups if sum(map(chance.get, [*g, name])) < 0.55 and len(g) < 60)

@@ -30,7 +30,7 @@ def ends(front: Sequence[Trial], goal: Goal) -> dict[Metric, Trial]:
 
 
 def best_baseline(baselines: Sequence[Trial], metric: Metric, goal: Goal) -> Trial | None:
-    """One that breaks a constraint is no rival, unless they all do."""
+    """One that breaks a constraint counts only if they all do."""
     return best((trial for trial in baselines if goal.admits(trial.values)), metric) or best(baselines, metric)
 
 
@@ -77,7 +77,7 @@ def pick(front: Sequence[Trial], goal: Goal, choice: str) -> Trial:
 
 
 def was_shortened(front: Sequence[Trial]) -> bool:
-    """By `tune`, which measures the worth of an end's flags. Version 0.1 left its fronts long."""
+    """Shortening measures the worth of an end's flags. An imported or interrupted study may have none."""
     return any(trial.worth for trial in front)
 
 

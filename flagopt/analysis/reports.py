@@ -14,6 +14,7 @@ from flagopt.store.records import StudyRecords
 
 Confirmations = Mapping[int, Mapping[str, Estimate]]
 _EARLY = 400
+"""How many of a study's first trials are searched for plain levels, if it has no baselines."""
 _UNCONFIRMED = "These figures come from the search and flatter the winners. Resume the study to confirm them."
 
 
@@ -30,10 +31,10 @@ def stored_report(records: StudyRecords) -> Report:
     notes = study.notes
     if confirmations:
         finalists = (each for each in records.numbered(confirmations) if each.origin is not Origin.MINIMISED)
-        rivals = [with_confirmation(trial, confirmations) for trial in finalists]
-        points = distinct_front(rivals, study.goal)
+        compared = [with_confirmation(trial, confirmations) for trial in finalists]
+        points = distinct_front(compared, study.goal)
     else:
-        rivals = points = Front(study.goal, (*records.front(), *records.composed())).trials
+        compared = points = Front(study.goal, (*records.front(), *records.composed())).trials
         notes += (_UNCONFIRMED,) if study.noisy_metrics and baselines else ()
     if shorter := records.minimised():
         # Where figures are exact, a short form still counts after its long one has left the front.
@@ -41,7 +42,7 @@ def stored_report(records: StudyRecords) -> Report:
         pairs = {each.number: (each, s) for each in parents if (s := _shortest(each, shorter, confirmations, study))}
         points = [*baselines, *with_short_forms(points, pairs, study.goal)]
         points = distinct_front(points, study.goal) if confirmations else Front(study.goal, points).trials
-    made = report(study, baselines, points, count_comparisons(rivals))
+    made = report(study, baselines, points, count_comparisons(compared))
     if not baselines:  # An imported or external study has none, but may have tried plain levels.
         against = report(study, levels(records.numbered(range(_EARLY))), points, 1)
         made = replace(made, gains=against.gains, level_gains=against.level_gains)
@@ -73,11 +74,11 @@ def every_candidate(records: StudyRecords) -> tuple[Trial, ...]:
 def report(study: Study, baselines: Sequence[Trial], points: Sequence[Trial], comparisons: int) -> Report:
     noisy = study.noisy_metrics
 
-    def gains(rivals: Sequence[Trial]) -> dict[str, Gain]:
+    def gains(compared: Sequence[Trial]) -> dict[str, Gain]:
         return {
-            metric.name: gain(point, rival, metric, metric.name in noisy, comparisons)
+            metric.name: gain(point, baseline, metric, metric.name in noisy, comparisons)
             for metric in study.goal.objectives
-            if (point := best(points, metric)) and (rival := best_baseline(rivals, metric, study.goal))
+            if (point := best(points, metric)) and (baseline := best_baseline(compared, metric, study.goal))
         }
 
     against_all, against_levels = gains(baselines), gains(levels(baselines))

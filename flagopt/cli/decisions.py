@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from flagopt.analysis.causes import MEANINGS
-from flagopt.analysis.explanation import Effect
 from flagopt.cli.terminal import console, print_table, table
 from flagopt.cli.text import printable
 from flagopt.model.command_line import join_params
@@ -16,6 +15,7 @@ from flagopt.model.units import format_quantity
 
 if TYPE_CHECKING:
     from flagopt.api.decisions import Explanation, Side
+    from flagopt.workflows.explain import Effect
     from flagopt.workflows.firmware.changes import RegionChanges
     from flagopt.workflows.fuzz.campaign import FuzzResult
     from flagopt.workflows.minimize import Shortened
@@ -95,7 +95,7 @@ def _show_region(changes: "RegionChanges") -> None:
             _section(f"{total.name} by {kind}", ("before", "after", "change", kind), cells, range(3))
 
 
-def _effect(effect: Effect, goal: Goal) -> list[str]:
+def _effect(effect: "Effect", goal: Goal) -> list[str]:
     changes = (effect.changes.get(metric.name) for metric in goal.objectives)
     return [
         *(effect.status if each is None else f"{each:+.2%}" if each else "0" for each in changes),

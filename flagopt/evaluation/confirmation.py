@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from flagopt.analysis.front import Front
+import numpy as np
+
 from flagopt.analysis.reports import with_confirmation
 from flagopt.compiler.built import Built
 from flagopt.evaluation.evaluator import Evaluator
@@ -16,9 +17,10 @@ from flagopt.model.candidate import Candidate
 from flagopt.model.events import Step, counter
 from flagopt.model.goal import Goal, Metric
 from flagopt.model.trial import Estimate, Failure, Origin, Outcome, Phase, Sample, Status, Trial
+from flagopt.strategies.history import ranking
 from flagopt.targets.base import Target
 
-# Multiples of 16 bytes, which alignment leaves alone, that opened each quarter of a cache line twice.
+# Multiples of 16 bytes, which alignment leaves alone, that begin in each quarter of a cache line twice.
 PADDINGS = tuple(464 * step for step in range(8))
 MOST_FINALISTS = 12
 _LEAST_FINALISTS = 4
@@ -42,16 +44,13 @@ def finalists(front: Sequence[Trial], candidates: Iterable[Trial], goal: Goal) -
         ends = [min(front, key=lambda trial: metric.loss(trial.values[metric.name])) for metric in goal.objectives]
         spread = [front[round(i * (len(front) - 1) / (MOST_FINALISTS - 1))] for i in range(MOST_FINALISTS)]
         return list({trial.number: trial for trial in (*ends, *spread)}.values())
-    chosen = list(front)
-    if len(chosen) < _LEAST_FINALISTS:
-        taken = {trial.binary for trial in chosen}
-        rest = [trial for trial in candidates if trial.ok and trial.checked]
-        while len(chosen) < _LEAST_FINALISTS and (
-            layer := Front(goal, (t for t in rest if t.binary not in taken)).trials
-        ):
-            chosen += layer[: _LEAST_FINALISTS - len(chosen)]
-            taken |= {trial.binary for trial in layer}
-    return chosen
+    taken = {trial.binary for trial in front}
+    passed = [trial for trial in candidates if trial.ok and trial.checked and goal.admits(trial.values)]
+    rest = list({trial.binary: trial for trial in reversed(passed) if trial.binary not in taken}.values())
+    if not rest or len(front) >= _LEAST_FINALISTS:
+        return list(front)
+    losses = np.array([goal.losses(trial.values) for trial in rest], float)
+    return [*front, *(rest[row] for row in ranking(losses, np.zeros(len(rest)))[: _LEAST_FINALISTS - len(front)])]
 
 
 def confirm(

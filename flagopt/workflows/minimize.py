@@ -11,7 +11,7 @@ from flagopt.analysis.gains import ends
 from flagopt.analysis.importance import MOST_TRIALS
 from flagopt.analysis.relevance import Relevance
 from flagopt.analysis.reports import stored_report, with_confirmation
-from flagopt.analysis.short_forms import differing_points, stand_in
+from flagopt.analysis.short_forms import differing_points, short_equivalent
 from flagopt.evaluation.confirmation import confirm
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.shortening import Allowance, Shortening
@@ -140,7 +140,7 @@ class Minimiser:
         original, effort = self._original(point), effort_for(point, aim)
         # A short trial of the search that is just as good is the cheaper start.
         if effort.allowances and not point.is_short:
-            point = stand_in(original, self._short_trials, effort.allowances[0]) or point
+            point = short_equivalent(original, self._short_trials, effort.allowances[0]) or point
             effort = effort_for(point, aim)
         most_builds, allowance = effort.builds, effort.allowances[0] if effort.allowances else self._allowing(0)
 

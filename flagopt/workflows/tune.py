@@ -27,7 +27,7 @@ from flagopt.model.settings import DEFAULT_TRIALS, Budget, Resources, Settings
 from flagopt.model.study import State, Study, checked_name
 from flagopt.model.trial import Trial
 from flagopt.search.exclusions import Exclusions
-from flagopt.search.finals import confirm_front, withdraw_broken
+from flagopt.search.finalists import confirm_front, withdraw_broken
 from flagopt.search.loop import Search
 from flagopt.search.study_space import study_space
 from flagopt.search.warm_start import Earlier, earlier_study, warmed

@@ -16,7 +16,10 @@ from flagopt.strategies.history import Floats
 from flagopt.strategies.prior.encoding import OWN_CPU, Encoding, changes
 
 TABLE = Path(__file__).with_name("prior.csv")
-"""Made by benchmarks/search/prior.py. Effects are on the logarithm, in thousandths; `felt` is in percent."""
+"""Made by benchmarks/search/prior.py. Effects are on the logarithm, in thousandths.
+
+`effective` is the percentage of programs whose binary the change alters.
+"""
 CORTEX_M_TABLE = TABLE.with_name("cortex_m.csv")
 """Made by benchmarks/firmware/prior.py: the same for the size of firmware, at the levels for size."""
 REGIMES = ("fast", "small")
@@ -95,7 +98,7 @@ def chance_of_mattering(space: Space | None, level: str, flag: str) -> float:
     rows = _rows(flag, () if default is None else ("lower" if (number_in(flag) or 0) < default else "higher",))
     if not rows:
         return 0.15
-    return min(0.9, 0.008 + float(rows[0]["felt small" if level in SIZE_LEVELS else "felt"]) / 100)
+    return min(0.9, 0.008 + float(rows[0]["effective small" if level in SIZE_LEVELS else "effective"]) / 100)
 
 
 def likely_effect(flag: str, metric: str) -> float | None:
