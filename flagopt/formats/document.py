@@ -1,106 +1,204 @@
-"""The JSON export. Fields may be added to format 1, but never changed."""
+"""The JSON export, on whose models the service and the pages build. Format 1 may gain fields, but never change one."""
 
 import json
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 
-from flagopt.formats.for_builds.point import Point
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+
+from flagopt.formats.for_builds.point import Point as BuildPoint
 from flagopt.formats.setup import Setup
-from flagopt.model.memory import FirmwareFindings
+from flagopt.model.memory import FirmwareFindings, Shortfall
 from flagopt.model.report import Report
 from flagopt.model.snapshot import Snapshot
-from flagopt.model.trial import FIRST_MINIMISED, OWN_BUILD, Trial
+from flagopt.model.study import HotFunction, State
+from flagopt.model.trial import FIRST_MINIMISED, OWN_BUILD, Status, Trial
 from flagopt.model.trust import trust_of
 
 FORMAT = 1
 
-
-def document(report: Report) -> dict[str, Any]:
-    study, context = report.study, report.study.context
-    always = {
-        "format": FORMAT,
-        "study": study.name,
-        "workload": context.workload,
-        "run": context.run,
-        "compiler": {"name": context.compiler, "version": context.compiler_version},
-        "target": context.target,
-        "cpu": context.cpu,
-        "trust": trust_of(study),
-        "space": context.space,
-        "state": study.state,
-        "objectives": [
-            {"name": metric.name, "unit": metric.unit}
-            | ({"modelled": True} if metric.modelled else {})
-            | ({"hertz": metric.hertz} if metric.hertz else {})
-            | ({"goal": "max"} if metric.maximize else {})
-            for metric in study.goal.objectives
-        ],
-        "constraints": list(map(str, study.goal.limits)),
-        "notes": list(report.notes),
-        "hot_functions": [asdict(each) for each in study.hot],
-        "gains": {
-            name: {
-                "baseline": OWN_BUILD if gain.baseline.is_own_build else " ".join(gain.baseline.flags),
-                "ratio": gain.ratio,
-                "significant": gain.significant,
-            }
-            | ({"as_reported": True} if gain.as_reported else {})
-            for name, gain in report.gains.items()
-        },
-        "baselines": [point(report, trial) for trial in report.baselines],
-        "points": [point(report, trial) for trial in report.points],
-    }
-    firmware = _firmware(report) if study.goal.regions or context.firmware else {}
-    setup = {"setup": asdict(Setup.of(study))} if len(report.points) == 1 and study.fingerprint else {}
-    return always | firmware | setup
+Figure = Annotated[int | float, WithJsonSchema({"type": "number"})]
+"""A count of bytes stays a whole number."""
+Figures = dict[str, Figure]
 
 
-def _firmware(report: Report) -> dict[str, Any]:
-    study, found = report.study, report.study.context.firmware or FirmwareFindings()
-    regions = [{"name": each.name, "metric": each.key, "length": each.length} for each in study.goal.regions]
-    return {"firmware": {"regions": regions, "fit": report.fit, **asdict(found)}}
+class View(BaseModel):
+    """A JSON object, which takes only the keywords that it has fields for, and leaves out those at their default."""
+
+    model_config = ConfigDict(defer_build=True, from_attributes=True)
+
+    def model_post_init(self, context: Any) -> None:
+        at_default = (name for name, field in type(self).model_fields.items() if getattr(self, name) == field.default)
+        self.model_fields_set.difference_update(at_default)
 
 
-def point(report: Report, trial: Trial) -> dict[str, Any]:
-    needs = Point(report, trial)
-    optional = {
-        "intervals": {name: list(interval) for name, interval in trial.intervals.items()},
-        "diagnostic": trial.diagnostic,
-        "caveats": report.caveats(trial),
-        "worth": {flag: dict(changes) for flag, changes in trial.worth.items()},
-        "files": {source: list(flags) for source, flags in trial.files.items()},
-        "variables": dict(trial.variables),
-        "profile": dict(trial.profile),
-        "kept_levels": dict(needs.kept_levels),
-        "restated": list(map(str, needs.restated)),
-        "own_build": trial.is_own_build,
-        "not_run": not report.study.goal.checks,
-        "validation": {
-            each.run: {
-                "status": each.status,
-                "values": each.values,
-                "ratios": each.ratios,
-                "regression": each.regression,
-            }
-            for each in report.study.validations
-            if each.uid == trial.uid
-        },
-    }
+def as_json(view: Any) -> dict[str, Any]:
+    """Of a `View` or a dataclass."""
+    return view.model_dump(exclude_unset=True) if isinstance(view, View) else asdict(view)
+
+
+class Compiler(View):
+    name: str
+    version: str
+
+
+class Objective(View):
+    name: str
+    unit: str
+    modelled: bool = Field(False, description="Whether the figure comes from a cycle model, and not from a clock.")
+    hertz: float | None = None
+    goal: Literal["min", "max"] = "min"
+
+
+class Gain(View):
+    baseline: str
+    baseline_uid: str | None = None
+    ratio: float | None = Field(description="Above 1 is better.")
+    significant: bool
+    as_reported: bool = Field(False, description="Whether it rests on figures that flagopt did not measure.")
+
+
+class Region(View):
+    name: str
+    metric: str
+    length: int
+
+
+class Firmware(View):
+    regions: list[Region]
+    fit: str | None
+    shortfall: Shortfall | None
+    advice: list[str]
+
+    @classmethod
+    def of(cls, report: Report) -> Self:
+        study, found = report.study, report.study.context.firmware or FirmwareFindings()
+        regions = [Region(name=each.name, metric=each.key, length=each.length) for each in study.goal.regions]
+        return cls(regions=regions, fit=report.fit, shortfall=found.shortfall, advice=list(found.advice))
+
+
+class HeldOutRun(View):
+    status: Status
+    values: Figures
+    ratios: Figures
+    regression: str | None
+
+
+class Point(View):
+    """As in the JSON export."""
+
+    uid: str
+    number: int
+    flags: list[str]
+    status: Status
+    values: Figures
+    checked: bool
+    intervals: dict[str, tuple[float, float]] = {}
+    diagnostic: str = ""
+    caveats: list[str] = []
+    worth: dict[str, Figures] = Field({}, description="How each figure changes without a flag, as a fraction.")
+    files: dict[str, list[str]] = {}
+    variables: dict[str, str] = {}
+    profile: dict[str, str] = {}
+    kept_levels: dict[str, str] = {}
+    restated: list[str] = []
+    own_build: bool = False
+    not_run: bool = False
+    validation: dict[str, HeldOutRun] = {}
+
+    @classmethod
+    def of(cls, report: Report, trial: Trial, **more: Any) -> Self:
+        """`more` has the fields of a subclass, and any that are to differ from the trial's."""
+        needs = BuildPoint(report, trial)
+        fields: dict[str, Any] = vars(trial) | {
+            "intervals": trial.intervals,
+            "caveats": report.caveats(trial),
+            "kept_levels": dict(needs.kept_levels),
+            "restated": list(map(str, needs.restated)),
+            "own_build": trial.is_own_build,
+            "not_run": not report.study.goal.checks,
+            "validation": {each.run: each for each in report.study.validations if each.uid == trial.uid},
+        }
+        return cls(**fields | more)
+
+
+class Described(View):
+    format: int
+    study: str
+    workload: str
+    run: str
+    compiler: Compiler
+    target: str
+    cpu: str
+    trust: str | None
+    space: str
+    state: State
+    error: str = ""
+    objectives: list[Objective]
+    constraints: list[str]
+    notes: list[str]
+    hot_functions: list[HotFunction]
+    gains: dict[str, Gain]
+    firmware: Firmware | None = None
+
+    @classmethod
+    def of(cls, report: Report, **more: Any) -> Self:
+        """`more` has the fields of a subclass, and any that are to differ from the report's."""
+        study, context = report.study, report.study.context
+        fields: dict[str, Any] = {
+            "format": FORMAT,
+            "study": study.name,
+            "workload": context.workload,
+            "run": context.run,
+            "compiler": Compiler(name=context.compiler, version=context.compiler_version),
+            "target": context.target,
+            "cpu": context.cpu,
+            "trust": trust_of(study),
+            "space": context.space,
+            "state": study.state,
+            "objectives": [Objective(**vars(m), goal="max" if m.maximize else "min") for m in study.goal.objectives],
+            "constraints": list(map(str, study.goal.limits)),
+            "notes": report.notes,
+            "hot_functions": study.hot,
+            "gains": gains(report),
+            "firmware": Firmware.of(report) if study.goal.regions or context.firmware else None,
+        }
+        return cls(**fields | more)
+
+
+class Front(Described):
+    baselines: list[Point]
+    points: list[Point]
+    setup: dict[str, Any] | None = Field(None, description="For 'flagopt check', if there is one point.")
+
+
+def gains(report: Report, with_uids: bool = False) -> dict[str, Gain]:
     return {
-        "uid": trial.uid,
-        "number": trial.number,
-        "flags": list(trial.flags),
-        "status": trial.status,
-        "values": dict(trial.values),
-        "checked": trial.checked,
-        **{name: value for name, value in optional.items() if value},
+        name: Gain(
+            baseline=OWN_BUILD if gain.baseline.is_own_build else " ".join(gain.baseline.flags),
+            baseline_uid=gain.baseline.uid if with_uids else None,
+            ratio=gain.ratio,
+            significant=gain.significant,
+            as_reported=gain.as_reported,
+        )
+        for name, gain in report.gains.items()
     }
+
+
+def front(report: Report, **more: Any) -> Front:
+    return Front.of(
+        report,
+        baselines=[Point.of(report, trial) for trial in report.baselines],
+        points=[Point.of(report, trial) for trial in report.points],
+        setup=asdict(Setup.of(report.study)) if len(report.points) == 1 and report.study.fingerprint else None,
+        **more,
+    )
 
 
 def render(report: Report, snapshot: Snapshot | None = None) -> str:
     """With `snapshot`, it also has all that an import needs to lose nothing."""
     rest = _rest(report, snapshot) if snapshot else {}
-    return json.dumps(document(report) | rest, indent=2, allow_nan=False) + "\n"
+    return json.dumps(as_json(front(report)) | rest, indent=2, allow_nan=False) + "\n"
 
 
 def _rest(report: Report, snapshot: Snapshot) -> dict[str, Any]:
@@ -111,7 +209,7 @@ def _rest(report: Report, snapshot: Snapshot) -> dict[str, Any]:
         return {name: getattr(trial, name) for name in ("origin", "parent", "binary", "guesses", "seconds")} | raw
 
     return {
-        "minimised": [point(report, trial) for trial in snapshot.trials if trial.number >= FIRST_MINIMISED],
+        "minimised": [as_json(Point.of(report, trial)) for trial in snapshot.trials if trial.number >= FIRST_MINIMISED],
         "stored": asdict(replace(snapshot, trials=()))
         | {"trials": {each.uid: beyond_a_point(each) for each in snapshot.trials}},
     }

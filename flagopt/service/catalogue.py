@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from flagopt.api.keywords import budget_from, settings_from
 from flagopt.compiler.toolchain import find_toolchain
+from flagopt.formats.document import View
 from flagopt.model.candidate import Candidate
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.goal import STANDARD_METRICS, parse_goal
@@ -26,6 +27,19 @@ USUAL_TARGETS = ("qemu-arm", "qemu-aarch64", "local")
 T = TypeVar("T")
 
 
+class Workload(View):
+    name: str
+    description: str | None
+    runs: list[str]
+    default_run: str
+
+
+class Offer(View):
+    workloads: list[Workload]
+    targets: list[str]
+    compilers: list[str]
+
+
 class Catalogue:
     def __init__(self, workloads: Sequence[str], targets: Sequence[str], compilers: Sequence[str]) -> None:
         """Each is given as to `tune`, or as NAME=THAT. A name that is given to several targets makes a pool."""
@@ -39,12 +53,12 @@ class Catalogue:
             self.targets.setdefault(name or given, []).append(given)
         self.compilers = {name or Path(cc).name: find_toolchain(None, cc).cc for name, cc in map(_named, compilers)}
 
-    def listing(self) -> dict[str, Any]:
+    def offer(self) -> Offer:
         workloads = [
-            {"name": name, "description": each.description, "runs": list(each.runs), "default_run": each.first_run}
+            Workload(name=name, description=each.description, runs=list(each.runs), default_run=each.first_run)
             for name, (_, each) in self.workloads.items()
         ]
-        return {"workloads": workloads, "targets": [*self.targets, EXTERNAL], "compilers": list(self.compilers)}
+        return Offer(workloads=workloads, targets=[*self.targets, EXTERNAL], compilers=list(self.compilers))
 
     def wording(self, database: Database) -> Wording:
         """It puts the names that clients know in place of the paths and hosts behind them."""
@@ -85,7 +99,7 @@ class Catalogue:
         """A study from the command line may use what clients were never given."""
         settings, locators = study.settings, [locator for locator, _ in self.workloads.values()]
         if not (
-            all(_spelled_alike(each) in locators for each in (settings.workload, *settings.more_workloads))
+            all(_resolved(each) in locators for each in (settings.workload, *settings.more_workloads))
             and all(any(target in pool for pool in self.targets.values()) for target in settings.targets)
             and not (study.context.imported or settings.meter)
             and (not settings.cc or {settings.cc, study.context.compiler_command} & {*self.compilers.values()})
@@ -96,7 +110,7 @@ class Catalogue:
             )
 
 
-def _spelled_alike(locator: str) -> str:
+def _resolved(locator: str) -> str:
     return str(Path(locator).resolve()) if Path(locator).is_absolute() else locator
 
 

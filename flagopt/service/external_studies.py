@@ -13,20 +13,20 @@ class ExternalStudies:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._open: dict[str, tuple[ExternalStudy, ExitStack]] = {}
-        self._turns: dict[str, threading.RLock] = defaultdict(threading.RLock)
-        self._guard = threading.Lock()
+        self._locks: dict[str, threading.RLock] = defaultdict(threading.RLock)
+        self._locks_lock = threading.Lock()
 
     @contextmanager
-    def turn(self, name: str) -> Iterator[None]:
+    def exclusive(self, name: str) -> Iterator[None]:
         """No other thread uses the study meanwhile."""
-        with self._guard:
-            turn = self._turns[name]
-        with turn:
+        with self._locks_lock:
+            lock = self._locks[name]
+        with lock:
             yield
 
     @contextmanager
     def using(self, name: str) -> Iterator[ExternalStudy]:
-        with self.turn(name):
+        with self.exclusive(name):
             if name not in self._open:
                 with ExitStack() as stack:
                     stack.enter_context(self._store.lock(name))
@@ -50,7 +50,7 @@ class ExternalStudies:
                 self.close(name)
 
     def close(self, name: str) -> None:
-        with self.turn(name):
+        with self.exclusive(name):
             if opened := self._open.pop(name, None):
                 opened[1].close()
 

@@ -1,11 +1,13 @@
 """What the routes do to studies."""
 
 import re
-from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
+
+from pydantic import Field
 
 from flagopt.analysis.reports import stored_report
 from flagopt.api.keywords import budget_from, settings_from
+from flagopt.formats.document import Compiler, View
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.settings import DEFAULT_TRIALS, Budget
 from flagopt.model.study import EXTERNAL, State
@@ -24,15 +26,43 @@ from flagopt.store.submissions import Submission, SubmissionState, every_submiss
 from flagopt.web import views
 
 ACTIVE = (State.QUEUED, State.RUNNING)
-Json = dict[str, Any]
 
 
 class NotFound(FlagoptError):
     pass
 
 
+class ListedStudy(View):
+    name: str
+    state: State
+    workload: str
+    target: str
+    objectives: list[str]
+    trials: int
+    trial_budget: int | None
+    failures: int
+    updated: float
+    error: str = ""
+
+
+class Asked(View):
+    uid: str
+    number: int
+    flags: list[str]
+    compiler: Compiler = Field(description="The one whose options were searched.")
+    cpu: str
+
+
+class Found(NamedTuple):
+    records: StudyRecords | None
+    """`None` until its baselines are measured."""
+    submission: Submission | None
+    state: State
+    error: str
+
+
 class StudyManager:
-    def __init__(self, store: Store, catalogue: Catalogue, shared: Json) -> None:
+    def __init__(self, store: Store, catalogue: Catalogue, shared: dict[str, Any]) -> None:
         self.store, self.catalogue, self._external = store, catalogue, ExternalStudies(store)
         self.queue = Queue(store, shared, self._external.close_expired)
         self.wording = catalogue.wording(store.database)
@@ -42,10 +72,10 @@ class StudyManager:
         self._external.close_all()
 
     def records(self, name: str) -> StudyRecords:
-        records, state = self.state(name)
-        if records is None:
-            raise Conflict(f"the study '{name}' has no results yet: it is {state['state']}", state.get("error", ""))
-        return records
+        found = self.find(name)
+        if found.records is None:
+            raise Conflict(f"the study '{name}' has no results yet: it is {found.state}", found.error)
+        return found.records
 
     def view(self, name: str) -> views.StudyView:
         return views.StudyView(self.records(name), self.wording)
@@ -57,25 +87,34 @@ class StudyManager:
             raise NotFound(f"the study '{name}' has no single point {uid[:40]!r}")
         return view, view.as_shown(found[0])
 
-    def studies(self) -> list[Json]:
+    def studies(self) -> list[ListedStudy]:
         """The latest first."""
-        return [self._line(each) for each in reversed(list_studies(self.store))]
+        return [self._listed(each) for each in reversed(list_studies(self.store))]
 
-    def describe(self, name: str, in_full: bool = False) -> Json:
-        records, submission = self._find(name)
-        if records is None:
-            assert submission
-            return self._line(not_begun(self.store, submission))
-        if in_full:
-            described = views.StudyView(records, self.wording).overview()
+    def describe(self, name: str) -> views.Study | ListedStudy:
+        records, submission, _, error = self.find(name)
+        if records:
+            return views.Study.worded(stored_report(records), self.wording, error=error)
+        return self.not_begun(submission)
+
+    def not_begun(self, submission: Submission | None) -> ListedStudy:
+        assert submission
+        return self._listed(not_begun(self.store, submission))
+
+    def find(self, name: str) -> Found:
+        records, submission = None, None
+        if name and name.isprintable():
+            # In this order, a study that has just finished is never shown as finished without its results.
+            submission = submission_of(self.store.database, name)
+            records = self.store.find(name)
+        if records:
+            state = records.study.state
+        elif submission:
+            state = submitted_state(self.store.database, submission)
         else:
-            described = views.summary(stored_report(records), self.wording)
-            del described["points"], described["baselines"]
-        return described | self._state(records, submission)
-
-    def state(self, name: str) -> tuple[StudyRecords | None, Json]:
-        records, submission = self._find(name)
-        return records, self._state(records, submission)
+            raise NotFound(f"there is no study {name[:100]!r}")
+        error = submission.error if submission and state is State.FAILED else ""
+        return Found(records, submission, state, self.wording.error(error))
 
     def submit(self, body: NewStudy) -> str:
         arguments = self.catalogue.arguments(body)
@@ -99,9 +138,9 @@ class StudyManager:
         return name
 
     def stop(self, name: str) -> None:
-        records, submission = self._find(name)
+        records, submission, *_ = self.find(name)
         if records and records.study.is_external:
-            with self._external.turn(name):
+            with self._external.exclusive(name):
                 self._external.close(name)
                 if (records := self.records(name)).study.state is State.RUNNING:
                     records.save(state=State.STOPPED, seconds=records.study.seconds)
@@ -112,12 +151,12 @@ class StudyManager:
 
     def resume(self, name: str, more: More) -> None:
         with self.queue.lock:
-            records, submission = self._find(name)
+            records, submission, state, _ = self.find(name)
             budget = _new_budget(records, more)
             if records and records.study.is_external:
                 self._resume_external(name, budget)
                 return
-            if self._state(records, submission)["state"] in ACTIVE:
+            if state in ACTIVE:
                 raise Conflict(f"the study '{name}' is queued or running already", "Stop it first.")
             totals = {"trials": budget.trials, "time_budget": budget.seconds, "patience": budget.patience}
             if submission and "workload" in submission.request:
@@ -127,23 +166,23 @@ class StudyManager:
                 self.queue.submit(name, {"study": name, "target": records.study.settings.targets, **more.model_dump()})
 
     def _resume_external(self, name: str, budget: Budget) -> None:
-        with self._external.turn(name):
+        with self._external.exclusive(name):
             self._external.close(name)
             records = self.records(name)
             records.save(state=State.RUNNING, budget=budget, seconds=records.study.seconds)
             self._external.finish_if_spent(name)
 
     def delete(self, name: str) -> None:
-        with self.queue.lock, self._external.turn(name):
-            _, submission = self._find(name)
+        with self.queue.lock, self._external.exclusive(name):
+            submission = self.find(name).submission
             self._external.close(name)
             if (submission and submission.state is SubmissionState.RUNNING) or is_locked(self.store.database, name):
                 raise Conflict(f"the study '{name}' is running", "Stop it first.")
             self.store.delete(name)
 
-    def ask(self, name: str) -> Json | None:
+    def ask(self, name: str) -> Asked | None:
         """`None` if the budget is given out."""
-        with self._external.turn(name):
+        with self._external.exclusive(name):
             study = self._external_records(name).study
             if study.state is State.STOPPED:
                 raise Conflict(f"the study '{name}' is stopped", "Resume it.")
@@ -151,18 +190,16 @@ class StudyManager:
                 return None
             with self._external.using(name) as external:
                 given = external.ask()
-        compiler = {"name": study.context.compiler, "version": study.context.compiler_version}
-        return given and {
-            "uid": given[0],
-            "number": given[1].number,
-            "flags": given[1].candidate.flags,
-            "compiler": compiler,
-            "cpu": study.context.cpu,
-        }
+        if given is None:
+            return None
+        uid, asked = given
+        flags = list(asked.candidate.flags)
+        compiler = Compiler(name=study.context.compiler, version=study.context.compiler_version)
+        return Asked(uid=uid, number=asked.number, flags=flags, compiler=compiler, cpu=study.context.cpu)
 
     def tell(self, name: str, uid: str, outcome: Outcome) -> Trial:
         """A study that gives out nothing more still takes what clients have measured."""
-        with self._external.turn(name):
+        with self._external.exclusive(name):
             self._external_records(name)
             with self._external.using(name) as external:
                 return external.tell(uid, outcome)
@@ -172,27 +209,9 @@ class StudyManager:
             raise Conflict(f"flagopt measures the study '{name}' itself", 'For ask and tell, use "target": "external".')
         return records
 
-    def _find(self, name: str) -> tuple[StudyRecords | None, Submission | None]:
-        if name and name.isprintable():
-            # In this order, a study that has just finished is never shown as finished without its results.
-            submission = submission_of(self.store.database, name)
-            if (records := self.store.find(name)) or submission:
-                return records, submission
-        raise NotFound(f"there is no study {name[:100]!r}")
-
-    def _state(self, records: StudyRecords | None, submission: Submission | None) -> Json:
-        if records:
-            state = records.study.state
-        else:
-            assert submission
-            state = submitted_state(self.store.database, submission)
-        error = submission.error if submission and state is State.FAILED else ""
-        return {"state": state} | ({"error": self.wording.error(error)} if error else {})
-
-    def _line(self, listed: Listed) -> Json:
-        line = asdict(listed) | {name: self.wording.plain(getattr(listed, name)) for name in ("workload", "target")}
-        error = line.pop("error")
-        return line | ({"error": self.wording.error(error)} if error else {})
+    def _listed(self, study: Listed) -> ListedStudy:
+        worded = {name: self.wording.plain(getattr(study, name)) for name in ("workload", "target")}
+        return ListedStudy.model_validate(vars(study) | worded | {"error": self.wording.error(study.error)})
 
 
 def _new_budget(records: StudyRecords | None, more: More) -> Budget:

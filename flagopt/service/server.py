@@ -6,34 +6,58 @@ import secrets
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
-from typing import Any
+from importlib.resources import files
+from typing import Any, Literal
 from urllib.parse import quote
 
+import fastapi_offline
 import uvicorn
-from fastapi import Depends, FastAPI, Request
+from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import Response
+from fastapi.responses import HTMLResponse, Response
 from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from flagopt import __version__
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.search.external import Conflict
-from flagopt.service import pages
-from flagopt.service.bodies import MAX_BODY_BYTES, MAX_PAGE
+from flagopt.service.access import AccessControl, refusal
+from flagopt.service.bodies import MAX_BODY_BYTES, MAX_PAGE, StudyName
 from flagopt.service.catalogue import Catalogue
-from flagopt.service.guard import Guard, refusal
 from flagopt.service.manager import NotFound, StudyManager
-from flagopt.service.responses import Health
-from flagopt.service.routes import router
+from flagopt.service.routes import Manager, router
 from flagopt.store.locks import SERVER_LOCK
 from flagopt.store.store import Store
+from flagopt.web import html
 
 _STATUSES = {NotFound: 404, Conflict: 409, InputError: 422}
 _ABOUT = (
     f"Every route but /healthz needs 'Authorization: Bearer TOKEN', or a browser that is logged in. A body may have "
     f"{MAX_BODY_BYTES} bytes, and a page {MAX_PAGE} trials. The examples run as they are, from top to bottom."
 )
+_pages = APIRouter(include_in_schema=False)
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+@_pages.get("/")
+def studies_page(manager: Manager) -> HTMLResponse:
+    return HTMLResponse(html.page("flagopt", ["studies"], dict(manager.catalogue.offer())))
+
+
+@_pages.get("/studies/{name}")
+def study_page(manager: Manager, name: StudyName) -> HTMLResponse:
+    manager.find(name)
+    return HTMLResponse(html.study_page(name, {}))
+
+
+@_pages.get("/docs")
+def docs_page() -> HTMLResponse:
+    return HTMLResponse((html.PAGES / "docs.html").read_text())
 
 
 def make_app(manager: StudyManager, token: str) -> FastAPI:
@@ -48,10 +72,10 @@ def make_app(manager: StudyManager, token: str) -> FastAPI:
         title="flagopt", version=__version__, description=_ABOUT, docs_url=None, redoc_url=None, lifespan=lifespan
     )
     app.state.manager = manager
-    app.add_middleware(Guard, token=token)
+    app.add_middleware(AccessControl, token=token)
     app.include_router(router, dependencies=[Depends(HTTPBearer(auto_error=False))])
-    app.include_router(pages.router)
-    app.mount("/swagger-ui", pages.swagger_ui())
+    app.include_router(_pages)
+    app.mount("/swagger-ui", StaticFiles(directory=str(files(fastapi_offline) / "static")))
 
     @app.exception_handler(FlagoptError)
     async def known_failure(request: Request, error: FlagoptError) -> Response:

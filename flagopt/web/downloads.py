@@ -5,9 +5,11 @@ import re
 import shlex
 import zipfile
 from dataclasses import dataclass, replace
-from typing import Any
+
+from pydantic import Field
 
 from flagopt.api.result import Result
+from flagopt.formats.document import View
 from flagopt.formats.exports.base import profile_files
 from flagopt.formats.exports.registry import export_format, format_names
 from flagopt.model.errors import FlagoptError, InputError
@@ -20,17 +22,24 @@ from flagopt.workload.workload import bundled_names, read_manifest
 
 
 @dataclass(frozen=True)
-class Download:
-    file: str
+class ExportFile:
+    name: str
     media_type: str
     content: bytes
 
 
-def point_formats() -> list[str]:
-    return [name for name in format_names() if export_format(name).suffix]
+class Download(View):
+    format: str
+    file: str | None = None
+    refusal: str | None = Field(default=None, description="Why this format cannot hold the point.")
 
 
-def download(report: Report, trial: Trial, format: str) -> Download:
+class Reproduction(View):
+    arguments: str = Field(description="What follows 'flagopt replay UID'.")
+    note: str
+
+
+def export_file(report: Report, trial: Trial, format: str) -> ExportFile:
     """A zip, if the export needs a profile beside it."""
     chosen = export_format(format)
     if not trial.ok:
@@ -38,26 +47,26 @@ def download(report: Report, trial: Trial, format: str) -> Download:
     text = Result(replace(report, points=(trial,))).export(format, pick=trial.uid).encode(errors="replace")
     stem, beside = f"flags-{trial.uid[:8]}", profile_files(trial) if chosen.one_point else {}
     if not beside:
-        return Download(f"{stem}{chosen.suffix}", chosen.media_type, text)
+        return ExportFile(f"{stem}{chosen.suffix}", chosen.media_type, text)
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in {f"{stem}{chosen.suffix}": text, **beside}.items():
             archive.writestr(name, content)
-    return Download(f"{stem}-{format.lower()}.zip", "application/zip", packed.getvalue())
+    return ExportFile(f"{stem}-{format.lower()}.zip", "application/zip", packed.getvalue())
 
 
-def downloads(report: Report, trial: Trial, wording: Wording) -> dict[str, Download | str]:
+def export_files(report: Report, trial: Trial, wording: Wording) -> dict[str, ExportFile | str]:
     """By format: the file, or why that format cannot hold the point."""
 
-    def attempt(format: str) -> Download | str:
+    def attempt(format: str) -> ExportFile | str:
         try:
-            return download(report, trial, format)
+            return export_file(report, trial, format)
         except FlagoptError as error:
             return wording.error(error.problem)
 
-    return {format: attempt(format) for format in point_formats()} if trial.ok else {}
+    return {name: attempt(name) for name in format_names() if export_format(name).suffix} if trial.ok else {}
 
 
-def reproduction(study: Study, database: Database) -> dict[str, Any]:
+def reproduction(study: Study, database: Database) -> Reproduction:
     """What follows `flagopt replay UID`, and what to know before running it."""
     context, words, notes = study.context, ["--study", study.name], []
     if context.imported:
@@ -67,7 +76,7 @@ def reproduction(study: Study, database: Database) -> dict[str, Any]:
             f"This point was built by {context.compiler} {context.compiler_version}, which you can name with --cc. "
             "Flags that another compiler lacks are named and left out."
         )
-    return {"arguments": shlex.join([*words, "--db", database.without_password]), "note": " ".join(notes)}
+    return Reproduction(arguments=shlex.join([*words, "--db", database.without_password]), note=" ".join(notes))
 
 
 def _sources_of_an_import(study: Study) -> list[str]:

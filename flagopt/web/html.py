@@ -7,6 +7,8 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from flagopt.formats.document import as_json
+
 PAGES = Path(__file__).with_name("pages")
 
 
@@ -15,7 +17,7 @@ def page(title: str, scripts: Sequence[str], data: Mapping[str, Any]) -> str:
     parts = {
         "TITLE": escape(title),
         "STYLE": (PAGES / "style.css").read_text(),
-        "DATA": json.dumps(data).replace("<", "\\u003c"),
+        "DATA": json.dumps(data, default=as_json).replace("<", "\\u003c"),
         "SCRIPT": "\n".join((PAGES / f"{name}.js").read_text() for name in ("common", *scripts)),
     }
     return Template((PAGES / "page.html").read_text()).substitute(parts)

@@ -12,7 +12,7 @@ from flagopt.api.result import Location
 from flagopt.model.trial import Status, Trial
 from flagopt.store.browsing import Selection
 from flagopt.store.store import open_store
-from flagopt.web.downloads import Download, downloads, reproduction
+from flagopt.web.downloads import ExportFile, export_files, reproduction
 from flagopt.web.html import study_page
 from flagopt.web.views import StudyView
 from flagopt.web.wording import Wording
@@ -27,7 +27,7 @@ def html_report(study: str | None = None, *, db: Location = None) -> str:
         manifest = Path(records.study.settings.workload)
         wording = Wording({str(manifest.parent): records.study.context.workload} if manifest.is_absolute() else {})
         view = StudyView(records, wording)
-        trials, total = _most_telling(view)
+        trials, total = _selected_trials(view)
         offered = trials[: max(MOST_WITH_DOWNLOADS, len(view.report.points) + len(view.report.baselines))]
         data = {
             "overview": view.overview(),
@@ -36,16 +36,16 @@ def html_report(study: str | None = None, *, db: Location = None) -> str:
             "folded": sorted(view.folded),
             "total": total,
             "reproduce": reproduction(records.study, store.database),
-            "downloads": _packed({t.uid: downloads(view.report, view.as_shown(t), wording) for t in offered}),
+            "downloads": _packed({t.uid: export_files(view.report, view.as_shown(t), wording) for t in offered}),
         }
         return study_page(records.study.name, data)
 
 
-def _most_telling(view: StudyView) -> tuple[list[Trial], int]:
+def _selected_trials(view: StudyView) -> tuple[list[Trial], int]:
     """Up to the limit: the front, the baselines, a failure of each cause, the best for each objective, and the rest."""
     report = view.report
     first, total = view.page(Selection(limit=MOST_IN_A_REPORT, everything=True))
-    examples = [trial for each in view.failures()[:100] for trial in view.records.with_uid(each["uid"])]
+    examples = [trial for each in view.failures()[:100] for trial in view.records.with_uid(each.uid)]
     rankings = (
         view.page(Selection(0, MOST_IN_A_REPORT, metric.name, metric.maximize, Status.OK, everything=True))[0]
         for metric in report.study.goal.objectives
@@ -56,15 +56,15 @@ def _most_telling(view: StudyView) -> tuple[list[Trial], int]:
     return list(ranked.values())[: max(MOST_IN_A_REPORT, len(always))], total
 
 
-def _packed(exports: Mapping[str, Mapping[str, Download | str]]) -> str:
+def _packed(exports: Mapping[str, Mapping[str, ExportFile | str]]) -> str:
     """By UID and format. Exports share most of their lines, so each line is there once."""
     numbers: dict[str, int] = {}
 
-    def described(format: str, file: Download | str) -> dict[str, Any]:
+    def described(format: str, file: ExportFile | str) -> dict[str, Any]:
         if isinstance(file, str):
             return {"format": format, "refusal": file}
         lines = file.content.decode("latin-1").split("\n")  # Latin-1 gives each byte a character.
-        return {"format": format, "file": file.file, "lines": [numbers.setdefault(x, len(numbers)) for x in lines]}
+        return {"format": format, "file": file.name, "lines": [numbers.setdefault(x, len(numbers)) for x in lines]}
 
     points = {uid: [described(*each) for each in files.items()] for uid, files in exports.items()}
     return base64.b64encode(gzip.compress(json.dumps([list(numbers), points]).encode(), 6, mtime=0)).decode()

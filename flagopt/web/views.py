@@ -2,46 +2,100 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
-from flagopt.analysis.causes import MEANINGS, Cause, cause_of
+from pydantic import Field
+
+from flagopt.analysis import causes
 from flagopt.analysis.gains import best, ends, pick
+from flagopt.analysis.importance import Importance
 from flagopt.analysis.reports import short_forms, stored_report, with_confirmation
 from flagopt.api.result import Result
-from flagopt.formats import document as json_format
-from flagopt.model.goal import Limit
+from flagopt.formats.document import Described, Figure, Figures, View, gains
+from flagopt.model.goal import Limit as Constraint
 from flagopt.model.report import Report
+from flagopt.model.settings import Budget
 from flagopt.model.trial import Origin, Status, Trial
 from flagopt.store import browsing
 from flagopt.store.records import StudyRecords
-from flagopt.web.points import describe_point, sampling
+from flagopt.web.points import OtherForm, describe_trials
+from flagopt.web.points import Trial as Row
 from flagopt.web.wording import Wording
 
 _PLOTTED = 400
 
-Json = dict[str, Any]
+
+class Study(Described):
+    name: str
+    dataset: str
+    imported: bool
+    external: bool
+    time_unit: str
+    trials: int
+    statuses: dict[Status, int]
+    budget: Budget
+    seconds: float
+
+    @classmethod
+    def worded(cls, report: Report, wording: Wording, **more: Any) -> Self:
+        study = report.study
+        return cls.of(
+            report,
+            name=study.name,
+            target=wording.plain(study.context.target),
+            notes=list(map(wording.plain, report.notes)),
+            gains=gains(report, with_uids=True),
+            dataset=wording.plain(study.context.dataset),
+            imported=study.context.imported,
+            external=study.is_external,
+            time_unit=study.context.time_unit,
+            trials=sum(report.statuses.values()),
+            statuses=report.statuses,
+            budget=study.budget,
+            seconds=study.seconds,
+            **more,
+        )
 
 
-def summary(report: Report, wording: Wording) -> Json:
-    study = report.study
-    document = json_format.document(replace(report, points=(), baselines=()))
-    for name, gain in report.gains.items():
-        document["gains"][name]["baseline_uid"] = gain.baseline.uid
-    return document | {
-        "name": study.name,
-        "target": wording.plain(study.context.target),
-        "notes": list(map(wording.plain, report.notes)),
-        "dataset": wording.plain(study.context.dataset),
-        "imported": study.context.imported,
-        "external": study.is_external,
-        "time_unit": study.context.time_unit,
-        "trials": sum(report.statuses.values()),
-        "statuses": dict(report.statuses),
-        "budget": asdict(study.budget),
-        "seconds": study.seconds,
-    }
+class Closest(View):
+    uid: str
+    value: Figure
+    met: bool
+
+
+class Limit(View):
+    name: str
+    unit: str
+    operator: str
+    bound: Figure
+    closest: Closest | None = Field(description="The best trial for it, if no point meets every constraint.")
+
+
+class Dot(View):
+    uid: str
+    number: int
+    values: Figures
+    admitted: bool
+
+
+class Cause(View):
+    meaning: str
+    message: str
+    count: int
+    uid: str
+
+
+class Overview(Study):
+    points: list[Row]
+    baselines: list[Row]
+    best: dict[str, str] = Field(description="For each objective, the UID of its best point.")
+    balanced: str | None
+    limits: list[Limit]
+    cloud: list[Dot]
+    progress: list[tuple[int, Figures]]
+    failures: list[Cause]
 
 
 class StudyView:
@@ -74,64 +128,52 @@ class StudyView:
         without = self.folded if folded and wanted.everything and not wanted.text else ()
         return browsing.page(self.records, replace(wanted, figures=figures, without=without))
 
-    def rows(self, trials: Sequence[Trial], placed: bool = True) -> list[Json]:
-        """Points as in the JSON export, with what a page adds. A trial's place changes as its study goes on."""
+    def rows(self, trials: Sequence[Trial], placed: bool = True) -> list[Row]:
+        """With `placed`, each has its place in the study too, which changes as the study goes on."""
         shown = list(map(self.as_shown, trials))
+        rows = describe_trials(self.records, self.report, shown, self._wording)
+        if not placed:
+            return rows
         parents = {each.number: each for each in self.records.numbered({t.parent or 0 for t in shown})}
-
-        def place(trial: Trial) -> Json:
+        for trial, row in zip(shown, rows, strict=True):
             long = parents.get(trial.parent) if trial.parent is not None else None
             short = self._short_forms.get(trial.number)
-            return {
-                "on_front": trial.number in self._on_front,
-                "found_at": None if trial.origin is Origin.COMPOSED else long.number if long else trial.number,
-                "long_form": long and {"uid": long.uid, "length": long.length},
-                "short_form": short and {"uid": short.uid, "length": short.length},
-            }
+            row.on_front = trial.number in self._on_front
+            row.found_at = None if trial.origin is Origin.COMPOSED else (long or trial).number
+            row.long_form = OtherForm.model_validate(long) if long else None
+            row.short_form = OtherForm.model_validate(short) if short else None
+        return rows
 
-        return [
-            describe_point(self.report, trial, self._wording) | sampled | (place(trial) if placed else {})
-            for trial, sampled in zip(shown, sampling(self.records, shown), strict=True)
-        ]
-
-    def overview(self) -> Json:
+    def overview(self, **more: Any) -> Overview:
         report, goal = self.report, self._goal
         latest = [self.as_shown(t) for t in self.records.latest(_PLOTTED) if t.ok and goal.covers(t.values)]
-        sized = [each for each in (*report.baselines, *latest) if each.ok and goal.covers(each.values)]
-        picks = {metric.name: point.uid for metric in goal.objectives if (point := best(report.points, metric))}
-        many = len(ends(report.points, goal)) > 1
-        return summary(report, self._wording) | {
-            "points": self.rows(report.points),
-            "baselines": self.rows(report.baselines),
-            "best": picks,
-            "balanced": pick(report.points, goal, "balanced").uid if many else None,
-            "limits": [self._limit(limit, sized) for limit in goal.limits],
-            "cloud": [
-                {
-                    "uid": each.uid,
-                    "number": each.number,
-                    "values": {metric.name: each.values[metric.name] for metric in goal.objectives},
-                    "admitted": goal.admits(each.values),
-                }
-                for each in latest
-                if each.number not in self._on_front and each.number not in self.folded
-            ],
-            "progress": self._progress(),
-            "failures": self.failures(),
-        }
+        measured = [each for each in (*report.baselines, *latest) if each.ok and goal.covers(each.values)]
+        return Overview.worded(
+            report,
+            self._wording,
+            points=self.rows(report.points),
+            baselines=self.rows(report.baselines),
+            best={metric.name: point.uid for metric in goal.objectives if (point := best(report.points, metric))},
+            balanced=pick(report.points, goal, "balanced").uid if len(ends(report.points, goal)) > 1 else None,
+            limits=[self._limit(limit, measured) for limit in goal.limits],
+            cloud=[self._dot(t) for t in latest if t.number not in self._on_front and t.number not in self.folded],
+            progress=self._progress(),
+            failures=self.failures(),
+            **more,
+        )
 
-    def _limit(self, limit: Limit, known: Sequence[Trial]) -> Json:
-        """With the trial that comes closest, if no point meets every constraint."""
+    def _dot(self, trial: Trial) -> Dot:
+        values = {metric.name: trial.values[metric.name] for metric in self._goal.objectives}
+        return Dot(uid=trial.uid, number=trial.number, values=values, admitted=self._goal.admits(trial.values))
+
+    def _limit(self, limit: Constraint, known: Sequence[Trial]) -> Limit:
         name, closest = limit.metric.name, None
         if not self.report.points:
             wanted = browsing.Selection(0, 1, name, ">" in limit.operator, Status.OK, everything=True)
-            sized = (each for each in (*self.page(wanted)[0], *known) if name in each.values)
-            closest = min(map(self.as_shown, sized), key=lambda each: limit.excess(each.values[name]), default=None)
-        described = {"name": name, "unit": limit.metric.unit, "operator": limit.operator, "bound": limit.bound}
-        value = closest.values[name] if closest else 0
-        return described | {
-            "closest": closest and {"uid": closest.uid, "value": value, "met": limit.excess(value) <= 0}
-        }
+            measured = (self.as_shown(each) for each in (*self.page(wanted)[0], *known) if name in each.values)
+            if trial := min(measured, key=lambda each: limit.excess(each.values[name]), default=None):
+                closest = Closest(uid=trial.uid, value=trial.values[name], met=limit.excess(trial.values[name]) <= 0)
+        return Limit(name=name, unit=limit.metric.unit, operator=limit.operator, bound=limit.bound, closest=closest)
 
     def _progress(self) -> list[tuple[int, dict[str, float]]]:
         """It ends at the figures that are reported, and a lucky timing on the way is never shown as better."""
@@ -146,17 +188,16 @@ class StudyView:
             steps.append((max(0, order + 1 - len(report.baselines)), bounded))
         return [*steps, (sum(report.statuses.values()), final)]
 
-    def failures(self) -> list[Json]:
-        counts, examples = Counter[Cause](), dict[Cause, str]()
+    def failures(self) -> list[Cause]:
+        counts, examples = Counter[causes.Cause](), dict[causes.Cause, str]()
         for alike in browsing.failures(self.records):
-            cause = cause_of(alike.status, self._wording.plain(alike.diagnostic))
+            cause = causes.cause_of(alike.status, self._wording.plain(alike.diagnostic))
             counts[cause] += alike.trials
             examples.setdefault(cause, alike.uid)
         return [
-            {"meaning": MEANINGS[cause.kind], "message": cause.message, "count": count, "uid": examples[cause]}
+            Cause(meaning=causes.MEANINGS[cause.kind], message=cause.message, count=count, uid=examples[cause])
             for cause, count in counts.most_common()
         ]
 
-    def important_options(self) -> Json:
-        ranked = Result(self.report, self.records.database.location).important_options()
-        return {name: list(map(asdict, options)) for name, options in ranked.items()}
+    def important_options(self) -> dict[str, list[Importance]]:
+        return Result(self.report, self.records.database.location).important_options()

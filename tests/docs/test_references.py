@@ -8,9 +8,10 @@ import pytest
 import typer.main
 
 from flagopt.cli.app import app
+from flagopt.formats import document
 from flagopt.model.study import State
 from flagopt.model.trial import Status
-from flagopt.service import responses
+from flagopt.service.manager import ListedStudy
 from flagopt.service.routes import router
 from flagopt.workflows.check.verdicts import Verdict
 from flagopt.workload import manifest
@@ -34,10 +35,9 @@ def test_every_key_of_the_manifest_is_described():
 
 
 def test_every_field_and_word_of_the_json_is_described():
-    """The service's tests hold the real JSON to these models."""
     named = set(re.findall(r"`([^`]+)`", (DOCS / "json.md").read_text()))
-    models = "Front Point Objective Gain Firmware HeldOutRun ListedStudy".split()
-    fields = {name for model in models for name in getattr(responses, model).model_fields} - {"baseline_uid"}
+    models = [getattr(document, name) for name in "Front Point Objective Gain Firmware HeldOutRun".split()]
+    fields = {name for model in (*models, ListedStudy) for name in model.model_fields} - {"baseline_uid"}
     assert {*fields, *State, *Status, *Verdict} - named == set()
 
 

@@ -176,7 +176,7 @@ def test_the_examples_run_in_order_and_give_what_the_schema_says(server):
         assert response.status_code == (route.status_code or 200), (route.path, response.text)
         if response.content:
             assert all(each["schema"] for each in operation["responses"][str(response.status_code)]["content"].values())
-        if model := route.responses.get(response.status_code, {}).get("model"):
+        if model := route.response_model:
             TypeAdapter(model).validate_python(response.json(), extra="forbid")
 
 

@@ -1,4 +1,4 @@
-"""What stands before every route: the token, and the limit on a body."""
+"""The middleware that checks every request's token, and limits its body."""
 
 import hashlib
 import secrets
@@ -33,7 +33,7 @@ def _wants_a_page(request: Request) -> bool:
     return request.method == "GET" and "text/html" in request.headers.get("accept", "")
 
 
-class Guard:
+class AccessControl:
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app, self._token = app, token
         self._session = hashlib.sha256(f"session {token}".encode()).hexdigest()
@@ -48,7 +48,7 @@ class Guard:
         if scope["type"] == "lifespan" or scope["path"] == "/healthz":
             return await self._app(scope, receive, send)
         request, body = Request(scope, receive), b""
-        if answer := self._own_answer(request):
+        if answer := self._authenticate(request):
             return await answer(scope, receive, with_headers)
         too_large = int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES
         if not too_large:
@@ -61,12 +61,12 @@ class Guard:
             )
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
-        async def again() -> Message:
+        async def replayed() -> Message:
             return unread.pop() if unread else await receive()
 
-        return await self._app({**scope, "path": _with_slashes_escaped(scope["raw_path"])}, again, with_headers)
+        return await self._app({**scope, "path": _with_slashes_escaped(scope["raw_path"])}, replayed, with_headers)
 
-    def _own_answer(self, request: Request) -> Response | None:
+    def _authenticate(self, request: Request) -> Response | None:
         """`None` lets the request through."""
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         has_token, route = scheme.lower() == "bearer" and _same(given, self._token), request.scope["path"]
