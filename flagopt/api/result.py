@@ -1,4 +1,4 @@
-"""What a study found."""
+"""Stored studies: loading one, importing one, and what it found."""
 
 import os
 import re
@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING
 
 from flagopt.analysis.gains import pick as pick_point
 from flagopt.analysis.reports import every_candidate, stored_report
+from flagopt.formats.ck_import import read_experiments
 from flagopt.formats.exports.base import profile_files
 from flagopt.formats.exports.registry import export_format
+from flagopt.formats.json_import import read_export
 from flagopt.host.files import scratch_folder, write_whole
 from flagopt.model.errors import InputError
 from flagopt.model.events import Notify, ignore
 from flagopt.model.report import Gain, Report
+from flagopt.model.study import checked_name
 from flagopt.model.trial import Trial
 from flagopt.space.trust import require_harmless
 from flagopt.store.store import open_store
@@ -124,3 +127,28 @@ def load(study: str | None = None, *, db: Location = None) -> Result:
     """A stored study as it stands, or with no name the latest."""
     with open_store(db) as store:
         return Result(stored_report(store.get(study)), store.database.location)
+
+
+def import_studies(path: str | os.PathLike[str], *, study: str | None = None, db: Location = None) -> list[Result]:
+    """From Collective Knowledge experiments, in a folder or an archive, or from flagopt's JSON export."""
+    source = Path(path)
+    if not (source.is_dir() or source.is_file()):
+        raise InputError(f"there is no file or folder {source}", "Check the path.")
+    snapshots = [read_export(source)] if _is_json(source) else read_experiments(source)
+    if study is not None and len(snapshots) > 1:
+        raise InputError(f"{source} holds {len(snapshots)} experiments, and --study names one", "Leave it out.")
+    names = [checked_name(whole.study.name if study is None else study) for whole in snapshots]
+    if len(set(names)) < len(names):
+        raise InputError(f"{source} holds two experiments with one name", "Import them one at a time.")
+    with open_store(db) as store:
+        store.take_in(
+            [replace(each, study=replace(each.study, name=n)) for each, n in zip(snapshots, names, strict=True)]
+        )
+    return [load(name, db=db) for name in names]
+
+
+def _is_json(path: Path) -> bool:
+    if path.is_dir():
+        return False
+    with path.open("rb") as file:
+        return path.suffix.lower() == ".json" or file.read(64).lstrip(b"\xef\xbb\xbf \r\n").startswith(b"{")

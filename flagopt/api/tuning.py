@@ -1,16 +1,19 @@
-"""Starting, resuming and measuring. Each keyword means what the command line's option of that name does."""
+"""Tuning, measuring and fuzzing. Each keyword means what the command line's option of that name does."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from flagopt.api.keywords import budget_from, resources_from, settings_from, takes
 from flagopt.api.result import Result
+from flagopt.model.errors import InputError
 from flagopt.model.events import Notify, ignore
 from flagopt.model.parameters import FlagSets, Name, Texts, flag_sets
 from flagopt.model.report import Swept
-from flagopt.model.settings import FOR_MEASURE, FOR_RESUME, FOR_SWEEP, PARAMETERS
+from flagopt.model.settings import DEFAULT_TRIALS, FOR_FUZZ, FOR_MEASURE, FOR_RESUME, FOR_SWEEP, PARAMETERS, Budget
 from flagopt.store.store import open_store
+from flagopt.workflows.fuzz.campaign import FuzzResult, run_fuzzer
 from flagopt.workflows.measure import run_measurement
 from flagopt.workflows.reopening import Overrides, usable_settings
 from flagopt.workflows.sweep import run_sweep
@@ -63,3 +66,23 @@ def sweep(
     """Measure each of `flags` at each value of the manifest's define or variable `name`. Nothing is stored."""
     settings = settings_from(workload, {"objectives": objectives, **options})
     return run_sweep(settings, name, (start, stop, step), flag_sets(flags), notify)
+
+
+@takes(FOR_FUZZ)
+def fuzz(
+    workload: Name | None = None,
+    *,
+    study: str | None = None,
+    output: Name = "flagopt-bugs",
+    notify: Notify = ignore,
+    **options: Any,
+) -> FuzzResult:
+    """Try random flag sets on `workload`, which may be one source file; or take up the failures of `study`."""
+    if not (workload or study):
+        raise InputError("there is nothing to fuzz", "Name a workload, or a study's failures with --study.")
+    if Path(output).exists() and not Path(output).is_dir():
+        raise InputError(f"{output} is not a folder", "Give -o a folder for the reports.")
+    settings, budget = settings_from(workload or (), options), budget_from(options) or Budget(DEFAULT_TRIALS)
+    resources = resources_from({"study": study, **options})
+    with open_store(resources.db) as store:
+        return run_fuzzer(store, settings, budget, resources, Path(output), notify)

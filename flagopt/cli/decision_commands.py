@@ -24,13 +24,14 @@ def minimize(
     db: o.Db = None,
 ) -> None:
     """Cut each point of the front, or one, to the flags that matter."""
-    from flagopt.api import decisions, load
+    from flagopt.api import decisions
+    from flagopt.api.result import load
     from flagopt.cli.decisions import show_shortened
-    from flagopt.cli.progress import watching
+    from flagopt.cli.progress import showing_progress
     from flagopt.cli.report import show_study
 
     name = load(study, db=db).name
-    with watching(db, resumable=False) as notify:
+    with showing_progress() as notify:
         shortened = decisions.minimize(name, pick=pick, tolerance=tolerance, jobs=jobs, db=db, notify=notify)
     show_shortened(shortened)
     show_study(load(name, db=db).report, db)
@@ -50,9 +51,9 @@ def explain(
     from flagopt.api import decisions
     from flagopt.cli.decisions import show_explanation
     from flagopt.cli.output import print_json
-    from flagopt.cli.progress import watching
+    from flagopt.cli.progress import showing_progress
 
-    with watching(None, resumable=False) as notify:
+    with showing_progress() as notify:
         found = decisions.explain(subject, pick=pick, study=study, workload=workload, notify=notify, **options)
     if json:
         print_json({"study": found.study.name, "options": found.options, "point": found.point})
@@ -93,13 +94,13 @@ def replay(
     from flagopt.api import decisions
     from flagopt.cli.decisions import show_replay
     from flagopt.cli.output import deliver, print_json
-    from flagopt.cli.progress import watching
+    from flagopt.cli.progress import showing_progress
 
     if output and not script:
         raise InputError(f"replay writes no {output}", "For a script, add --script.")
     if script and drop_unknown:
         raise InputError("--script writes the point as it was, with all its flags", "Leave out --drop-unknown.")
-    with watching(None, resumable=False, live=not script) as notify:
+    with showing_progress(live=not script) as notify:
         if script:
             text = decisions.script(uid, study=study, workload=workload, notify=notify, **options)
             deliver(text, output, options["db"], 0o755)
@@ -134,15 +135,15 @@ def check(
     **options: Any,
 ) -> None:
     """Check that shipped flags still build, work and pay. Exit with 1 if not."""
-    from flagopt.api import checking
+    from flagopt.api import decisions
     from flagopt.cli.check_report import as_json, as_markdown, show_check
     from flagopt.cli.output import print_json
-    from flagopt.cli.progress import watching
+    from flagopt.cli.progress import showing_progress
 
     if json and markdown:
         raise InputError("--json and --markdown both ask for stdout", "Choose one.")
-    with watching(None, resumable=False) as notify:
-        found = checking.check(file, workload=workload, min_gain=min_gain, notify=notify, **options)
+    with showing_progress() as notify:
+        found = decisions.check(file, workload=workload, min_gain=min_gain, notify=notify, **options)
     if json:
         print_json(as_json(found))
     elif markdown:
@@ -162,13 +163,13 @@ def fuzz(
     **options: Any,
 ) -> None:
     """Look for flag sets that break the compiler or the program, and reduce them."""
-    from flagopt.api import fuzzing
+    from flagopt.api import tuning
     from flagopt.cli.decisions import show_faults
     from flagopt.cli.output import print_json
-    from flagopt.cli.progress import watching
+    from flagopt.cli.progress import showing_progress
 
-    with watching(None, resumable=False) as notify:
-        found = fuzzing.fuzz(workload, study=study, output=output, notify=notify, **options)
+    with showing_progress() as notify:
+        found = tuning.fuzz(workload, study=study, output=output, notify=notify, **options)
     if json:
         keys = "count", "diagnostic", "sanitizer", "folder"
         faults = [

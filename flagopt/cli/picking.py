@@ -23,10 +23,10 @@ def shortened_pick(result: Result, pick: str, db: str | None) -> tuple[Result, s
     if point not in front or point.origin is not Origin.SEARCH or point in ends(front, study.goal).values():
         return result, pick
     from flagopt.api.decisions import minimize
-    from flagopt.cli.progress import watching
+    from flagopt.cli.progress import showing_progress
 
     try:
-        with watching(db, resumable=False, live=False) as notify:
+        with showing_progress(live=False) as notify:
             (done,) = minimize(result.name, pick=point.uid, db=db, notify=notify)
     except FlagoptError as error:
         said = f"The point keeps its {point.length} flags, as it cannot be shortened now: {error.problem}"

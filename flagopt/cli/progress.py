@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -10,7 +11,6 @@ from rich.table import Column
 
 from flagopt.cli.terminal import console
 from flagopt.cli.text import command, printable
-from flagopt.cli.waiting import Wait
 from flagopt.model.events import Event, Notice, Notify, Stage, Started, Step, TrialFinished
 from flagopt.model.goal import Goal, Metric
 from flagopt.model.study import Context
@@ -18,6 +18,38 @@ from flagopt.model.units import format_duration, format_quantity
 
 _PLAIN_LINE_SECONDS = 5
 _SILENT_SECONDS = 20
+_STEP_NAMES = {
+    Step.PREPARE: "preparing",
+    Step.BASELINES: "baselines",
+    Step.SEARCH: "searching",
+    Step.COMPOSE: "composing",
+    Step.CONFIRM: "confirming",
+    Step.MINIMISE: "dropping flags",
+    Step.VALIDATE: "validating",
+    Step.EXAMINE: "examining the result",
+}
+
+
+class Stopwatch:
+    """Where the time of one command went."""
+
+    def __init__(self) -> None:
+        self._began = self._since = time.monotonic()
+        self._step, self._spent = Step.PREPARE, Counter[Step]()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    def enter(self, step: Step) -> None:
+        now = time.monotonic()
+        self._spent.update({self._step: round(1000 * (now - self._since))})
+        self._step, self._since = self._step if step is Step.OTHER else step, now
+
+    def by_step(self) -> str:
+        self.enter(Step.OTHER)
+        long_enough = (step for step in _STEP_NAMES if self._spent[step] >= 500)
+        return ", ".join(f"{_STEP_NAMES[step]} {format_duration(self._spent[step] / 1000)}" for step in long_enough)
 
 
 def heading(context: Context, goal: Goal) -> list[str]:
@@ -37,13 +69,13 @@ def _brief(metric: Metric, value: float) -> str:
 
 
 class _Display:
-    def __init__(self, live: bool, wait: Wait) -> None:
+    def __init__(self, live: bool, stopwatch: Stopwatch) -> None:
         self.console = console(stderr=True)
         self.study: str | None = None
         self.searching = False
         self._live = live
         self._goal = Goal(())
-        self._wait, self._doing = wait, "starting"
+        self._stopwatch, self._doing = stopwatch, "starting"
         self._last_line = time.monotonic()
         text = TextColumn("{task.description}", markup=False, table_column=Column(ratio=1, overflow="fold"))
         self.bar = Progress(
@@ -74,7 +106,7 @@ class _Display:
                 self.say(f"note: {text}", "yellow")
             case Stage(text, step, done, total):
                 self.searching |= step is Step.SEARCH
-                self._wait.turn_to(step)
+                self._stopwatch.enter(step)
                 # A study's heading comes first.
                 self._show(text, done, total, done is None and bool(self.study or not self._live))
             case TrialFinished():
@@ -97,14 +129,14 @@ class _Display:
             self.say(line)
 
     @contextmanager
-    def breaking_silences(self) -> Iterator[None]:
-        """A log has no spinner, and one build or run may take minutes."""
+    def heartbeat(self) -> Iterator[None]:
+        """Repeats the last line now and then, since a log has no spinner and one build may take minutes."""
         over = threading.Event()
 
         def watch() -> None:
             while not over.wait(1):
                 if time.monotonic() - self._last_line > _SILENT_SECONDS:
-                    self.say(f"{self._doing} ({format_duration(self._wait.seconds)} so far)")
+                    self.say(f"{self._doing} ({format_duration(self._stopwatch.seconds)} so far)")
 
         threading.Thread(target=watch, daemon=True).start()
         try:
@@ -114,13 +146,14 @@ class _Display:
 
 
 @contextmanager
-def watching(db: str | None, resumable: bool = True, live: bool = True, wait: Wait | None = None) -> Iterator[Notify]:
-    display = _Display(live, wait or Wait())
+def showing_progress(live: bool = True, stopwatch: Stopwatch | None = None, db: str | None = None) -> Iterator[Notify]:
+    """`tune` and `resume` give `stopwatch` and `db`. If they are interrupted, this says how to go on."""
+    display = _Display(live, stopwatch or Stopwatch())
     try:
-        with display.breaking_silences() if display.bar.disable else display.bar:
+        with display.heartbeat() if display.bar.disable else display.bar:
             yield display
     except KeyboardInterrupt:
-        stored = resumable and display.searching and display.study
+        stored = stopwatch and display.searching and display.study
         next_step = f" Every finished trial is saved. To go on: {command('resume', stored, db=db)}" if stored else ""
         display.say(f"Interrupted.{next_step}")
         raise

@@ -9,11 +9,9 @@ from flagopt.analysis.gains import ends, gain
 from flagopt.analysis.short_forms import distinct_points
 from flagopt.cli.firmware_report import show_fit
 from flagopt.cli.plot import plot
-from flagopt.cli.progress import heading
+from flagopt.cli.progress import Stopwatch, heading
 from flagopt.cli.terminal import console, print_table, table
 from flagopt.cli.text import command, printable, with_short_names
-from flagopt.cli.waiting import Wait
-from flagopt.cli.worth import show_worth
 from flagopt.formats.for_builds.point import Point
 from flagopt.model.goal import Metric
 from flagopt.model.report import Gain, Report
@@ -28,11 +26,13 @@ _MOST_OTHERS = 50
 _SIZED = (Status.OVERFLOW, Status.BROKEN)
 
 
-def show_study(report: Report, db: str | None, others: Sequence[Trial] = (), wait: Wait | None = None) -> None:
+def show_study(
+    report: Report, db: str | None, others: Sequence[Trial] = (), stopwatch: Stopwatch | None = None
+) -> None:
     out, study = console(), report.study
     done = sum(report.statuses.values())
     failures = ", ".join(f"{count} {status}" for status, count in report.statuses.items() if status is not Status.OK)
-    took = "" if wait or not study.seconds else f" in {format_duration(study.seconds)} of searching"
+    took = "" if stopwatch or not study.seconds else f" in {format_duration(study.seconds)} of searching"
     summary = f"{done} trials{took}" + (f" ({failures})" if failures else "")
     out.print(printable(f"\nStudy {study.name}, {study.state}: {summary}"), style="bold")
     out.print("\n".join(heading(study.context, study.goal)))
@@ -50,11 +50,11 @@ def show_study(report: Report, db: str | None, others: Sequence[Trial] = (), wai
     )
     if len(study.goal.objectives) > 1 and report.points:
         out.print("\n" + plot(report, min(out.width, 72)))
-    show_worth(out, report)
+    _show_worth(out, report)
     _show_verdicts(out, report)
     show_fit(out, report)
-    if wait:
-        out.print(f"This took {format_duration(wait.seconds)}: {wait.in_parts()}.".replace(": .", "."))
+    if stopwatch:
+        out.print(f"This took {format_duration(stopwatch.seconds)}: {stopwatch.by_step()}.".replace(": .", "."))
     _show_next_steps(out, report, db)
 
 
@@ -201,3 +201,21 @@ def _show_verdicts(out: Console, report: Report) -> None:
         out.print("± is a 95% interval from fresh, interleaved samples. ~ marks a gain that is within the noise.")
     for note in report.notes:
         out.print(printable(f"note: {note}"))
+
+
+def _show_worth(out: Console, report: Report) -> None:
+    objectives = report.study.goal.objectives
+    for aim, end in ends(report.points, report.study.goal).items():
+        if not any(end.worth.values()):
+            continue
+        measured = [metric.name for metric in objectives if any(metric.name in each for each in end.worth.values())]
+        rows = table(*map(printable, measured), "without", right=range(len(measured)))
+        for flag, changes in sorted(end.worth.items(), key=lambda each: -aim.loss(each[1].get(aim.name, 0))):
+            without = printable(with_short_names(flag, end.files))
+            rows.add_row(*(_change(changes.get(name)) for name in measured), without)
+        out.print(printable(f"\nWhat each flag of {end.uid[:8]}, the best for {aim.name}, is worth"), style="bold")
+        print_table(out, rows)
+
+
+def _change(fraction: float | None) -> str:
+    return "-" if fraction is None else f"{fraction:+.1%}" if abs(fraction) >= 0.0005 else "0"

@@ -51,10 +51,10 @@ def init(
     import sys
 
     from flagopt.cli.init_report import show_initialized
-    from flagopt.cli.progress import watching
+    from flagopt.cli.progress import showing_progress
     from flagopt.workflows.init.workflow import InitRequest, initialize
 
-    with watching(None, resumable=False, live=sys.stderr.isatty()) as notify:
+    with showing_progress(live=sys.stderr.isatty()) as notify:
         initialized = initialize(InitRequest(folder, build_system, artifact, command, configure, force), notify)
     show_initialized(folder, initialized)
 
@@ -71,11 +71,11 @@ def doctor(
         raise InputError("flagopt runs on 64-bit Linux", "Use a Linux container, or WSL on Windows.")
 
     from flagopt.cli.listings import show_findings
-    from flagopt.cli.progress import watching
+    from flagopt.cli.progress import showing_progress
     from flagopt.workflows.doctor import examine, repair
 
     if fix:
-        with watching(None, resumable=False, live=False) as notify:
+        with showing_progress(live=False) as notify:
             repair(target, notify)
     findings = examine(target)
     show_findings(findings)

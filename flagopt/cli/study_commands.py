@@ -58,7 +58,7 @@ def export(
     from flagopt.api.result import load
     from flagopt.cli.output import deliver, writing
     from flagopt.cli.picking import shortened_pick
-    from flagopt.cli.progress import watching
+    from flagopt.cli.progress import showing_progress
     from flagopt.cli.text import printable
     from flagopt.formats.exports.registry import export_format, format_for
     from flagopt.host.files import write_files
@@ -78,22 +78,22 @@ def export(
         for remark in chosen.remarks(result.report, trial):
             print(printable(remark), file=sys.stderr)
     if verify:
-        with watching(None, resumable=False, live=False) as notify:
+        with showing_progress(live=False) as notify:
             for choice in [pick] if pick or chosen.one_point else [trial.uid for trial in result.front]:
                 notify(Stage(result.verify(format, pick=choice, notify=notify)))
 
 
 @app.command("import")
-def import_studies(
+def import_(
     path: Annotated[Path, typer.Argument(help="Collective Knowledge experiments, or a JSON export.")],
     study: Annotated[str | None, typer.Option(help="By default, its own name.", metavar="NAME")] = None,
     db: o.Db = None,
 ) -> None:
     """Read studies that were made elsewhere."""
-    from flagopt.api import importing
+    from flagopt.api.result import import_studies
     from flagopt.cli.text import command, printable
 
-    for result in importing.import_studies(path, study=study, db=db):
+    for result in import_studies(path, study=study, db=db):
         points = sum(result.report.statuses.values())
         print(printable(f"Imported {result.name}, with {points} points. See: {command('show', result.name, db=db)}"))
 

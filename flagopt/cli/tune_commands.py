@@ -6,7 +6,6 @@ import typer
 
 from flagopt.cli import options as o
 from flagopt.cli.parameters import Commands, takes
-from flagopt.cli.waiting import Wait
 from flagopt.model.settings import FOR_MEASURE, FOR_RESUME, FOR_SWEEP, PARAMETERS
 
 app = Commands()
@@ -21,28 +20,30 @@ Examples:
 @takes(PARAMETERS)
 def tune(workload: o.Workloads, **options: Any) -> None:
     """Search for the best flags. Run it again to continue."""
-    wait = Wait()
-    from flagopt import api
-    from flagopt.cli.progress import watching
+    from flagopt.cli.progress import Stopwatch, showing_progress
+
+    stopwatch = Stopwatch()  # The imports take time too.
+    from flagopt.api import tuning
     from flagopt.cli.report import show_study
 
-    with watching(options["db"], wait=wait) as notify:
-        result = api.tune(workload, notify=notify, **options)
-    show_study(result.report, options["db"], wait=wait)
+    with showing_progress(stopwatch=stopwatch, db=options["db"]) as notify:
+        result = tuning.tune(workload, notify=notify, **options)
+    show_study(result.report, options["db"], stopwatch=stopwatch)
 
 
 @app.command()
 @takes(FOR_RESUME, trials="The study's new total.", time_budget="Search for this much longer, as in 10m.")
 def resume(study: o.Study = None, **options: Any) -> None:
     """Continue a study, to its old budget or a new one."""
-    wait = Wait()
-    from flagopt import api
-    from flagopt.cli.progress import watching
+    from flagopt.cli.progress import Stopwatch, showing_progress
+
+    stopwatch = Stopwatch()  # The imports take time too.
+    from flagopt.api import tuning
     from flagopt.cli.report import show_study
 
-    with watching(options["db"], wait=wait) as notify:
-        result = api.resume(study, notify=notify, **options)
-    show_study(result.report, options["db"], wait=wait)
+    with showing_progress(stopwatch=stopwatch, db=options["db"]) as notify:
+        result = tuning.resume(study, notify=notify, **options)
+    show_study(result.report, options["db"], stopwatch=stopwatch)
 
 
 @app.command()
@@ -57,12 +58,12 @@ def measure(
     **options: Any,
 ) -> None:
     """Build, check and measure given flags beside the baselines."""
-    from flagopt import api
-    from flagopt.cli.progress import watching
+    from flagopt.api import tuning
+    from flagopt.cli.progress import showing_progress
     from flagopt.cli.report import show_measurements
 
-    with watching(None, resumable=False) as notify:
-        result = api.measure_flags(workload, flags, notify=notify, **options)
+    with showing_progress() as notify:
+        result = tuning.measure_flags(workload, flags, notify=notify, **options)
     if json:
         print(result.export("json"), end="")
     else:
@@ -83,11 +84,13 @@ def sweep(
     **options: Any,
 ) -> None:
     """Measure at each value of a define or variable, and print CSV."""
-    from flagopt import api
-    from flagopt.cli.progress import watching
+    from flagopt.api import tuning
+    from flagopt.cli.progress import showing_progress
     from flagopt.formats.exports.csv import sweep_lines
 
-    with watching(None, resumable=False, live=False) as notify:
-        points = api.sweep(workload, name, flags or "-O2", start=start, stop=stop, step=step, notify=notify, **options)
+    with showing_progress(live=False) as notify:
+        points = tuning.sweep(
+            workload, name, flags or "-O2", start=start, stop=stop, step=step, notify=notify, **options
+        )
         for line in sweep_lines(points):
             print(line, end="", flush=True)

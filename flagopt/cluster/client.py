@@ -1,4 +1,4 @@
-"""A study's side of a Dask cluster: which workers may take part, and seeing that a lost one loses no work."""
+"""A study's side of a Dask cluster. It checks each worker, and gives a lost worker's tasks to another."""
 
 import asyncio
 import logging
@@ -9,14 +9,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import distributed
 from distributed.comm.core import connect
 
-from flagopt import __version__
-from flagopt.cluster import worker
+from flagopt.cluster import CODE_DIGEST, worker
 from flagopt.cluster.shipping import build_files, shipped
 from flagopt.cluster.worker import Sealed, Unfit, WorkerSetup
 from flagopt.compiler.toolchain import Compilers
@@ -28,15 +28,18 @@ from flagopt.targets.pool import default_retry_seconds
 from flagopt.targets.registry import built_in_class
 from flagopt.workload.recipe import Recipe
 
-_LOOK_SECONDS = 1.0
+_POLL_SECONDS = 1.0
 _FIRST_WORKER_SECONDS = 30
+_SAME_TOOLS = "Install the same compiler and emulator on it as here."
+
+WorkerFilter = Callable[[Mapping[str, Any]], bool]
 
 
-class _Lost(Exception):
+class _WorkerLost(Exception):
     pass
 
 
-async def _knock(address: str) -> None:
+async def _check_connection(address: str) -> None:
     """A client that fails to connect hangs at exit and prints a traceback, so a bare connection goes first."""
     credentials = distributed.Security().get_connection_args("client")  # type: ignore[no-untyped-call]
     await (await connect(address, timeout=5, **credentials)).close()  # type: ignore[no-untyped-call]
@@ -47,7 +50,7 @@ class Cluster:
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         try:
             with ThreadPoolExecutor(1) as thread:  # A notebook's own thread already runs a loop.
-                thread.submit(asyncio.run, _knock(address)).result()
+                thread.submit(asyncio.run, _check_connection(address)).result()
             self._client = distributed.Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise InputError(
@@ -56,11 +59,11 @@ class Cluster:
             ) from None
         self._study, self._notify = secrets.token_hex(8), notify
         self._setup: WorkerSetup | None = None
-        self._lock, self._admitting = threading.Lock(), defaultdict[str, threading.Lock](threading.Lock)
+        self._lock, self._provisioning = threading.Lock(), defaultdict[str, threading.Lock](threading.Lock)
         self._workers: Mapping[str, Mapping[str, Any]] = {}
-        self._looked, self._busy = 0.0, Counter[str]()
+        self._polled, self._busy = 0.0, Counter[str]()
         self._sent: dict[str, set[Path]] = {}
-        self._refused: dict[str, str] = {}
+        self._refused: dict[str, InputError] = {}
         self._retry_seconds = default_retry_seconds()
         deadline = time.monotonic() + _FIRST_WORKER_SECONDS
         while not self.workers():
@@ -75,14 +78,14 @@ class Cluster:
 
     def workers(self) -> Mapping[str, Mapping[str, Any]]:
         with self._lock:
-            if time.monotonic() - self._looked > _LOOK_SECONDS or not self._workers:
+            if time.monotonic() - self._polled > _POLL_SECONDS or not self._workers:
                 try:
                     self._workers = self._client.sync(self._client.scheduler.identity, n_workers=-1)["workers"]  # type: ignore[no-untyped-call, union-attr]
                 except (OSError, AttributeError, RuntimeError):
                     raise FlagoptError(
                         "the Dask scheduler has gone", "Start it again, then resume. No finished trial is lost."
                     ) from None
-                self._looked = time.monotonic()
+                self._polled = time.monotonic()
             return self._workers
 
     def admit_all(
@@ -99,16 +102,14 @@ class Cluster:
             compilers, tuple(recipes), build_files(recipes, ours), tuple(metrics), times_on_workers
         )
         for address in self.workers():
-            with suppress(_Lost):
-                self._equip(address, ())
+            with suppress(_WorkerLost):
+                self._provision(address, ())
         if not self.slots:
-            raise InputError(
-                f"no worker can take part: {next(iter(self._refused.values()), 'they have all left')}",
-                "Install the same compiler and the same flagopt on the workers.",
-            )
+            refusal = next(iter(self._refused.values()), InputError("they have all left", "Start some again."))
+            raise InputError(f"no worker can take part: {refusal.problem}", refusal.fix or _SAME_TOOLS)
 
     def call(
-        self, method: str, *arguments: object, among: "Among" = lambda info: True, files: Iterable[Path] = ()
+        self, method: str, *arguments: object, among: WorkerFilter = lambda info: True, files: Iterable[Path] = ()
     ) -> Any:
         """On the least busy worker that `among` takes. If that one is lost, on another."""
         began, needed = time.monotonic(), list(files)
@@ -125,13 +126,13 @@ class Cluster:
                 address = min(workers, key=lambda each: self._busy[each] / workers[each]["nthreads"])
                 self._busy[address] += 1
             try:
-                if self._equip(address, needed):
-                    return self._on(address, method, *arguments)
-            except _Lost:
+                if self._provision(address, needed):
+                    return self._call_on(address, method, *arguments)
+            except _WorkerLost:
                 began = time.monotonic()
                 process.pause(0.2)
             except Unfit as unfit:
-                self._refuse(address, unfit.problem)
+                self._refuse(address, unfit)
             finally:
                 with self._lock:
                     self._busy[address] -= 1
@@ -141,27 +142,39 @@ class Cluster:
             self._client.run(worker.end, self._study, on_error="ignore")
         self._client.close()  # type: ignore[no-untyped-call]
 
-    def _equip(self, address: str, files: Iterable[Path]) -> bool:
+    def _provision(self, address: str, files: Iterable[Path]) -> bool:
         """Send a worker what it lacks. Returns whether it may take part."""
-        with self._admitting[address]:
+        with self._provisioning[address]:
             if self._setup and address not in self._sent and address not in self._refused:
                 try:
-                    if (version := self._submit(address, _installed_version)) != __version__:
-                        raise InputError(f"it has flagopt {version}, and the study has {__version__}")
-                    self._on(address, "admit", self._setup)
+                    self._require_same_code(address)
+                    self._call_on(address, "admit", self._setup)
                     self._sent[address] = set()
                 except InputError as error:
-                    self._refuse(address, error.problem)
+                    self._refuse(address, error)
             if address in self._sent and (lacking := set(files) - self._sent[address]):
-                self._on(address, "take", shipped(lacking))
+                self._call_on(address, "take", shipped(lacking))
                 self._sent[address] |= lacking
             return address not in self._refused
 
-    def _refuse(self, address: str, reason: str) -> None:
-        if self._refused.setdefault(address, reason) is reason:
-            self._notify(Notice(f"The worker {address} is refused: {reason}."))
+    def _require_same_code(self, address: str) -> None:
+        def code_digest() -> str | None:  # Dask sends a local function whole, so it runs where flagopt is missing.
+            try:
+                return str(import_module("flagopt.cluster").CODE_DIGEST)
+            except (ImportError, AttributeError):
+                return None
 
-    def _on(self, address: str, method: str, *arguments: object) -> Any:
+        if self._submit(address, code_digest) != CODE_DIGEST:
+            raise InputError(
+                "it does not run the same flagopt code as this machine",
+                "Install flagopt on it from the same commit or wheel as here, and restart it.",
+            )
+
+    def _refuse(self, address: str, reason: InputError) -> None:
+        if self._refused.setdefault(address, reason) is reason:
+            self._notify(Notice(f"The worker {address} is refused: {reason.problem}. {reason.fix or _SAME_TOOLS}"))
+
+    def _call_on(self, address: str, method: str, *arguments: object) -> Any:
         if isinstance(
             result := self._submit(address, worker.call, self._study, method, Sealed(*arguments)), FlagoptError
         ):
@@ -173,28 +186,12 @@ class Cluster:
         try:
             while True:
                 try:
-                    return future.result(timeout=_LOOK_SECONDS * 2)
+                    return future.result(timeout=_POLL_SECONDS * 2)
                 except TimeoutError:
                     process.pause(0)
                     if address not in self.workers():
-                        raise _Lost from None
+                        raise _WorkerLost from None
                 except (distributed.KilledWorker, CancelledError, OSError):
-                    raise _Lost from None
+                    raise _WorkerLost from None
         finally:
             future.release()  # type: ignore[no-untyped-call]
-
-
-Among = Callable[[Mapping[str, Any]], bool]
-
-
-def _make_version_probe() -> Callable[[], str]:
-    def installed() -> str:  # Local, so that it is sent whole, and runs where flagopt is missing.
-        try:
-            return str(__import__("flagopt").__version__)
-        except ImportError:
-            return "missing"
-
-    return installed
-
-
-_installed_version = _make_version_probe()

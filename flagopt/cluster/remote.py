@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from flagopt.cluster.client import Among, Cluster
+from flagopt.cluster.client import Cluster, WorkerFilter
 from flagopt.model.run import Execution
 from flagopt.targets.base import RunJob, Target, TargetRequest, Tools
 from flagopt.targets.registry import built_in_class
 
 
 class RemoteTarget(Target):
-    def __init__(self, cluster: Cluster, request: TargetRequest, among: Among, name: str) -> None:
+    def __init__(self, cluster: Cluster, request: TargetRequest, among: WorkerFilter, name: str) -> None:
         self._cluster, self._request, self._among, self.name = cluster, request, among, name
         self._describe(prepared=False)
 
@@ -56,7 +56,7 @@ def remote_targets(cluster: Cluster, request: TargetRequest) -> list[Target]:
     if not kind.is_host:
         return [RemoteTarget(cluster, request, declares, name)] if any(map(declares, workers)) else []
 
-    def on(host: str) -> Among:
+    def on(host: str) -> WorkerFilter:
         return lambda info: info["host"] == host and declares(info)
 
     return [

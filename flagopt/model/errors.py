@@ -8,6 +8,8 @@ class FlagoptError(Exception):
     """A failure with a known cause."""
 
     exit_status = 1
+    problem: str
+    fix: str
 
     def __init__(self, problem: str, fix: str = "") -> None:
         super().__init__(problem, fix)

@@ -5,7 +5,8 @@ import os
 import signal
 import sys
 
-import flagopt
+from flagopt.api.tuning import resume, tune
+from flagopt.model.errors import FlagoptError
 
 
 def main() -> int:
@@ -13,8 +14,8 @@ def main() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         arguments = json.load(sys.stdin)
-        (flagopt.tune if "workload" in arguments else flagopt.resume)(**arguments)
-    except (flagopt.FlagoptError, OSError) as error:
+        (tune if "workload" in arguments else resume)(**arguments)
+    except (FlagoptError, OSError) as error:
         print(error)
         return 1
     except KeyboardInterrupt:

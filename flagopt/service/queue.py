@@ -17,7 +17,7 @@ from flagopt.store.submissions import Submission, SubmissionState, enqueue, ever
 
 MAX_WAITING = 1000
 _CHILD = ("/usr/bin/setpriv", "--pdeathsig=KILL", sys.executable, "-P", "-m", "flagopt.service.child")
-_LOOK_SECONDS = 0.2
+_POLL_SECONDS = 0.2
 _STOP_SECONDS = 20
 _LOG = logging.getLogger("uvicorn.error")
 
@@ -75,7 +75,7 @@ class Queue:
             running.output.close()
 
     def _work(self) -> None:
-        while not self._closing.wait(_LOOK_SECONDS):
+        while not self._closing.wait(_POLL_SECONDS):
             try:
                 self._tick()
                 with self.lock:

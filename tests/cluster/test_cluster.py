@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -53,6 +54,16 @@ def test_a_worker_with_another_compiler_is_refused(arm, workload):
         cluster.worker()
         assert flagopt.tune(workload(), "size", notify=events.append, **arguments).trials()[0].ok
     assert any(isinstance(event, Notice) and "is refused" in event.text for event in events)
+
+
+def test_a_worker_whose_code_differs_is_refused_though_its_version_is_the_same(workload):
+    other = shutil.copytree(Path(flagopt.__file__).parent, Path("other/flagopt").absolute())
+    with (other / "compiler" / "probe.c").open("a") as source:
+        source.write("\n")
+    with running_cluster() as cluster:
+        cluster.worker(PYTHONPATH=str(other.parent))
+        with pytest.raises(flagopt.InputError, match=r"same flagopt code as this machine\nInstall flagopt on it"):
+            flagopt.tune(workload(), "size", trials=1, cluster=cluster.address)
 
 
 def test_a_board_is_a_resource_of_the_worker_that_reaches_it_over_tls(workload, lab, monkeypatch):

@@ -22,9 +22,9 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(DOCS.rglob("*.md"
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
-def test_the_generated_pages_are_current():
-    for name, write in runpy.run_path(ROOT / "scripts" / "write_references.py")["PAGES"].items():
-        assert (DOCS / name).read_text() == write(), "run: .venv/bin/python scripts/write_references.py"
+def test_the_page_of_commands_is_current():
+    written = runpy.run_path(ROOT / "scripts" / "write_references.py")["commands_page"]()
+    assert (DOCS / "commands.md").read_text() == written, "run: .venv/bin/python scripts/write_references.py"
 
 
 def test_every_key_of_the_manifest_is_described():

@@ -29,6 +29,10 @@ class FuzzResult:
     tried: int
     faults: list[Fault]
 
+    @property
+    def reports(self) -> list[str]:
+        return [fault.folder for fault in self.faults]
+
 
 def run_fuzzer(
     store: Store, settings: Settings, budget: Budget, resources: Resources, output: Path, notify: Notify
