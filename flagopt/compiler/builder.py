@@ -51,9 +51,10 @@ class Builder:
     ) -> None:
         """`metrics` are those that the study needs. `files` are what a compiler elsewhere must be sent."""
         self.toolchain, self.commands, self._files, self._driver = toolchain, commands, files, driver
-        self._stack, self._remember = "stack" in metrics, "compile-time" not in metrics
+        self._stack = "stack" in metrics and not toolchain.has_readable_frames
+        self._remember = "compile-time" not in metrics
         self._objects = Objects(toolchain, commands.mode, self._stack, self._remember)
-        self._linked = LRUCache[object, tuple[LinkReport, float]](_REMEMBERED_BYTES, lambda e: len(e[0].image) + 4096)
+        self._linked = LRUCache[object, tuple[LinkReport, float]](_REMEMBERED_BYTES, lambda e: e[0].size + 4096)
         self._firmware_linker = FirmwareLinker(toolchain) if toolchain.bare_metal else None
         self._lock = threading.Lock()
 
@@ -183,11 +184,11 @@ class Builder:
             argv = [word for word in argv if word not in ("-s", "-Wl,-s", "-Wl,--strip-all")]
         argv += [CALL_GRAPH] if self._stack else []
         if self._firmware_linker:
-            report = self._firmware_linker.link(argv, cwd, output, steps, request.inspect)
+            report = self._firmware_linker.link(argv, cwd, output, steps)
         else:
             steps.run([*argv, "-o", output], cwd)
             report = LinkReport(image=steps.site.read(output))
-        if key and len(report.image) < _REMEMBERED_BYTES // 2:
+        if key and report.size < _REMEMBERED_BYTES // 2:
             with self._lock:
                 self._linked[key] = report, steps.cpu_seconds - before
         return report

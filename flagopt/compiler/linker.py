@@ -9,7 +9,6 @@ from flagopt.compiler.toolchain import Toolchain
 from flagopt.firmware.linking import LinkReport, errors_in, overflow_in
 from flagopt.model.candidate import Flags
 
-_WRITES_TO_STDOUT = re.compile(r"--cref|--print-map|,-M(,|$)")
 _STRIPPING = ("-s", "--strip-all", "-x", "--discard-all")
 
 
@@ -18,22 +17,21 @@ class FirmwareLinker:
         self._toolchain = toolchain
         self._is_gnu_ld: dict[Flags, bool] = {}
 
-    def link(self, argv: Sequence[str], cwd: Path, output: Path, steps: Steps, with_map: bool) -> LinkReport:
+    def link(self, argv: Sequence[str], cwd: Path, output: Path, steps: Steps) -> LinkReport:
         """`argv` has no `-o`. An image that overflows is written too, and any other error fails the step."""
         argv = [*_keeping_symbols(argv), "-o", str(output)]
         if not self._takes_our_options(argv, cwd, steps):
             steps.run(argv, cwd)
             return LinkReport(image=steps.site.read(output))
         map_file = output.with_suffix(".map")
-        argv += ["-Wl,--print-memory-usage"]
-        argv += ["-Xlinker", f"-Map={map_file}"] if with_map or any(map(_WRITES_TO_STDOUT.search, argv)) else []
+        argv += ["-Wl,--print-memory-usage", "-Xlinker", f"-Map={map_file}"]
         # Linking strictly first would cost a second link for each overflow, and under LTO that is most of a build.
         finished = steps.run([*argv, "-Wl,--noinhibit-exec"], cwd)
         said = finished.error_text
         warnings_are_fatal = "warning" in said and any("fatal-warnings" in word for word in argv)
         if (errors_in(said) or warnings_are_fatal) and not overflow_in(said):
             finished = steps.run(argv, cwd)
-        text = steps.site.read(map_file).decode(errors="replace") if with_map else ""
+        text = steps.site.read(map_file).decode(errors="replace")
         return LinkReport(finished.output, finished.error_text, text, steps.site.read(output))
 
     def _takes_our_options(self, argv: Sequence[str], cwd: Path, steps: Steps) -> bool:

@@ -58,6 +58,11 @@ class Toolchain:
         return "linux" not in self.triple
 
     @property
+    def has_readable_frames(self) -> bool:
+        """Whether the stack is worked out from the firmware's machine code, which needs no call graph from GCC."""
+        return self.bare_metal and self.triple.startswith(("arm", "thumb", "avr", "riscv"))
+
+    @property
     def writes_call_graphs(self) -> bool:
         return self.name == "gcc" and self.major >= 10 and self.site is HOST
 

@@ -8,12 +8,11 @@ from pathlib import PurePath
 from flagopt.firmware.definitions import definitions
 from flagopt.firmware.firmware import Firmware
 from flagopt.firmware.image import Image, Symbol
-from flagopt.firmware.layout import Layout
-from flagopt.firmware.link_map import InputSection
+from flagopt.firmware.link_map import STUBS, InputSection, is_from_lto
+from flagopt.firmware.regions import free_fills
 from flagopt.firmware.source_lines import SourceLines
 
 UNNAMED = "(strings, stubs and padding)"
-_FROM_LTO = re.compile(r"\.ltrans|\.lto\.o$|lto\.tmp")
 _NUMBERED = re.compile(r"[/(](\d+)\.o\)?$")
 
 Sizes = Counter[tuple[str, str]]
@@ -22,8 +21,7 @@ Sizes = Counter[tuple[str, str]]
 
 class Breakdown:
     def __init__(self, firmware: Firmware) -> None:
-        """It must have been built for inspection, which gives its map."""
-        self._layout, self._objects = Layout(firmware.report.image, firmware.report.map), firmware.objects
+        self._layout, self._objects = firmware.layout, firmware.objects
         self._image, self._map = self._layout.image, self._layout.map
 
     def by_symbol(self) -> Sizes:
@@ -39,8 +37,11 @@ class Breakdown:
         for section in self._image.sections.values():
             for region in self._regions_holding(section.name):
                 sizes[region, UNNAMED] += section.size
+        for fill in free_fills(self._layout):
+            for region in self._regions_holding(fill.output):
+                sizes[region, UNNAMED] -= fill.size
         for held in self._map.inputs:
-            merged = _FROM_LTO.search(held.file)
+            merged = is_from_lto(held.file)
             for file, size in self._unmerged(held, sources, lines) if merged else [(self._named(held.file), held.size)]:
                 for region in self._regions_holding(held.output):
                     sizes[region, file] += size
@@ -55,7 +56,7 @@ class Breakdown:
             for name, strong in (definitions(data) or {}).items()
         )
         held = ((symbol.name, self._map.input_at(symbol.address)) for symbol in _sized(self._image))
-        plain = {name: self._named(each.file) for name, each in held if each and not _FROM_LTO.search(each.file)}
+        plain = {name: self._named(each.file) for name, each in held if each and not is_from_lto(each.file)}
         return {name: file for _, name, file in weak_first} | plain
 
     def members(self, region: str) -> Iterator[tuple[str, int, str]]:
@@ -84,12 +85,12 @@ class Breakdown:
         while reason.file in members and reason.file not in seen and not self._source_of(reason.file):
             seen.add(reason.file)
             reason = members[reason.file]
-        asking, merged = [], _FROM_LTO.search(reason.file)
+        asking, merged = [], is_from_lto(reason.file)
         for wanted in self._image.named(reason.symbol):
             for caller in self._layout.code.callers.get(wanted.address, ()):
                 held = self._map.input_at(caller.address)
                 # LTO's objects may have other names in the map's list of members than in its layout.
-                if held and (held.file == reason.file or (merged and _FROM_LTO.search(held.file))):
+                if held and (held.file == reason.file or (merged and is_from_lto(held.file))):
                     asking.append(caller.label)
         file = "" if merged else self._named(reason.file)
         return f"{reason.symbol}, for {' in '.join(filter(None, (*asking[:1], file))) or 'the link'}"
@@ -100,7 +101,7 @@ class Breakdown:
         return sources[int(number[1])] if number and int(number[1]) < len(sources) else None
 
     def _named(self, file: str) -> str:
-        if file == "linker stubs":
+        if file == STUBS:
             return UNNAMED
         return self._source_of(file) or (PurePath(file).name if file.startswith("/") else file)
 

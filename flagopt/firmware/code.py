@@ -1,61 +1,51 @@
-"""What each function of an ARM image calls and points at. A function is decoded only when it is asked about."""
+"""What each function of an image calls, points at and takes of the stack. It is decoded when it is asked about."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Set
 from functools import cached_property
 from typing import NamedTuple
 
-import capstone
+from flagopt.firmware.decoding import aarch64, arm, avr, riscv, x86
+from flagopt.firmware.decoding.walk import Call, Trait, Walk
+from flagopt.firmware.image import DATA, LOCAL, THUMB, Image, Machine, Symbol
 
-from flagopt.firmware.image import Image, Symbol
-
-_CONDITION = "(eq|ne|cs|hs|cc|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
-_CALL = re.compile(rf"blx?{_CONDITION}$")
-_BRANCH = re.compile(rf"(b|blx?){_CONDITION}(\.w)?$")
+_DECODERS: dict[int, Callable[[Walk], list[arm.Instruction] | None]] = {
+    Machine.ARM: arm.follow,
+    Machine.AVR: avr.follow,
+    Machine.RISCV: riscv.follow,
+    Machine.AARCH64: aarch64.follow,
+    Machine.X86: x86.follow,
+    Machine.X86_64: x86.follow,
+}
+_WITH_FRAMES = (Machine.ARM, Machine.AVR, Machine.RISCV)
 _VENEER = re.compile(r"__(.+)_(veneer|from_arm|from_thumb)$")
-_DATA, _THUMB, _ARM = "$d", "$t", "$a"
 _OPENING = 384
-
-
-class Instruction(NamedTuple):
-    address: int
-    size: int
-    mnemonic: str
-    operands: str
-
-    @property
-    def is_call(self) -> bool:
-        return bool(_CALL.match(self.mnemonic))
-
-    @property
-    def target(self) -> int | None:
-        """Of a direct branch or call."""
-        direct = self.operands.startswith("#") and _BRANCH.match(self.mnemonic)
-        return int(self.operands[1:], 0) & 0xFFFFFFFF if direct else None
-
-    @property
-    def stores(self) -> bool:
-        """To memory other than the stack."""
-        return self.mnemonic.startswith(("str", "stm")) and not re.search(r"(^|\[)sp\b", self.operands)
-
-    @property
-    def loads(self) -> bool:
-        return self.mnemonic.startswith(("ldr", "ldm")) and not re.search(r"(^|\[)(sp|pc)\b", self.operands)
+_LONGEST_UNNAMED = 4096
 
 
 class Body(NamedTuple):
-    instructions: list[Instruction]
+    instructions: list[arm.Instruction]
+    """Of ARM code alone."""
     calls: list[Symbol]
-    """The functions that it calls or jumps to, in order."""
+    """The named functions that it calls or jumps to, in order."""
     constants: list[int]
-    """The words that it loads from its literal pools, or puts together from two halves."""
+    """The addresses that it loads from its literal pools, or puts together."""
+    frame: int
+    sites: list[Call]
+    """Every call, and every jump that leaves it."""
+    accessed: Set[int]
+    values: Set[int]
+    stack_tops: list[int]
+    traits: Set[Trait]
+    """These four are as in `Walk`."""
 
 
 class Code:
     def __init__(self, image: Image) -> None:
         self.image = image
+        self.is_readable, self.has_frames = image.machine in _DECODERS, image.machine in _WITH_FRAMES
         self._bodies: dict[int, Body] = {}
 
     def body(self, function: Symbol) -> Body:
@@ -64,16 +54,26 @@ class Code:
         return self._bodies[function.address]
 
     def opening(self, function: Symbol) -> Body:
-        """Its first few hundred bytes. With main() inlined, a reset handler is too long to decode for every trial."""
+        """Its first few hundred bytes."""
         return self._decode(function._replace(size=min(self._end(function) - function.address, _OPENING)))
 
+    def routine_at(self, address: int) -> Symbol | None:
+        """The function there, or else a symbol for what is there: assembly and stubs often have only a label."""
+        if aliases := self.image.functions.get(address):
+            return aliases[0]
+        section = self.image.section_at(address)
+        if not (section and section.has_contents):
+            return None
+        labels = (each.full_name for each in self.image.symbols_between(address, address + 1))
+        name = next((each for each in labels if each[:1] not in "$."), hex(address))
+        is_thumb = self.image.is_arm and next(self.image.spans(address, address + 1))[2] == THUMB
+        return Symbol(address, 0, name, name, section.name, 0, LOCAL, is_thumb)
+
     def literals(self, function: Symbol) -> list[int]:
-        """The words of its literal pools, which need no decoding."""
-        pools = ((start, end) for start, end, kind in self._spans(function) if kind == _DATA)
-        return [word for start, end in pools for _, word in self.image.words(function.section, start, end)]
+        return arm.literals(self.image, function, self._end(function)) if self.image.is_arm else []
 
     def reaches(self, function: Symbol) -> list[Symbol]:
-        """The functions that it calls, or takes the address of, as a long call does."""
+        """The functions that it calls, or takes the address of."""
         body = self.body(function)
         pointed = filter(None, map(self.image.function_pointed_at, body.constants))
         return list(dict.fromkeys((*body.calls, *pointed)))
@@ -83,11 +83,17 @@ class Code:
 
     def data_ends(self, address: int) -> int:
         """Where the data at `address` gives way to instructions."""
-        starts, kinds = self._mapping
-        index = bisect_right(starts, address)
-        if index and kinds[index - 1] != _DATA:
-            return address
-        return next((start for start, kind in zip(starts[index:], kinds[index:], strict=True) if kind != _DATA), 2**64)
+        return next((start for start, _, kind in self.image.spans(address, 2**64) if kind not in (DATA, None)), 2**64)
+
+    def pointers(self, section: str, start: int, end: int) -> Iterator[tuple[int, Symbol]]:
+        """The functions that data points at, each with the address of its pointer."""
+        image = self.image
+        if image.machine == Machine.AVR:  # Its pointers count words, and are not aligned.
+            data = image.read(section, start, end)
+            words = ((start + at, 2 * int.from_bytes(data[at : at + 2], "little")) for at in range(len(data) - 1))
+            return ((at, function) for at, word in words if (function := image.function_pointed_at(word)))
+        likely = ((at, word) for at, word in image.words(section, start, end) if word & ~1 in image.functions)
+        return ((at, function) for at, word in likely if (function := image.function_pointed_at(word)))
 
     @cached_property
     def callers(self) -> dict[int, list[Symbol]]:
@@ -99,62 +105,44 @@ class Code:
         return dict(found)
 
     @cached_property
-    def in_tables(self) -> set[int]:
-        """The addresses of the functions that data points at."""
-        found = set()
-        for section in self.image.sections.values():
-            for address, word in self.image.words(section.name, section.address, section.end):
-                if (function := self.image.function_pointed_at(word)) and not self._holding(address):
-                    found.add(function.address)
-        return found
+    def in_tables(self) -> dict[int, list[int]]:
+        """By the address of each function that data points at, the addresses of those pointers."""
+        image, found = self.image, defaultdict(list)
+        places = [(each.name, each.address, each.end) for each in image.sections.values()]
+        if image.machine == Machine.AVR:  # Too many pairs of bytes in its code and strings look like pointers.
+            places = [(each.section, each.address, each.address + each.size) for each in image.variables]
+        for place in places:
+            for address, function in self.pointers(*place):
+                if not self._holding(address):
+                    found[function.address].append(address)
+        return dict(found)
 
     @cached_property
     def _starts(self) -> list[int]:
         return sorted(self.image.functions)
-
-    @cached_property
-    def _mapping(self) -> tuple[list[int], list[str]]:
-        sections = self.image.sections
-        marks = [s for s in self.image.symbols if s.name in (_DATA, _THUMB, _ARM) and s.section in sections]
-        return [mark.address for mark in marks], [mark.name for mark in marks]
 
     def _end(self, function: Symbol) -> int:
         if function.size:
             return function.address + function.size
         # Assembly often gives no size.
         index, section = bisect_right(self._starts, function.address), self.image.sections.get(function.section)
-        return min([*self._starts[index : index + 1], section.end if section else function.address])
+        limits = [*self._starts[index : index + 1], section.end if section else function.address]
+        return min(*limits, function.address + _LONGEST_UNNAMED)
 
     def _holding(self, address: int) -> Symbol | None:
         index = bisect_right(self._starts, address)
         function = self.image.functions[self._starts[index - 1]][0] if index else None
         return function if function and address < function.address + max(1, function.size) else None
 
-    def _spans(self, function: Symbol) -> Iterator[tuple[int, int, str]]:
-        starts, kinds = self._mapping
-        end = self._end(function)
-        inside = slice(bisect_right(starts, function.address), bisect_left(starts, end))
-        edges = [function.address, *starts[inside], end]
-        return zip(edges, edges[1:], [_THUMB if function.is_thumb else _ARM, *kinds[inside]], strict=False)
-
     def _decode(self, function: Symbol) -> Body:
-        instructions: list[Instruction] = []
-        constants = self.literals(function) if self.image.is_arm else []
-        for start, end, kind in self._spans(function) if self.image.is_arm else ():
-            if kind != _DATA:
-                data = self.image.read(function.section, start, end)
-                instructions += map(Instruction._make, _decoder(kind).disasm_lite(data, start))
-        calls = []
-        halves: dict[str, int] = {}
-        for each in instructions:
-            if each.mnemonic in ("movw", "movt"):
-                register, _, value = each.operands.partition(", #")
-                if each.mnemonic == "movt":
-                    constants.append(int(value, 0) << 16 | halves.get(register, 0))
-                halves[register] = int(value, 0)
-            elif (target := each.target) in self.image.functions and (target != function.address or each.is_call):
-                calls.append(self._behind_veneer(self.image.functions[target][0]))
-        return Body(instructions, calls, constants)
+        image, walk = self.image, Walk(self.image, function, self._end(function))
+        instructions = (_DECODERS[image.machine](walk) if self.is_readable else None) or []
+        calls = [self._behind_veneer(image.functions[to][0]) for to, _ in walk.calls if to in image.functions]
+        if self.is_readable and walk.falls_through and walk.end > walk.start:
+            walk.calls.append(Call(walk.end, walk.depth))
+        constants = [*self.literals(function), *walk.constants]
+        known = walk.accessed, walk.values, walk.stack_tops, walk.traits
+        return Body(instructions, calls, constants, walk.frame, walk.calls, *known)
 
     def _behind_veneer(self, function: Symbol) -> Symbol:
         """The linker reaches a distant function through a stub that it names after it."""
@@ -162,14 +150,6 @@ class Code:
         named = [each for each in self.image.named(match[1].partition(".")[0]) if each.is_function] if match else []
         real = next((each for each in named if match and each.full_name == match[1]), None)
         return self.image.functions[real.address][0] if real else function
-
-
-def _decoder(kind: str) -> capstone.Cs:
-    """A new one each time, since a decoder has state, and threads share the own build's code."""
-    mode = capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS if kind == _THUMB else capstone.CS_MODE_ARM
-    decoder = capstone.Cs(capstone.CS_ARCH_ARM, mode | capstone.CS_MODE_V8)
-    decoder.skipdata = True
-    return decoder
 
 
 def is_veneer(function: Symbol) -> bool:

@@ -1,14 +1,13 @@
 """What a bare-metal build gives besides its program."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from flagopt.firmware.layout import Layout
 from flagopt.firmware.linking import LinkReport, overflow_in
+from flagopt.firmware.regions import region_use
 from flagopt.model.memory import RegionUse
-
-_ROW = re.compile(r"(?m)^\s*(\S+): +(\d+) ([KMG]?)B +(\d+) ([KMG]?)B")
-_SHIFTS = {"": 0, "K": 10, "M": 20, "G": 30}
 
 
 @dataclass(frozen=True)
@@ -19,16 +18,22 @@ class Firmware:
     remarks: str = ""
     """What the compiler said while it built."""
 
-    @property
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.report.image, self.report.map)
+
+    @cached_property
     def regions(self) -> list[RegionUse]:
-        # The linker's table takes a larger unit only where that is exact.
-        return [
-            RegionUse(name, int(used) << _SHIFTS[unit], int(length) << _SHIFTS[its_unit])
-            for name, used, unit, length, its_unit in _ROW.findall(self.report.usage)
-        ]
+        return region_use(self.layout, self.report.usage)
 
     @property
     def overflow(self) -> str:
         """In words, why it does not fit, if it does not. A script's ASSERT may object where no region overflows."""
         said = overflow_in(self.report.said)
         return "; ".join([str(each) for each in self.regions if said and each.over > 0] or said)
+
+    @property
+    def overflows_ram(self) -> bool:
+        """Whether something else is too full than the region of the code."""
+        over = {each.name for each in self.regions if each.over > 0}
+        return bool(self.overflow) and over != {self.layout.region(self.layout.code_home or "")}

@@ -8,6 +8,7 @@ import struct
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from enum import IntEnum
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
@@ -18,9 +19,20 @@ from flagopt.host.elf import MAGIC
 
 LOCAL, GLOBAL, WEAK = range(3)
 _OBJECT, _FUNCTION, _SECTION, _FILE = range(1, 5)
+DATA, THUMB, _ARM_CODE = "$d", "$t", "$a"
+"""ARM's mapping symbols, which say what the bytes from there on are."""
 _SYMBOL_TABLE, _NOBITS = 2, 8
-_WRITABLE, _ALLOCATED = 1, 2
-_LOADED_SEGMENT, _ARM = 1, 40
+_WRITABLE, _ALLOCATED, _EXECUTABLE = 1, 2, 4
+_LOADED_SEGMENT, _ABSOLUTE = 1, 0xFFF1
+
+
+class Machine(IntEnum):
+    X86 = 3
+    ARM = 40
+    X86_64 = 62
+    AVR = 83
+    AARCH64 = 183
+    RISCV = 243
 
 
 class Section(NamedTuple):
@@ -31,6 +43,7 @@ class Section(NamedTuple):
     offset: int
     size: int
     link: int
+    alignment: int
 
     @property
     def end(self) -> int:
@@ -43,6 +56,10 @@ class Section(NamedTuple):
     @property
     def writable(self) -> bool:
         return bool(self.flags & _WRITABLE)
+
+    @property
+    def executable(self) -> bool:
+        return bool(self.flags & _EXECUTABLE)
 
 
 class Symbol(NamedTuple):
@@ -88,11 +105,12 @@ class Image:
         self._order, self._wide = "<" if data[5] == 1 else ">", data[4] == 2
         word = "Q" if self._wide else "I"
         self.word_size = struct.calcsize(word)
-        machine, self.entry, segments, table, *rest = struct.unpack_from(f"{self._order}18xH4x3{word}6x5H", data)
-        segment_stride, segment_count, stride, count, names = rest
-        self.is_arm = machine == _ARM
+        self.machine, self.entry, segments, table, *rest = struct.unpack_from(f"{self._order}18xH4x3{word}I2x5H", data)
+        self.flags, segment_stride, segment_count, stride, count, names = rest
+        self.is_arm = self.machine == Machine.ARM
         self._segments = [segments + index * segment_stride for index in range(segment_count)]
-        headers = [struct.unpack_from(f"{self._order}II4{word}I", data, table + i * stride) for i in range(count)]
+        header = struct.Struct(f"{self._order}II4{word}I4x{word}")
+        headers = [header.unpack_from(data, table + index * stride) for index in range(count)]
         self.every_section = [Section(self._text(headers[names][4] + name), *rest) for name, *rest in headers]
         self.sections = {each.name: each for each in self.every_section if each.flags & _ALLOCATED and each.size}
         """Those that take up memory."""
@@ -139,6 +157,22 @@ class Image:
     def named(self, name: str) -> list[Symbol]:
         return self.by_name.get(name, [])
 
+    def value_of(self, name: str) -> int | None:
+        """Of a symbol that may lie in no section, as a linker script's often do."""
+        return self._absolute.get(name, next((each.address for each in self.named(name)), None))
+
+    def section_at(self, address: int) -> Section | None:
+        """Thread-local sections only describe memory that lies elsewhere."""
+        holding = (each for each in self.sections.values() if each.address <= address < each.end)
+        return next((each for each in holding if not each.name.startswith(".tbss")), None)
+
+    def spans(self, start: int, end: int) -> Iterator[tuple[int, int, str | None]]:
+        """The runs of ARM code, Thumb code and data between two addresses, each with its mapping symbol."""
+        starts, kinds = self._mapping
+        first, last = bisect_right(starts, start), bisect_left(starts, end)
+        edges = [start, *starts[first:last], end]
+        return zip(edges, edges[1:], [kinds[first - 1] if first else None, *kinds[first:last]], strict=False)
+
     def symbols_between(self, start: int, end: int) -> list[Symbol]:
         first, last = (bisect_left(self.symbols, edge, key=attrgetter("address")) for edge in (start, end))
         return self.symbols[first:last]
@@ -159,6 +193,10 @@ class Image:
         shift = held.offset - held.address
         return self.data[start + shift : min(end, held.end) + shift]
 
+    def bytes_at(self, address: int, size: int) -> bytes:
+        section = self.section_at(address)
+        return self.read(section.name, address, address + size) if section else b""
+
     def words(self, section: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         """The aligned words between two addresses, each with its own."""
         start += -start % self.word_size
@@ -178,6 +216,23 @@ class Image:
             if kind == _LOADED_SEGMENT and section.has_contents and offset <= section.offset < offset + size:
                 return int(physical + section.offset - offset)
         return section.address
+
+    @cached_property
+    def _absolute(self) -> dict[str, int]:
+        return {
+            self._text(self.every_section[table.link].offset + name): value
+            for table in self.every_section
+            if table.kind == _SYMBOL_TABLE
+            for name, value, _, _, index in self._rows(table)
+            if index == _ABSOLUTE
+        }
+
+    @cached_property
+    def _mapping(self) -> tuple[list[int], list[str]]:
+        marks = [s for s in self.symbols if s.name in (DATA, THUMB, _ARM_CODE) and s.section in self.sections]
+        # At one address, data may be an empty section's. Code there is what counts.
+        marks.sort(key=lambda each: (each.address, each.name != DATA))
+        return [mark.address for mark in marks], [mark.name for mark in marks]
 
     def _rows(self, table: Section) -> Iterator[tuple[int, ...]]:
         data = self.data[table.offset : table.offset + table.size]

@@ -1,9 +1,8 @@
 """Which parts of an image lie where the compiler would put them anyway, and which the authors placed."""
 
 import re
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import NamedTuple
 
 from flagopt.firmware.code import Code
 from flagopt.firmware.image import Image, Symbol
@@ -15,6 +14,14 @@ _RUNTIME = re.compile(
     r"\.(ARM\.|eh_frame|gcc_except|(pre)?init_array|fini_array|[cd]tors|jcr|tm_clone|got|glue_7|v4_bx|vfp11|i?plt"
     r"|gnu\.|note|rela?\.)|\.(init|fini)$"
 )
+ANY_FILE = "any.o"
+
+
+class Input(NamedTuple):
+    """A section of one of a link's objects."""
+
+    file: str
+    section: str
 
 
 def family(section: str) -> str | None:
@@ -31,12 +38,10 @@ def is_custom(section: str) -> bool:
 class Layout:
     """An image with its map. With no map, the names of its sections are all that there is to go by."""
 
-    def __init__(self, image: bytes, map_text: str = "", kept: Sequence[str] = ()) -> None:
-        """`kept` are the patterns that the script wraps in KEEP."""
+    def __init__(self, image: bytes, map_text: str = "") -> None:
         self.image = Image(image)
         self.code = Code(self.image)
         self.map = read_map(map_text, frozenset(self.image.sections)) if map_text else LinkMap()
-        self._kept = kept
 
     @cached_property
     def scripted(self) -> frozenset[str]:
@@ -62,14 +67,6 @@ class Layout:
         left_by_the_script = symbol.section not in self.scripted and kind and (kind == ".text") == symbol.is_function
         beside_its_kin = kind == "COMMON" and symbol.section in self.homes(".bss")
         return None if left_by_the_script or beside_its_kin else symbol.section
-
-    def keeps(self, section: str) -> bool:
-        """Whether a KEEP names an input section in particular."""
-        general = f"{family(section)}.any"
-        return any(fnmatchcase(section, each) and not fnmatchcase(general, each) for each in self._kept)
-
-    def is_kept(self, symbol: Symbol) -> bool:
-        return self.keeps(self.input_name(symbol))
 
     def region(self, section: str, image: Image | None = None) -> str | None:
         """Of an output section of this image, or of another that was linked by the same script."""

@@ -8,12 +8,16 @@ from fnmatch import fnmatchcase
 from operator import attrgetter
 from typing import NamedTuple
 
+STUBS = "linker stubs"
+"""In place of a file, for what the linker makes itself."""
+_FROM_LTO = re.compile(r"\.ltrans|\.lto\.o$|lto\.tmp|lto-llvm")
 _NUMBERS = r"\s+0x([0-9a-f]+)\s+0x([0-9a-f]+)"
 _REGION = re.compile(rf"(?m)^([^\s*]+){_NUMBERS}")
 _MEMBER = re.compile(r"(?m)^(\S.*?\))\s+(?:([^\s(].*?) )?\((.*)\)$")
 _INPUT = re.compile(rf" ([^\s*]+){_NUMBERS} (.+)")
 _RULE = re.compile(r" (\S.*?)\((.*)\)$")
-_ASSIGNMENT = re.compile(r"\s+0x[0-9a-f]+\s+(?:PROVIDE(?:_HIDDEN)? \()?([\w$]+) = ")
+_FILL = re.compile(rf" \*fill\*{_NUMBERS}")
+_ASSIGNMENT = re.compile(r"\s+0x([0-9a-f]+)\s+(?:PROVIDE(?:_HIDDEN)? \()?([\w$.]+) = (.*)")
 _SORTING = re.compile(r"EXCLUDE_FILE ?\([^)]*\)|SORT\w*|KEEP|[()]")
 
 
@@ -23,20 +27,33 @@ class Region(NamedTuple):
     length: int
 
 
-class InputSection(NamedTuple):
-    address: int
-    size: int
-    name: str
-    file: str
-    output: str
-
-
 class Rule(NamedTuple):
     """One pattern of the script, such as *(.text*)."""
 
     output: str
     files: str
     sections: tuple[str, ...]
+
+
+class InputSection(NamedTuple):
+    address: int
+    size: int
+    name: str
+    file: str
+    output: str
+    rule: Rule | None
+    """The last ahead of it in its output section, which placed it unless it is an orphan."""
+
+
+class Fill(NamedTuple):
+    """The bytes that an assignment to the location counter skips, inside an output section."""
+
+    address: int
+    size: int
+    output: str
+    expression: str
+    value: int
+    """Of the expression: an address, or else an offset from the start of the section."""
 
 
 class Reason(NamedTuple):
@@ -55,6 +72,9 @@ class LinkMap:
     markers: Mapping[str, str] = field(default_factory=dict)
     """The symbols that the script assigns, each with the output section that it follows or lies in."""
     members: Mapping[str, Reason] = field(default_factory=dict)
+    fills: tuple[Fill, ...] = ()
+    expressions: Mapping[str, str] = field(default_factory=dict)
+    """What the script assigns to each of its symbols."""
 
     def region_at(self, address: int) -> Region | None:
         """The smallest that holds `address`. What overflows lies past the end of the region that it belongs to."""
@@ -75,6 +95,10 @@ class LinkMap:
         return next((rule.output for rule in general if any(fnmatchcase(section, p) for p in rule.sections)), None)
 
 
+def is_from_lto(file: str) -> bool:
+    return bool(_FROM_LTO.search(file))
+
+
 def read_map(text: str, allocated: frozenset[str]) -> LinkMap:
     """`allocated` are the output sections that take up memory: the map does not tell them from debugging data."""
     head, _, rest = text.partition("\nMemory Configuration\n")
@@ -83,18 +107,29 @@ def read_map(text: str, allocated: frozenset[str]) -> LinkMap:
     pulled = re.split(r"\n(?:Allocating common symbols|Discarded input sections)\n", head)[0]
     pulled = pulled.replace(" (symbol from plugin)", "").partition("(symbol)\n")[2]
     members = {member: Reason(file.strip(), symbol) for member, file, symbol in _MEMBER.findall(pulled)}
-    inputs, rules, markers, output = [], [], {}, ""
+    inputs, rules, fills, markers, expressions = [], list[Rule](), [], {}, {}
+    output = ""
+    moved: re.Match[str] | None = None
     for line in _unwrapped(layout.partition("\nCross Reference Table\n")[0]):
+        previous, moved = moved, None
         if not line.startswith(" "):
             output = line.split()[0]
         elif match := _INPUT.match(line):
             if output in allocated and (size := int(match[3], 16)):
-                inputs.append(InputSection(int(match[2], 16), size, match[1], match[4], output))
+                rule = rules[-1] if rules and rules[-1].output == output else None
+                inputs.append(InputSection(int(match[2], 16), size, match[1], match[4], output, rule))
+        elif match := _FILL.match(line):
+            if previous and output in allocated:
+                fills.append(Fill(int(match[1], 16), int(match[2], 16), output, previous[3], int(previous[1], 16)))
         elif match := _ASSIGNMENT.match(line):
-            markers[match[1]] = output
+            if match[2] == ".":
+                moved = match
+            else:
+                markers[match[2]], expressions[match[2]] = output, match[3]
         elif match := _RULE.match(re.sub(r"^ (?:SORT\w*\(([^()]*)\)|EXCLUDE_FILE ?\([^)]*\) ?)", r" \1", line)):
             rules.append(Rule(output, match[1].strip(), tuple(_SORTING.sub(" ", match[2]).split())))
-    return LinkMap(tuple(regions), tuple(_without_overlaps(inputs)), tuple(rules), markers, members)
+    placed = tuple(_without_overlaps(inputs))
+    return LinkMap(tuple(regions), placed, tuple(rules), markers, members, tuple(fills), expressions)
 
 
 def _unwrapped(layout: str) -> Iterator[str]:

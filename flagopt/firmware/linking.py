@@ -34,6 +34,10 @@ class LinkReport(NamedTuple):
     image: bytes = b""
     """With its symbols, even if the build strips them."""
 
+    @property
+    def size(self) -> int:
+        return len(self.image) + len(self.map)
+
 
 def errors_in(said: str) -> list[str]:
     """The linker's messages, other than warnings and notes."""

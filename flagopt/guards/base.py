@@ -1,19 +1,23 @@
 """What a guard looks at, and what it finds."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from flagopt.firmware.code import Code
 from flagopt.firmware.image import Image
+from flagopt.firmware.layout import Input, Layout
 
 REPORT_INLINING = "-fopt-info-inline-optimized"
 NO_LIBRARY_CALLS = "-fno-tree-loop-distribute-patterns"
 KEEP_VARIABLES = "-fno-toplevel-reorder"
 """With it, GCC keeps the variables that nothing refers to, under LTO too."""
 _INLINED = re.compile(r"optimized: +Inlin(?:ed|ing) (.+?)/\d+ into (.+?)/\d")
+
+AskLinker = Callable[[Iterable[Input]], Set[Input]]
+"""Which of these input sections the link keeps, even if nothing refers to them."""
 
 
 class Breach(NamedTuple):
@@ -25,6 +29,10 @@ class Breach(NamedTuple):
     """Flags that may do so too, with no change to the project."""
     loses_code: bool = False
     """Then the build is smaller than a sound one with its flags would be."""
+    symbols: tuple[str, ...] = ()
+    """Those at fault."""
+    attribute: str = ""
+    """What would cure it, if it were put on those: `used` or `noinline`."""
 
     def __str__(self) -> str:
         return f"the build {self.harm}. {self.remedy}"
@@ -34,18 +42,19 @@ class Breach(NamedTuple):
 class Evidence:
     """What a build left. Only the image is always there."""
 
-    linked: bytes
+    layout: Layout
     objects: Mapping[str, bytes] = field(default_factory=dict)
     inlining: str | None = None
     """GCC's report of the calls that it inlined."""
+    overflows_ram: bool = False
 
-    @cached_property
+    @property
     def image(self) -> Image:
-        return Image(self.linked)
+        return self.layout.image
 
-    @cached_property
+    @property
     def code(self) -> Code:
-        return Code(self.image)
+        return self.layout.code
 
     def inlined(self, name: str) -> bool | None:
         """Whether a function was inlined anywhere. `None` if the compiler did not say."""

@@ -3,21 +3,28 @@
 from collections.abc import Iterator, Sequence
 
 from flagopt.firmware.firmware import Firmware
-from flagopt.firmware.layout import Layout
-from flagopt.guards.base import REPORT_INLINING, Breach, Evidence, Guard
+from flagopt.firmware.stack import Stacks
+from flagopt.guards.base import REPORT_INLINING, AskLinker, Breach, Evidence, Guard
+from flagopt.guards.constructors import Constructors
+from flagopt.guards.kept import KeptByTheLinker
 from flagopt.guards.orphans import Orphans
 from flagopt.guards.placement import PlacedCode, PlacedData
 from flagopt.guards.reach import Reach
 from flagopt.guards.recursion import Recursion
+from flagopt.guards.stack import Stack
 from flagopt.guards.start_up import StartUp
 from flagopt.guards.vectors import Overrides, Vectors
+from flagopt.guards.wrapping import Wrapping
 from flagopt.model.candidate import Flags
 
 
 class Guards:
-    def __init__(self, layout: Layout, own: Firmware, keep: Sequence[str], reports_inlining: bool) -> None:
+    def __init__(
+        self, own: Firmware, ask_linker: AskLinker, keep: Sequence[str], stack_bound: int | None, reports_inlining: bool
+    ) -> None:
         """`keep` are the names that the manifest lists. If the compiler `reports_inlining`, `own` has its report."""
-        evidence = Evidence(own.report.image, own.objects, own.remarks if reports_inlining else None)
+        layout, evidence = own.layout, _evidence(own, reports_inlining)
+        self.stacks = Stacks(layout) if layout.code.has_frames else None
         placed_code = PlacedCode(layout, evidence)
         self.flags: Flags = (REPORT_INLINING,) if reports_inlining and placed_code.any else ()
         """To add to every build. They leave its code as it is."""
@@ -29,13 +36,21 @@ class Guards:
             Reach(layout),
             Orphans(layout),
             Recursion(layout),
-            StartUp(layout),
+            StartUp(layout, ask_linker),
+            Constructors(evidence),
+            Wrapping(evidence),
+            KeptByTheLinker(evidence, ask_linker),
+            *([Stack(self.stacks, evidence, stack_bound)] if self.stacks else []),
             _Declared(keep),
         ]
 
     def breaches(self, build: Firmware) -> list[Breach]:
-        evidence = Evidence(build.report.image, build.objects, build.remarks if self.flags else None)
+        evidence = _evidence(build, bool(self.flags))
         return list(dict.fromkeys(breach for guard in self._guards for breach in guard.breaches(evidence)))
+
+
+def _evidence(build: Firmware, reports_inlining: bool) -> Evidence:
+    return Evidence(build.layout, build.objects, build.remarks if reports_inlining else None, build.overflows_ram)
 
 
 class _Declared:

@@ -6,17 +6,18 @@ from flagopt.firmware.code import is_veneer
 from flagopt.firmware.image import Symbol
 from flagopt.firmware.layout import Layout, family
 from flagopt.guards.base import KEEP_VARIABLES, Breach, Evidence
+from flagopt.guards.calls import OwnCalls
 
 _BY_ATTRIBUTE = "The linker script picks it by a name that this build changes: give it a section attribute instead."
 _LESS_INLINING = ("-fno-inline-functions-called-once", "-fno-inline")
-_COMPILERS_OWN = ("CSWTCH", "__func__", "__FUNCTION__", "__PRETTY_FUNCTION__", "C", "__compound_literal")
+COMPILERS_OWN = ("CSWTCH", "__func__", "__FUNCTION__", "__PRETTY_FUNCTION__", "C", "__compound_literal")
 
 
 class PlacedData:
     def __init__(self, own: Layout) -> None:
         self._own = own
-        variables = (each for each in own.image.variables if each.name not in _COMPILERS_OWN)
-        self._placed = [each for each in variables if own.place_of(each) or self._is_kept(each)]
+        variables = (each for each in own.image.variables if each.name not in COMPILERS_OWN)
+        self._placed = [each for each in variables if own.place_of(each)]
         self._needed = {each for each in self._placed if self._is_needed(each)}
 
     def breaches(self, build: Evidence) -> Iterator[Breach]:
@@ -30,10 +31,6 @@ class PlacedData:
             elif variable in self._needed:
                 remedy = "Mark it used, and wrap its section in KEEP() in the linker script."
                 yield Breach(f"has lost {variable.name} from {where}", remedy, (KEEP_VARIABLES,), loses_code=True)
-
-    def _is_kept(self, variable: Symbol) -> bool:
-        name = self._own.input_name(variable)
-        return family(name) is not None and self._own.is_kept(variable) and not self._in_plain_section(variable)
 
     def _in_plain_section(self, variable: Symbol) -> bool:
         name = self._own.input_name(variable)
@@ -65,13 +62,7 @@ class PlacedCode:
             and not (each.name.startswith("_Z") or f"{len(each.name)}{each.name}" in mangled)
         }
         self._callers = own.code.callers if self._places else {}
-        self._in_tables = own.code.in_tables if self._places else set()
-        self._calls = {
-            (caller.name, alias.name)
-            for address, callers in self._callers.items()
-            for caller in callers
-            for alias in own.image.functions[address]
-        }
+        self._calls = OwnCalls(own.code)
 
     @property
     def any(self) -> bool:
@@ -88,9 +79,6 @@ class PlacedCode:
                 by_script = family(self._own.input_name(function)) == ".text"
                 remedy = f"Mark it noinline{', and give it a section attribute' if by_script else ''}."
                 yield Breach(harm, remedy, _LESS_INLINING)
-            elif not now and self._own.is_kept(function) and function.address not in self._callers:
-                harm = f"has lost {function.label} from {self._own.where(function)}"
-                yield Breach(harm, "Mark it used.", loses_code=True)
 
     def _was_inlined(self, function: Symbol, build: Evidence) -> bool:
         """Into code that lies elsewhere."""
@@ -100,46 +88,19 @@ class PlacedCode:
         inlined = inlined and function in self._uniquely_named
         callers = self._callers.get(function.address, [])
         outside = [each for each in callers if self._places.get(each) != self._places[function]]
-        gone = not self._successors(function, build)
-        if gone and (function.address in self._in_tables or not build.image.is_arm):
+        successors = self._successors(function, build)
+        if not successors and (function.address in self._own.code.in_tables or not build.code.is_readable):
             return True
+        wanted = {each.address for each in successors if ".part" not in each.full_name}
         for caller in outside:
-            heirs, from_a_table = self._heirs(caller, build)
-            if heirs and inlined and callers == outside and function not in self._inlined_before:
+            holders, from_a_table = self._calls.holders(caller, build.code)
+            if holders and inlined and callers == outside and function not in self._inlined_before:
                 return True
-            if (heirs or (gone and from_a_table)) and not any(self._still_calls(h, function, build) for h in heirs):
+            is_needed = holders or (from_a_table and not successors)
+            if is_needed and not any(self._calls.still_calls(each, wanted, build.code) for each in holders):
                 return True
         return False
 
     def _successors(self, function: Symbol, build: Evidence) -> list[Symbol]:
         named = build.image.named(function.name)
         return [each for each in named if each.is_function and each.section == function.section]
-
-    def _heirs(self, function: Symbol, build: Evidence) -> tuple[list[Symbol], bool]:
-        """The functions that now hold the code of `function`, and whether one that is gone was called by pointer."""
-        heirs: list[Symbol] = []
-        seen, waiting, from_a_table = {function}, [function], False
-        while waiting:
-            each = waiting.pop()
-            if found := [symbol for symbol in build.image.named(each.name) if symbol.is_function]:
-                heirs += found
-                continue
-            from_a_table |= each.address in self._in_tables
-            callers = set(self._callers.get(each.address, ())) - seen
-            seen |= callers
-            waiting += callers
-        return heirs, from_a_table
-
-    def _still_calls(self, caller: Symbol, function: Symbol, build: Evidence) -> bool:
-        """Directly, or through functions that the own build had inlined into `caller`."""
-        wanted = {each.address for each in self._successors(function, build) if ".part" not in each.full_name}
-        seen, waiting = {caller}, [caller]
-        while waiting and wanted:
-            each = waiting.pop()
-            for callee in build.code.reaches(each):
-                if callee.address in wanted:
-                    return True
-                if callee not in seen and (each.name, callee.name) not in self._calls:
-                    seen.add(callee)
-                    waiting.append(callee)
-        return False

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from flagopt.firmware.code import Code
 from flagopt.firmware.image import Image, Symbol
-from flagopt.firmware.layout import Layout
-from flagopt.guards.base import NO_LIBRARY_CALLS, Breach, Evidence
-from flagopt.guards.vectors import vector_table
+from flagopt.firmware.layout import ANY_FILE, Input, Layout
+from flagopt.firmware.vectors import vector_table
+from flagopt.guards.base import NO_LIBRARY_CALLS, AskLinker, Breach, Evidence
 
 _FPU_ACCESS = (0xE000ED88, 0xE000ED00, 0xE000E000)
 """The register CPACR, and the addresses that a compiler reaches it from."""
@@ -14,7 +14,7 @@ _ARRAYS = (".preinit_array", ".init_array")
 
 
 class StartUp:
-    def __init__(self, own: Layout) -> None:
+    def __init__(self, own: Layout, ask_linker: AskLinker) -> None:
         image, table = own.image, vector_table(own)
         self._reset = image.function_pointed_at(image.word(table[0], table[1] + 4) if table else image.entry)
         self._fpu_is_on = bool(self._reset and _uses_fpu_early(own.code, self._reset))
@@ -27,7 +27,7 @@ class StartUp:
             array: size
             for array in _ARRAYS
             if any(name.startswith(array) for name in filled)
-            and not own.keeps(array)
+            and not ask_linker([Input(ANY_FILE, array)])
             and (size := _array_size(image, array))
         }
 

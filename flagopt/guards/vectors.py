@@ -1,6 +1,5 @@
 """Every vector, and every pointer in a table that the authors placed, reaches the function that it reached."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,9 +7,9 @@ from typing import NamedTuple
 from flagopt.firmware.definitions import definitions
 from flagopt.firmware.image import GLOBAL, WEAK, Image, Symbol
 from flagopt.firmware.layout import Layout, is_custom
+from flagopt.firmware.vectors import vector_table
 from flagopt.guards.base import KEEP_VARIABLES, Breach, Evidence
 
-_FOR_VECTORS = re.compile(r"vec|isr|irq|intr|interrupt|handler|exception", re.IGNORECASE)
 _DEFINE_IT = "See that its definition is compiled at every level, and mark it used."
 _KEEP_IT = "Mark the table used, give it a section of its own, and wrap that in KEEP() in the linker script."
 
@@ -21,27 +20,6 @@ class Slot(NamedTuple):
     """The symbol that `offset` counts from. The vector table is found by the hardware, from the section's start."""
     offset: int
     handler: Symbol
-
-
-def vector_table(own: Layout) -> tuple[str, int, int] | None:
-    """The section, start and end of a Cortex-M's table: a stack pointer and the reset handler, ahead of all else."""
-    image = own.image
-    stored = sorted((each for each in image.sections.values() if each.has_contents), key=image.load_address)
-    for section in stored:
-        inputs = [each for each in own.map.inputs if each.output == section.name]
-        start = inputs[0].address if inputs else section.address
-        stack, reset = (image.word(section.name, start + offset) for offset in (0, 4))
-        if not (stack and stack % 4 == 0 and image.function_pointed_at(reset) and own.code.data_ends(start) > start):
-            continue
-        if section is stored[0] or reset == image.entry | 1 or _FOR_VECTORS.search(section.name):
-            first = image.variable_at(start)
-            end = start + first.size if first and not _FOR_VECTORS.search(section.name) else section.end
-            for each in inputs:
-                if each.name != inputs[0].name and not (is_custom(each.name) and _FOR_VECTORS.search(each.name)):
-                    break
-                end = each.address + each.size
-            return section.name, start, min(end, own.code.data_ends(start))
-    return None
 
 
 class Vectors:

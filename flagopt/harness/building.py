@@ -92,6 +92,8 @@ class CandidateBuilder:
             refusals["--pgo"] = "It needs GCC."
         if not toolchain.writes_call_graphs:
             refusals["stack"] = "It needs the call graphs of GCC 10 or later, on this machine."
+        if toolchain.has_readable_frames:
+            refusals.pop("stack", None)
         if len(self.builds) > 1:
             refusals |= dict.fromkeys(("--pgo", "--per-file"), "It takes one workload at a time.")
         return refusals
@@ -144,6 +146,8 @@ class CandidateBuilder:
             return built
         metrics = {region.name: region.metric for region in self.regions}
         used = {metrics[each.name]: each.used for each in built.firmware.regions if each.name in metrics}
+        if (guards := self.firmware_guards.get(workload)) and guards.stacks:
+            used |= guards.stacks.use(built.firmware.layout).values
         return replace(built, values={**built.values, **used})
 
     def _rejection(self, parts: Mapping[str, Built], built: Built) -> Rejected | None:

@@ -1,19 +1,20 @@
 """What the project's own build tells of its firmware: the regions, and what every other build must keep."""
 
-from collections.abc import Iterator, Sequence
+import re
+import sys
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from flagopt.compiler.base import Build
 from flagopt.compiler.built import Built
 from flagopt.compiler.commands import Link
-from flagopt.compiler.linker_scripts import kept_patterns
+from flagopt.compiler.kept_sections import kept_sections
 from flagopt.firmware.firmware import Firmware
-from flagopt.firmware.layout import Layout
 from flagopt.guards.base import REPORT_INLINING
 from flagopt.guards.guards import Guards
 from flagopt.harness.building import CandidateBuilder
 from flagopt.model.errors import InputError, unknown
-from flagopt.model.goal import STANDARD_METRICS
+from flagopt.model.goal import BUILD_METRICS, STANDARD_METRICS, parse_goal
 from flagopt.model.memory import Region
 from flagopt.workload.readings import declared_metrics
 from flagopt.workload.workload import Workload
@@ -22,7 +23,9 @@ _WITH_A_LEVEL = (("-Os",), ("-O2",))
 _FIRST_WITH_A_REPORT = 9
 
 
-def guarded_firmware(builder: CandidateBuilder, workloads: Sequence[Workload]) -> CandidateBuilder:
+def guarded_firmware(
+    builder: CandidateBuilder, workloads: Sequence[Workload], constraints: Sequence[str]
+) -> CandidateBuilder:
     """For a bare-metal compiler, a builder that knows the regions and holds every build to the project's own."""
     toolchain = builder.toolchain
     if not toolchain.bare_metal:
@@ -32,11 +35,16 @@ def guarded_firmware(builder: CandidateBuilder, workloads: Sequence[Workload]) -
     guards, regions = {}, list[Region]()
     for workload in workloads:
         own = _own_build(builder, workload.name, (REPORT_INLINING,) if reports else ())
-        layout = Layout(own.report.image, own.report.map, list(_kept(builder.builds[workload.name])))
+        layout = own.layout
         present = {*layout.image.sections, *layout.image.by_name}
         if missing := set(workload.recipe.keep) - present:
             raise unknown("symbol or section", min(missing), present, f"under 'keep' in {workload.path}")
-        guards[workload.name] = Guards(layout, own, workload.recipe.keep, reports)
+        link = next(part for part in builder.builds[workload.name].builder.parts if isinstance(part, Link))
+        ask_linker = partial(kept_sections, toolchain, link, layout.image)
+        bound = _stack_bound(constraints, [region.name for region in own.regions])
+        if workload.recipe.runtime:  # The emulator's stack is megabytes deep, and stops a program that leaves it.
+            bound = sys.maxsize
+        guards[workload.name] = Guards(own, ask_linker, workload.recipe.keep, bound, reports)
         for name, _, length in own.regions:
             metric = name.upper() if name in taken else name
             holds_code = layout.region(layout.code_home or "") == name
@@ -57,6 +65,8 @@ def _own_build(builder: CandidateBuilder, workload: str, extra: tuple[str, ...])
     raise InputError(f"{workload} does not build:\n{failures[0]}", f"Fix that first. {advice}")
 
 
-def _kept(build: Build) -> Iterator[str]:
-    for link in (part for part in build.builder.parts if isinstance(part, Link)):
-        yield from kept_patterns(link.words, link.cwd)
+def _stack_bound(constraints: Sequence[str], regions: Sequence[str]) -> int | None:
+    """The most that the constraints allow of the stack. In capitals, that name may be a region's."""
+    named = "stack" if "STACK" in map(str.upper, regions) else "(?i:stack)"
+    bounds = [text for text in constraints if re.match(rf"\s*{named}\s*<", text)]
+    return min((int(limit.bound) for limit in parse_goal(["stack"], bounds, BUILD_METRICS, {}).limits), default=None)

@@ -81,7 +81,7 @@ def _opened(request: Request, stack: ExitStack) -> Harness:
         executor = OnCluster(toolchain, cluster)
     elif on_targets:
         executor = OnTargets(toolchain, pool)
-    builder = guarded_firmware(_builder(request, builds, executor), workloads)
+    builder = guarded_firmware(_builder(request, builds, executor), workloads, settings.constraints)
 
     meter = Meter(settings.meter) if settings.meter else None
     goal = choose_goal(settings, workloads, targets, builder.regions)

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+STACK, STACK_ROOM = "stack", "stack-room"
+"""Among a trial's values: the bytes of stack that it needs, and those that it has, where that is known."""
+
 
 class RegionUse(NamedTuple):
     name: str

@@ -87,7 +87,7 @@ class Driver:
             first += ["-Xlinker", f"--script={stored('driver.ld', _SCRIPT.substitute(code=hex(code)).encode())}"]
         last = [*c_library(cxx=False), f"-Wl,-e,{self._entry}", "-Xlinker", f"-Map={steps.folder / 'driven.map'}"]
         argv = [*self._toolchain.driver(self._cxx), *first, *line.words, *last]
-        return self._linker.link(argv, cwd, steps.folder / "driven", steps, with_map=False).image
+        return self._linker.link(argv, cwd, steps.folder / "driven", steps).image
 
     def _compile(self, source: Path, like: Unit, folder: Path) -> bytes:
         flags = [flag for flag in like.flags if flag not in _NO_C_LIBRARY]

@@ -111,7 +111,7 @@ def test_a_study_from_before_the_guards_loses_its_broken_points_and_keeps_its_me
     board = make_board()
     edit(board / "flash.c", 'noinline, section(".RamFunc"))) void erase(', 'section(".RamFunc"))) void erase(')
     with monkeypatch.context() as released:
-        released.setattr("flagopt.harness.opening.guarded_firmware", lambda builder, workloads: builder)
+        released.setattr("flagopt.harness.opening.guarded_firmware", lambda builder, *_: builder)
         tune(board, "--constraint", "RAM<=1KiB", "--baseline", f"{LTO} -fno-tree-loop-distribute-patterns", trials=1)
     smallest = flagopt.load().pick("smallest")
     refused = cli("export", "--format", "make", "--pick", "smallest", "--verify", code=1)

@@ -1,0 +1,1 @@
+"""Reading machine code for its calls, its stack frame and the addresses that it uses. One module for each ISA."""

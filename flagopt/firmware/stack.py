@@ -1,0 +1,222 @@
+"""How much stack an image needs, by the frames and calls in its machine code, and how much room it has."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from heapq import nlargest
+from typing import NamedTuple
+
+from flagopt.firmware.call_graph import CallGraph
+from flagopt.firmware.code import Body
+from flagopt.firmware.decoding.avr import DATA_SPACE
+from flagopt.firmware.decoding.walk import Call, Trait
+from flagopt.firmware.image import Machine, Symbol
+from flagopt.firmware.layout import Layout
+from flagopt.firmware.stack_room import room_below
+from flagopt.firmware.vectors import vector_table
+from flagopt.model.memory import STACK, STACK_ROOM
+
+_EXCEPTION_FRAME, _WITH_FPU_REGISTERS = 32, 104
+_MOST_NESTED_HANDLERS = 2
+_SAVED_REGISTERS: dict[int, int] = {Machine.ARM: 36, Machine.AVR: 36, Machine.RISCV: 128}
+_PRIORITY_REGISTERS = (range(0xE000E400, 0xE000E5F0), range(0xE000ED18, 0xE000ED24))
+_PRIORITY_OFFSETS = re.compile(r"#0x(300|400|e400|d1[89a-f]|d2[0-3]|ed14)\b")
+_OF_TASKS = re.compile(r"task|thread|thd", re.IGNORECASE)
+_MAKES_TASKS = re.compile(r"(?i)(?=.*(task|thread|thd))(?=.*(create|new|add|spawn|init|start))")
+_OF_HANDLERS = re.compile(r"(?i)(irq|int|systick)_?handler$|(^|_)isr($|_)")
+_OF_STACKS = re.compile(r"stack|stk", re.IGNORECASE)
+_UNWINDS = re.compile(r"jmp|jump|unwind|restore_core", re.IGNORECASE)
+_CONSTRUCTOR_ARRAYS = ("__preinit_array_start", "__init_array_start", "__fini_array_start")
+
+
+class StackUse(NamedTuple):
+    main: int
+    """From reset, with the handlers on top."""
+    room: int | None
+    """For the main stack."""
+    tasks: Mapping[str, int]
+    """By the label of its function, each stack besides the main one."""
+    frames: Mapping[str, int]
+    """By label, those of the main stack's deepest chains of calls."""
+
+    @property
+    def most(self) -> int:
+        return max(self.main, *self.tasks.values(), 0)
+
+    @property
+    def values(self) -> dict[str, int]:
+        """For a trial. The room is the main stack's, so it says nothing of a task that needs more."""
+        has_room = self.room is not None and self.most == self.main
+        return {STACK: self.most} | ({STACK_ROOM: self.room or 0} if has_room else {})
+
+
+class Stacks:
+    """What each function is for is told once, from the reference, so that every build is counted in the same way."""
+
+    def __init__(self, reference: Layout) -> None:
+        own = _Program(reference)
+        self._frames = {own.routines[at].label: body.frame for at, body in own.bodies.items()}
+        self._known = set(reference.image.by_name)
+        self._pointed_at = own.names(own.pointed_at)
+        self._has_a_kernel = any(own.switches_stacks(each) for each in own.bodies)
+        self._tasks = own.names(filter(own.is_task, own.pointed_at)) if self._has_a_kernel else set()
+        self._handlers_nest = any(map(_sets_priorities, own.bodies.values()))
+        uses_fpu = any(each.mnemonic.startswith("v") for body in own.bodies.values() for each in body.instructions)
+        self._exception_frame = (_WITH_FPU_REGISTERS if uses_fpu else _EXCEPTION_FRAME) if own.table else 0
+        context = _SAVED_REGISTERS[reference.image.machine] * reference.image.word_size // 4 + 64 * uses_fpu
+        arrays = own.stack_arrays([at for at in own.pointed_at if own.names([at]) & self._tasks])
+        self.task_rooms = {own.routines[at].label: size - context for at, size in arrays.items()}
+        """For the tasks whose stacks are arrays, less the registers that a kernel saves there."""
+
+    def use(self, layout: Layout) -> StackUse:
+        program = _Program(layout)
+        # Data may hold a number that only happens to be a function's address in this build.
+        pointed_at = {at for at in program.pointed_at if not self._is_chance(program.names([at]))}
+        tasks = {at for at in pointed_at if program.names([at]) & self._tasks}
+        handlers = program.handlers | {at for at in pointed_at if any(map(_OF_HANDLERS.search, program.names([at])))}
+        behind_pointers = program.graph.behind_pointers(pointed_at - tasks - {program.reset})
+
+        def depth(function: int) -> int:
+            return program.graph.depth(function, behind_pointers)
+
+        if layout.image.is_arm and not program.table:  # Each mode of such a core has a stack of its own.
+            tasks, handlers = tasks | handlers, set()
+        # A handler that never returns has stopped the firmware, whatever it overwrites.
+        returning = [at for at in handlers if program.bodies[at].traits & {Trait.RETURNS, Trait.RETURNS_FROM_INTERRUPT}]
+        nest = self._handlers_nest or any(program.enables_interrupts(at) for at in returning)
+        deepest = nlargest(_MOST_NESTED_HANDLERS if nest else 1, returning, key=depth)
+        interrupts = sum(self._exception_frame + depth(at) for at in deepest)
+        # A Cortex-M runs handlers on the main stack, and others on whichever is in use.
+        on_a_task = self._exception_frame if layout.image.is_arm else interrupts
+        roots = [] if program.reset is None else [program.reset]
+        chains = (at for root in (*roots, *deepest) for at in program.graph.chain(root))
+        return StackUse(
+            sum(map(depth, roots)) + interrupts,
+            program.room,
+            {program.routines[at].label: depth(at) + on_a_task for at in sorted(tasks, key=depth)},
+            {program.routines[at].label: program.bodies[at].frame for at in chains},
+        )
+
+    def own_frame(self, label: str) -> int:
+        return self._frames.get(label, 0)
+
+    def _is_chance(self, names: set[str]) -> bool:
+        return names <= self._known and names.isdisjoint(self._pointed_at)
+
+
+class _Program:
+    """One image's functions, by their addresses."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout, self._image, self._code = layout, layout.image, layout.code
+        self.table = vector_table(layout)
+        vectors = list(self._code.pointers(*self.table)) if self.table else []
+        entry = vectors[0][1].address if vectors else self._image.entry & ~1
+        self._vectors = {function.address for _, function in vectors[1:]}
+        self.routines: dict[int, Symbol] = {}
+        self.bodies: dict[int, Body] = {}
+        waiting = [entry, *self._image.functions]
+        while waiting:
+            if (address := waiting.pop()) not in self.bodies and (routine := self._code.routine_at(address)):
+                self.routines[address], self.bodies[address] = routine, self._code.body(routine)
+                waiting += [target for target, _ in self.bodies[address].sites if target is not None]
+        self.reset = entry if entry in self.bodies else None
+
+    def names(self, functions: Iterable[int]) -> set[str]:
+        return {alias.name for each in functions for alias in self._image.functions.get(each, ())}
+
+    @cached_property
+    def graph(self) -> CallGraph:
+        calls = {address: self._resolved(body) for address, body in self.bodies.items()}
+        return CallGraph({address: body.frame for address, body in self.bodies.items()}, calls)
+
+    @cached_property
+    def handlers(self) -> set[int]:
+        returning = {at for at, body in self.bodies.items() if Trait.RETURNS_FROM_INTERRUPT in body.traits}
+        return (self._vectors | returning) - {self.reset}
+
+    @cached_property
+    def pointed_at(self) -> set[int]:
+        """The functions whose addresses are taken, other than for a vector or for a long call."""
+        vectors = range(self.table.start, self.table.end) if self.table else range(0)
+        found = {at for at, pointers in self._code.in_tables.items() if not all(each in vectors for each in pointers)}
+        for body in self.bodies.values():
+            taken = {each.address for each in map(self._image.function_pointed_at, body.constants) if each}
+            found |= taken - {target for target, _ in body.sites}
+        return {at for at in found if Trait.RETURNS_FROM_INTERRUPT not in self.bodies[at].traits}
+
+    @property
+    def room(self) -> int | None:
+        top = self._top()
+        is_limited = any(Trait.LIMITS_STACK in body.traits for body in self.bodies.values())
+        return None if top is None else room_below(self._layout, top, is_limited)
+
+    def switches_stacks(self, function: int) -> bool:
+        """As a kernel does. longjmp() and start-up code set the stack pointer too."""
+        is_switch = Trait.SWITCHES_STACKS in self.bodies[function].traits
+        return is_switch and function != self.reset and not _UNWINDS.search(self.routines[function].name)
+
+    def is_task(self, function: int) -> bool:
+        """It never returns, is named as one, or is handed to something like xTaskCreate()."""
+        if Trait.RETURNS not in self.bodies[function].traits or _OF_TASKS.search(self.routines[function].name):
+            return True
+        takers = (self._code.body(each) for each in self._code.callers.get(function, ()))
+        return any(_MAKES_TASKS.match(callee.name) for body in takers for callee in body.calls)
+
+    def stack_arrays(self, tasks: list[int]) -> dict[int, int]:
+        """The least size of each task's stack, where the table or function that names it names an array for each."""
+        image, found = self._image, dict[int, int]()
+        tables = {image.variable_at(at) for task in tasks for at in self._code.in_tables.get(task, ())}
+        places = [{word for _, word in image.words(t.section, t.address, t.address + t.size)} for t in tables if t]
+        for addresses in (*places, *({*body.constants, *body.values} for body in self.bodies.values())):
+            named = [task for task in tasks if task | self.routines[task].is_thumb in addresses]
+            # A pointer to a stack may be to either end.
+            arrays = [[image.variable_at(at - past) for past in (0, 1)] for at in (addresses if named else ())]
+            stacks = [sizes for each in arrays if (sizes := [v.size for v in each if v and _OF_STACKS.search(v.name)])]
+            least = min(map(min, stacks)) if len(stacks) >= len(named) > 0 else 0
+            found |= {task: min(least, found.get(task, least)) for task in named}
+        return {task: size for task, size in found.items() if size}
+
+    def enables_interrupts(self, handler: int) -> bool:
+        return Trait.ENABLES_INTERRUPTS in self.bodies[handler].traits
+
+    def _top(self) -> int | None:
+        if self._image.machine == Machine.AVR:  # Its stack pointer is at the first free byte.
+            last = self._image.value_of("__stack")
+            return None if last is None else (last | DATA_SPACE) + 1
+        # Start-up code may move the stack before it does anything else.
+        early = [] if self.reset is None else self.graph.chain(self.reset)[:3]
+        tops = {top for each in early[: 1 if self.table else 3] for top in self.bodies[each].stack_tops}
+        if self.table and not tops:
+            return self._image.word(self.table.section, self.table.start)
+        return tops.pop() if len(tops) == 1 else None
+
+    def _resolved(self, body: Body) -> list[Call]:
+        """Start-up code that goes through the arrays of constructors calls nothing else through those pointers."""
+        through_pointers = [site for site in body.sites if site.target is None]
+        arrays = [functions for start, functions in self._arrays if start in body.constants] if through_pointers else []
+        if not arrays or len(through_pointers) > len(arrays):
+            return body.sites
+        calls = [Call(each, site.depth) for site in through_pointers for array in arrays for each in array]
+        return [site for site in body.sites if site.target is not None] + calls
+
+    @cached_property
+    def _arrays(self) -> list[tuple[int, list[int]]]:
+        found = []
+        for name in _CONSTRUCTOR_ARRAYS:
+            start, end = self._image.value_of(name), self._image.value_of(name.replace("start", "end"))
+            if start is not None and end is not None:
+                section = self._image.section_at(start)
+                pointers = self._code.pointers(section.name, start, end) if section else ()
+                found.append((start, [function.address for _, function in pointers]))
+        return found
+
+
+def _sets_priorities(body: Body) -> bool:
+    """On a Cortex-M, one handler interrupts another only if the firmware has given them different priorities."""
+    known = {*body.constants, *body.accessed}
+    if any(address in registers for address in known for registers in _PRIORITY_REGISTERS):
+        return True
+    text = " ".join(each.operands for each in body.instructions)
+    in_reach = any(each >> 12 == 0xE000E for each in (*known, *body.values)) or re.search("#(0xe|-0x2)0000000", text)
+    return bool(in_reach and _PRIORITY_OFFSETS.search(text))

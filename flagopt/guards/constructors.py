@@ -1,0 +1,141 @@
+"""Constructors that may depend on one another run in the order that they ran in, and so do destructors.
+
+GCC's LTO merges those of one priority into a single function, where they run in another order.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+from flagopt.firmware.code import Code
+from flagopt.firmware.effects import Effect, Effects, relocations
+from flagopt.firmware.image import Image, Symbol
+from flagopt.guards.base import Breach, Evidence
+from flagopt.host.elf import MAGIC
+
+_NO_PRIORITY = 65535
+_MERGED = re.compile(r"(?:_GLOBAL_)?_sub_[ID]_(\d{5})_\d")
+_WITH_A_PRIORITY = re.compile(r"\.(init_array|fini_array|ctors|dtors)\.(\d+)$")
+
+
+class _Kind(NamedTuple):
+    name: str
+    array: str
+    older_array: str
+    """As AVR still has. It is run from the other end."""
+
+
+_CONSTRUCTORS, _DESTRUCTORS = _Kind("constructor", "init_array", "ctors"), _Kind("destructor", "fini_array", "dtors")
+
+
+class _Entry(NamedTuple):
+    function: Symbol
+    twin: int
+    """How many ahead of it have its name, as static functions may."""
+    priority: int
+
+
+class Constructors:
+    def __init__(self, own: Evidence) -> None:
+        exits = ".dynamic" in own.image.sections or own.image.named("__libc_start_main")
+        kinds = (_CONSTRUCTORS, _DESTRUCTORS) if exits else (_CONSTRUCTORS,)
+        self._pairs = {kind: pairs for kind in kinds if (pairs := list(_dependent(own, kind)))}
+
+    def breaches(self, build: Evidence) -> Iterator[Breach]:
+        for kind, pairs in self._pairs.items():
+            functions = [function for _, function in _listed(build.code, kind)]
+            for first, second, shared in pairs:
+                one, other = _position(first, functions, build.code), _position(second, functions, build.code)
+                if one and other and not (one[0] < other[0] or (one[0] == other[0] and one[1] < other[1])):
+                    yield _breach(kind, first, second, shared)
+                    break
+
+
+def _breach(kind: _Kind, first: _Entry, second: _Entry, shared: Effect) -> Breach:
+    names = first.function.name, second.function.name
+    one, other = (_label(each.function) for each in (first, second))
+    what = shared if isinstance(shared, str) else shared.label
+    harm = f"changes the order of the {kind.name}s {one} and {other}, which both use {what}"
+    attribute = "init_priority" if names[0].startswith("_GLOBAL_") else kind.name
+    return Breach(harm, f"Give them priorities, as with __attribute__(({attribute}(101))).", symbols=names)
+
+
+def _label(function: Symbol) -> str:
+    """C++ has one for each file, and names it after the file or the first thing in it."""
+    name = re.sub(r"^_GLOBAL__sub_[ID]_", "", function.name)
+    return function.label if name == function.name else f"in the file of {function._replace(name=name, kind=0).label}"
+
+
+def _dependent(own: Evidence, kind: _Kind) -> Iterator[tuple[_Entry, _Entry, Effect]]:
+    """The pairs that only the order of the link puts in order, each with something that both may touch."""
+    listed = _listed(own.code, kind)
+    if len(listed) < 2:
+        return
+    names, entries = Counter[str](), []
+    for (_, function), priority in zip(listed, _priorities(own, kind, listed), strict=True):
+        entries.append(_Entry(function, names[function.name], priority))
+        names[function.name] += 1
+    effects = Effects(own.code)
+    touched = {each: effects.of(each.function) for each in entries if not _MERGED.match(each.function.name)}
+    for first, second in combinations(touched, 2):
+        shared = touched[first] & touched[second] if own.code.is_readable else {"what they share"}
+        if shared and first.priority == second.priority:
+            yield first, second, min(shared, key=str)
+
+
+def _position(entry: _Entry, functions: list[Symbol], code: Code) -> tuple[int, float] | None:
+    """Its place in the array, and among the calls of a function that it was merged into: `nan` if it was inlined."""
+    name = entry.function.name
+    places = [index for index, each in enumerate(functions) if name in _names(each, code.image)]
+    if entry.twin < len(places):
+        return places[entry.twin], 0
+    for index, function in enumerate(functions):
+        if (merged := _MERGED.match(function.name)) and int(merged[1]) == entry.priority:
+            calls = [each.name for each in code.body(function).calls]
+            return index, calls.index(name) if calls.count(name) == 1 else math.nan
+    return None  # The compiler has done its work for it.
+
+
+def _names(function: Symbol, image: Image) -> set[str]:
+    return {alias.name for alias in image.functions[function.address]}
+
+
+def _listed(code: Code, kind: _Kind) -> list[tuple[int, Symbol]]:
+    """The functions of an array in the order of their priorities, each with the address of its entry."""
+    image = code.image
+    for array, step in ((kind.array, 1), (kind.older_array, -1)):
+        start, end = (image.value_of(f"__{array}_{edge}") for edge in ("start", "end"))
+        if (section := image.sections.get(f".{array}")) and start == end:
+            start, end = section.address, section.end
+        if start is not None and end is not None and start < end and (section := image.section_at(start)):
+            found = dict(code.pointers(section.name, start, end))
+            for address, value in relocations(image).items():
+                if start <= address < end and isinstance(value, int) and (function := image.function_pointed_at(value)):
+                    found[address] = function
+            return [each for each in sorted(found.items()) if (each[0] - start) % 2 == 0][::step]
+    return []
+
+
+def _priorities(own: Evidence, kind: _Kind, listed: list[tuple[int, Symbol]]) -> list[int]:
+    """The names of the input sections have them. With no map, the objects tell how many entries have each."""
+    if own.layout.map.inputs:
+        held = (own.layout.map.input_at(address) for address, _ in listed)
+        return [_priority(each.name if each else "", kind) for each in held]
+    sections = (s for data in own.objects.values() if data.startswith(MAGIC) for s in Image(data).sections.values())
+    given = sorted(
+        priority
+        for each in sections
+        if (priority := _priority(each.name, kind)) != _NO_PRIORITY
+        for _ in range(each.size // own.image.word_size)
+    )
+    return [*given, *[_NO_PRIORITY] * len(listed)][: len(listed)]
+
+
+def _priority(section: str, kind: _Kind) -> int:
+    match = _WITH_A_PRIORITY.match(section)
+    if not match or match[1] not in (kind.array, kind.older_array):
+        return _NO_PRIORITY
+    return int(match[2]) if match[1] == kind.array else _NO_PRIORITY - int(match[2])

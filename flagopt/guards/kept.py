@@ -1,0 +1,75 @@
+"""What the linker keeps for a reader outside the program, such as an updater or a debugger, is still there."""
+
+from collections.abc import Iterator
+
+from flagopt.firmware.image import Image, Symbol
+from flagopt.firmware.layout import ANY_FILE, Input, Layout, family, is_custom
+from flagopt.firmware.link_map import STUBS
+from flagopt.guards.base import KEEP_VARIABLES, AskLinker, Breach, Evidence
+from flagopt.guards.placement import COMPILERS_OWN
+from flagopt.host.elf import MAGIC
+
+
+class KeptByTheLinker:
+    def __init__(self, own: Evidence, ask_linker: AskLinker) -> None:
+        self._own = layout = own.layout
+        inputs = {symbol: held for symbol, held in _inputs(own) if symbol.name not in COMPILERS_OWN}
+        kinds = {kind: Input(ANY_FILE, f"{kind}.any") for held in inputs.values() if (kind := family(held.section))}
+        kept = ask_linker({*inputs.values(), *kinds.values(), Input(ANY_FILE, ".text")})
+        # A KEEP of all sections of a kind says nothing about any one of them.
+        wholesale = {kind for kind, general in kinds.items() if general in kept}
+        found = [symbol for symbol, held in inputs.items() if held in kept]
+        self._named = [each for each in found if family(inputs[each].section) not in wholesale and self._is_ours(each)]
+        constants = (each for each in found if each.is_variable and family(inputs[each].section) == ".rodata")
+        self._unread = _unreferenced(layout, [each for each in constants if ".rodata" in wholesale])
+        # No program can read a section that is not loaded.
+        self._unread += [each for each in own.image.variables if each.section not in own.image.sections]
+
+    def breaches(self, build: Evidence) -> Iterator[Breach]:
+        for symbol in (*self._named, *self._unread):
+            now = [each for each in build.image.named(symbol.name) if each.is_function == symbol.is_function]
+            where = self._own.input_name(symbol) if symbol.section in self._own.image.sections else symbol.section
+            if not now:
+                cures = () if symbol.is_function else (KEEP_VARIABLES,)
+                harm = f"has lost {symbol.label}, which the linker keeps in {where}"
+                yield Breach(harm, "Mark it used.", cures, True, (symbol.name,), "used")
+            elif symbol in self._named and not any(self._is_in_place(symbol, each, build.layout) for each in now):
+                remedy = "The linker script picks it by a name that this build changes: give it a section attribute."
+                yield Breach(f"moves {symbol.label} from where the linker keeps it", remedy, symbols=(symbol.name,))
+
+    def _is_ours(self, symbol: Symbol) -> bool:
+        """Other guards see to the variables in sections of their own, and to the functions that the program calls."""
+        own = self._own
+        if symbol.is_function:
+            return symbol.address not in own.code.callers and symbol.address not in own.code.in_tables
+        return not (own.map.inputs and is_custom(own.input_name(symbol)))
+
+    def _is_in_place(self, before: Symbol, now: Symbol, build: Layout) -> bool:
+        """Whether the same rule of the script has placed it, or one for the same file."""
+        old, new = self._own.map.input_at(before.address), build.map.input_at(now.address)
+        if not (old and old.rule and new and new.rule):
+            return before.section == now.section
+        return old.rule == new.rule or old.rule.files == new.rule.files != "*"
+
+
+def _inputs(own: Evidence) -> Iterator[tuple[Symbol, Input]]:
+    """The section that each function and variable came from, by the map, or else by the objects."""
+    symbols = (*own.image.variables, *(aliases[0] for aliases in own.image.functions.values()))
+    loaded = [each for each in symbols if each.section in own.image.sections]
+    if own.layout.map.inputs:
+        held = ((each, own.layout.map.input_at(each.address)) for each in loaded)
+        return ((each, Input(found.file, found.name)) for each, found in held if found and found.file != STUBS)
+    objects = (Image(data) for data in own.objects.values() if data.startswith(MAGIC))
+    sections = {each.full_name: each.section for image in objects for each in image.symbols}
+    return ((each, Input(ANY_FILE, sections[each.full_name])) for each in loaded if each.full_name in sections)
+
+
+def _unreferenced(own: Layout, variables: list[Symbol]) -> list[Symbol]:
+    image, addresses = own.image, set[int]()
+    for aliases in image.functions.values() if variables else ():
+        body = own.code.body(aliases[0])
+        addresses.update(body.constants, body.accessed, body.values)
+    for section in image.sections.values() if variables else ():
+        addresses.update(word for _, word in image.words(section.name, section.address, section.end))
+    referenced = set(map(image.variable_at, addresses))
+    return [each for each in variables if each not in referenced]

@@ -1,0 +1,53 @@
+"""No stack needs more than the room that it has, or where that is unknown, more than it did."""
+
+from collections.abc import Iterator
+
+from flagopt.firmware.stack import Stacks, StackUse
+from flagopt.guards.base import Breach, Evidence
+
+_SMALLER_FRAMES = ("-fconserve-stack", "-fno-inline-functions-called-once", "-fno-inline")
+
+
+class Stack:
+    def __init__(self, stacks: Stacks, own: Evidence, bound: int | None) -> None:
+        """`bound` is what the user allows a stack whose room is unknown."""
+        self._stacks, self._own, self._bound = stacks, stacks.use(own.layout), bound
+        room = self._own.room
+        # The figure is an upper estimate. Where the project's own is too much, it cannot say what would fit.
+        self._excused = 0 if room is None or own.overflows_ram else max(0, self._own.main - room)
+
+    def breaches(self, build: Evidence) -> Iterator[Breach]:
+        use, own = self._stacks.use(build.layout), self._own
+        if build.overflows_ram:
+            return  # It is refused for that, and its stack has no room to speak of.
+        if use.room is None:
+            if use.main > max(own.main, self._bound or 0):
+                harm = f"needs {use.main:,} bytes of stack, whose room is unknown, {self._against(own.main)}"
+                yield self._breach(harm, use, self._to_allow(use))
+        elif use.main > use.room + self._excused and not (self._excused and use.main <= (self._bound or 0)):
+            harm = f"needs {use.main:,} bytes of stack, and has room for {use.room:,}"
+            if self._excused:
+                yield self._breach(f"{harm}, {self._against(own.main)}", use, self._to_allow(use))
+            else:
+                yield self._breach(harm, use, "Make more room for the stack.")
+        for task, need in use.tasks.items():
+            before, room = own.tasks.get(task, need), self._stacks.task_rooms.get(task, 0)
+            harm = f"needs {need:,} bytes of stack in the task {task}"
+            if before <= room < need:
+                yield Breach(f"{harm}, and has room for {room:,}", "Give it a larger stack.", _SMALLER_FRAMES)
+            elif need > max(before, room, self._bound or 0):
+                yield Breach(f"{harm}, {self._against(before)}", self._to_allow(use), _SMALLER_FRAMES)
+
+    def _against(self, own: int) -> str:
+        return f"where your build needs {own:,}" if self._bound is None else f"where the bound is {self._bound:,}"
+
+    def _to_allow(self, use: StackUse) -> str:
+        return f"If there is room for that, add --constraint 'stack<={use.most}'."
+
+    def _breach(self, harm: str, use: StackUse, remedy: str) -> Breach:
+        """With the frame that has grown most, which is nearly always for what was inlined into it."""
+        grown = max(use.frames, key=lambda label: use.frames[label] - self._stacks.own_frame(label), default=None)
+        if grown and use.frames[grown] > self._stacks.own_frame(grown):
+            harm += f": the frame of {grown} has grown to {use.frames[grown]:,} bytes"
+            remedy = f"Mark the functions with large frames that it calls noinline. {remedy}"
+        return Breach(harm, remedy, _SMALLER_FRAMES)

@@ -1,0 +1,48 @@
+"""What called a wrapper of the linker's --wrap still does.
+
+The linker redirects only the references that an object leaves undefined. LTO puts a function and its callers into
+one object, and then there are none.
+"""
+
+from collections.abc import Iterator
+
+from flagopt.firmware.image import Symbol
+from flagopt.firmware.link_map import is_from_lto
+from flagopt.guards.base import Breach, Evidence
+from flagopt.guards.calls import OwnCalls
+
+_WRAPPER = "__wrap_"
+
+
+class Wrapping:
+    def __init__(self, own: Evidence) -> None:
+        self._own, self._calls = own.code, OwnCalls(own.code)
+        wrappers = (each for each in own.image.symbols if each.is_function and each.full_name.startswith(_WRAPPER))
+        # A function of a shared library stays undefined, whatever the flags.
+        self._wrapped = {
+            wrapper: real
+            for wrapper in wrappers
+            for real in own.image.named(wrapper.full_name.removeprefix(_WRAPPER))
+            if real.is_function
+        }
+
+    def breaches(self, build: Evidence) -> Iterator[Breach]:
+        for wrapper, real in self._wrapped.items():
+            if self._may_be_merged(real, build) and (caller := self._bypassing(wrapper, real, build)):
+                remedy = f"Build the file that defines {real.label} without LTO."
+                yield Breach(f"makes {caller} bypass {wrapper.label}", remedy, (), True, (real.name,))
+
+    def _may_be_merged(self, real: Symbol, build: Evidence) -> bool:
+        """Otherwise the linker still redirects every call, and one that is gone was dead code."""
+        now = [build.layout.map.input_at(each.address) for each in build.image.named(real.name)]
+        return not now or any(held is None or is_from_lto(held.file) for held in now)
+
+    def _bypassing(self, wrapper: Symbol, real: Symbol, build: Evidence) -> str | None:
+        wanted = {each.address for each in build.image.named(wrapper.name)}
+        for caller in self._own.callers.get(wrapper.address, ()):
+            holders, _ = self._calls.holders(caller, build.code)
+            if holders and not any(self._calls.still_calls(each, wanted, build.code) for each in holders):
+                return caller.label
+        before = len(self._own.in_tables.get(real.address, ()))
+        now = sum(len(build.code.in_tables.get(each.address, ())) for each in build.image.named(real.name))
+        return "a pointer" if wrapper.address in self._own.in_tables and now > before else None
