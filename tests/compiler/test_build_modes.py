@@ -52,7 +52,8 @@ def test_firmware_is_labelled_as_not_run_and_keeps_its_vector_table(cli):
     assert "lost vectors" in document["baselines"][-1]["diagnostic"]
     values = document["baselines"][2]["values"]
     assert values["ram"] == 404
-    assert 4 * (64 + 32) <= values["stack"] <= 4 * (64 + 32) + 40
+    arrays, exception_frame = 4 * (64 + 32), 32
+    assert arrays <= values["stack"] - exception_frame <= arrays + 40
 
 
 def test_a_baseline_that_does_not_fit_in_flash_is_skipped(cli):
