@@ -1,14 +1,29 @@
+import gc
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = [f"tests.support.{name}" for name in ("fixtures", "boards", "postgres", "simulated", "synthetic")]
+from tests.support.tools import LONGEST_WAIT
+
+# As the command line does. These threads would only compete with the other tests.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+_SUPPORT = ("fixtures", "boards", "postgres", "shared_builds", "simulated", "synthetic")
+pytest_plugins = [f"tests.support.{name}" for name in _SUPPORT]
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=40, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fresh-builds", action="store_true", help="Share no compile or link between tests.")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise every full collection walks through all that the test files have imported.
 
 
 def failed_if_skipped(report):
@@ -35,13 +50,23 @@ def own_cache(tmp_path_factory):
     from flagopt.targets.qemu.emulator import built_folder
 
     base = tmp_path_factory.getbasetemp()
+    cache = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
     with pytest.MonkeyPatch.context() as patch:
         if (built_folder() / "qemu-arm").exists() and not os.environ.get("FLAGOPT_QEMU"):
             patch.setenv("FLAGOPT_QEMU", str(built_folder()))
-        patch.setenv("FLAGOPT_CACHE", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"))
+        patch.setenv("FLAGOPT_CACHE", str(cache))
         patch.setenv("FLAGOPT_RETRY_FOR", "60s")
         for name in ("FLAGOPT_DB", "FLAGOPT_TARGET", "FLAGOPT_SSH_COMMAND", "FLAGOPT_SYSFS"):
             patch.delenv(name, raising=False)
+        yield cache
+
+
+@pytest.fixture(scope="session", autouse=True)
+def never_in_a_hurry():
+    """flagopt leaves out work when builds are slow. What a test sees must not depend on how busy the machine is."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("flagopt.evaluation.baseline_choice.SLOW_BUILD_SECONDS", LONGEST_WAIT)
+        patch.setattr("flagopt.workflows.schedule._LEAST_CLOSING_SECONDS", LONGEST_WAIT)
         yield
 
 

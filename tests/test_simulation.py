@@ -29,7 +29,7 @@ def test_the_program_builds_what_this_process_does(workload, tmp_path):
     assert (point.values["time"], point.values["size"]) == typical(flags)[:2]
 
 
-def test_the_default_search_beats_every_level_and_ends_with_a_few_flags(workload, shortening):
+def test_the_default_search_beats_every_level_and_ends_with_a_few_flags(workload):
     result = flagopt.tune(workload(), target="simulated", trials=40, jobs=1)
     for pick, metric in (("fastest", "time"), ("smallest", "size")):
         assert result.pick(pick).values[metric] < min(each.values[metric] for each in result.baselines)

@@ -17,5 +17,5 @@ def test_a_package_adds_a_target_and_a_strategy(workload, monkeypatch):
         "[flagopt.strategies]\nlevels = tests.support.extension:LevelsFirst\n"
     )
     monkeypatch.syspath_prepend(Path.cwd())
-    result = flagopt.tune(workload(), "time", target="bench:7", strategy="levels", trials=2)
+    result = flagopt.tune(workload(), "time", target="bench:7", cc="simulated-gcc", strategy="levels", trials=2)
     assert [(len(trial.flags), trial.values["time"]) for trial in result.trials()] == [(2, 7), (2, 7)]

@@ -9,8 +9,6 @@ import pytest
 
 from tests.support.tools import FLAGOPT, ROOT, need, output_of
 
-pytestmark = pytest.mark.usefixtures("few_baselines")
-
 
 @pytest.mark.parametrize(
     ("words", "message"),
@@ -49,7 +47,7 @@ def test_bad_input_gets_one_message_and_changes_nothing(cli, arm, words, message
 
 def test_list_show_export_and_delete(cli, workload):
     for name in ("[red]one", "two"):
-        cli("tune", workload(), "--objective", "size", "--trials", 2, "--study", name)
+        cli("tune", workload(), "--objective", "size", "--trials", 2, "--target", "simulated", "--study", name)
     assert "[red]one" in cli("list").out
     assert cli("show", "--json").json["study"] == "two"
     assert "Did you mean 'two'?" in cli("show", "tow", code=2).err
@@ -87,9 +85,9 @@ def test_bash_completes_commands_and_workloads(monkeypatch):
     assert output_of("bash", "-c", script, "bash", "flagopt", "tune", "sus") == "susan\n"
 
 
-def test_a_terminal_gets_a_live_line(workload, arm):
+def test_a_terminal_gets_a_live_line(workload):
     ours, theirs = pty.openpty()
-    words = "tune", workload(), "--target", "qemu-arm", "--trials", "30"
+    words = "tune", workload(), "--target", "simulated", "--trials", "30"
     child = subprocess.Popen(
         [*FLAGOPT, *words], stderr=theirs, stdout=subprocess.PIPE, env={**os.environ, "TERM": "xterm"}
     )
@@ -105,6 +103,7 @@ def test_a_terminal_gets_a_live_line(workload, arm):
 def test_the_wheel_tunes_susan_from_any_folder(arm):
     output_of(sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", "site", ROOT)
     assert not list(Path("site").rglob("*.db*"))
-    script = "import flagopt; print(flagopt.__file__, len(flagopt.tune('susan', target='qemu-arm', trials=2).trials()))"
+    study = "flagopt.tune('susan', target='qemu-arm', trials=2, strategy='random', skip_baselines=True)"
+    script = f"import flagopt; print(flagopt.__file__, len({study}.trials()))"
     said = output_of(sys.executable, "-c", script, env={**os.environ, "PYTHONPATH": str(Path("site").absolute())})
     assert said == f"{Path.cwd()}/site/flagopt/__init__.py 2\n"

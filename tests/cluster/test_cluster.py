@@ -10,9 +10,9 @@ import flagopt
 from flagopt.model.events import Notice, TrialFinished
 from tests.support.cluster import running_cluster
 from tests.support.projects import project
-from tests.support.tools import ARM_GCC, FLAGOPT, need, output_of
+from tests.support.tools import ARM_GCC, FEW_FLAGS, FLAGOPT, need, output_of
 
-pytestmark = pytest.mark.usefixtures("few_baselines")
+SHORT_STUDY = {"space": FEW_FLAGS, "skip_baselines": True}
 
 
 def without(folder):
@@ -31,8 +31,8 @@ def test_workers_need_no_shared_disk_and_one_may_die_in_a_trial(arm, workload):
             if isinstance(event, TrialFinished) and event.done == 3:
                 doomed.kill()
 
-        result = flagopt.tune(folder, target="qemu-arm", trials=12, cluster=cluster.address, notify=kill)
-        built = flagopt.tune(app, "size", target="qemu-arm", trials=0, cluster=cluster.address)
+        result = flagopt.tune(folder, target="qemu-arm", trials=12, cluster=cluster.address, notify=kill, **SHORT_STUDY)
+        built = flagopt.tune(app, "size", target="qemu-arm", trials=0, cluster=cluster.address, **SHORT_STUDY)
     assert doomed.returncode == -9
     assert [trial.status for trial in result.trials()] == ["ok"] * 12
     assert flagopt.replay(result.trials()[5].uid).same_binary
@@ -48,7 +48,7 @@ def test_a_worker_with_another_compiler_is_refused(arm, workload):
     events = []
     with running_cluster() as cluster:
         cluster.worker(prefix=without(other.parent), PATH=f"{Path('elsewhere').absolute()}:{os.environ['PATH']}")
-        arguments = {"cc": other, "target": "qemu-arm", "trials": 1, "cluster": cluster.address}
+        arguments = {"cc": other, "target": "qemu-arm", "trials": 1, "cluster": cluster.address, **SHORT_STUDY}
         with pytest.raises(flagopt.InputError, match=r"no worker can take part: it has gcc .* for x86_64"):
             flagopt.tune(workload(), "size", **arguments)
         cluster.worker()
@@ -79,7 +79,7 @@ def test_a_board_is_a_resource_of_the_worker_that_reaches_it_over_tls(workload, 
     with dask.config.set(settings), running_cluster("--protocol", "tls") as cluster:
         cluster.worker("--resources", f"{board}=1", FLAGOPT_SSH_COMMAND=lab.ssh_command)
         monkeypatch.setenv("FLAGOPT_SSH_COMMAND", "false")
-        result = flagopt.tune(workload(), "size", target=board, trials=1, cluster=cluster.address)
+        result = flagopt.tune(workload(), "size", target=board, trials=1, cluster=cluster.address, **SHORT_STUDY)
     assert cluster.address.startswith("tls://")
     assert all(trial.checked for trial in result.baselines)
 

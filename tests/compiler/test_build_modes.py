@@ -58,7 +58,7 @@ def test_firmware_is_labelled_as_not_run_and_keeps_its_vector_table(cli):
 
 def test_a_baseline_that_does_not_fit_in_flash_is_skipped(cli):
     firmware(180)
-    assert "The baseline '-O0' is skipped" in cli("tune", ".", "--trials", 1).err
+    assert "The baseline '-O0' is skipped" in cli("tune", ".", "--trials", 0).err
 
 
 def test_what_cannot_be_done_without_running_is_refused(cli):

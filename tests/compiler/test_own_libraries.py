@@ -16,6 +16,6 @@ def test_a_program_is_linked_against_the_candidates_library_as_its_export_is(lib
     rules = f"app: libwork.so\n\t$(CC) $(CFLAGS) $(LDFLAGS) main.c {library} -o $@\n"
     rules += "libwork.so:\n\t$(CC) $(CFLAGS) $(LDFLAGS) -fPIC -shared -Wl,-soname,$@ work.c -o $@\n"
     folder = project({"Makefile": rules, "work.c": LIBRARY, "main.c": MAIN}, 'command = "make"\nartifact = "app"')
-    result = flagopt.tune(folder, "size", target="none", trials=1)
+    result = flagopt.tune(folder, "size", target="none", trials=0)
     optimised = next(trial for trial in result.baselines if trial.flags == ("-O2",))
     assert result.verify("make", pick=optimised.uid).startswith("Verified")

@@ -12,7 +12,7 @@ from tests.support.boards import PI_3, free_port
 from tests.support.firmware import make_firmware, set_flash
 from tests.support.tools import ARM_GCC, ROOT, need, output_of, recorded
 
-pytestmark = pytest.mark.usefixtures("few_baselines", "arm")
+pytestmark = pytest.mark.usefixtures("arm")
 RUN = '[run.default]\nargs = ["3"]\n'
 CMAKE = "cmake_minimum_required(VERSION 3.16)\nproject(life C)\nadd_executable(life main.c world.c)\n"
 MESON = "project('life', 'c')\nexecutable('life', 'main.c', 'world.c')\n"
@@ -47,7 +47,7 @@ def test_every_guide_is_followed_here():
     )
 
 
-def test_the_tutorial(reader, shortening, all_baselines):
+def test_the_tutorial(reader):
     reader.follow((DOCS / "tutorial.md").read_text(), ROOT, shorter=('["60"]', '["3"]'))
     assert "PASSED" in reader.said["flagopt check flags.json"]
     assert "flags.mk" in output_of("git", "ls-files", cwd="life")
@@ -104,7 +104,7 @@ def test_a_flash_budget(reader):
     assert "modelled cycles" in (firmware / "flags.mk").read_text()
 
 
-def test_ci(reader, life, all_baselines):
+def test_ci(reader, life):
     reader.follow(guide("ci"), tuned(life))
     for report in (reader.home / "summary.md", life / "flags.md"):
         assert report.read_text().startswith("### flagopt check passed")

@@ -46,6 +46,6 @@ def test_equal_binaries_share_one_measurement(cli, workload):
 
 
 def test_a_size_study_runs_only_what_it_would_report(workload):
-    result = flagopt.tune(workload(), "size", target="qemu-arm", strategy="random", trials=20)
+    result = flagopt.tune(workload(), "size", target="simulated", strategy="random", trials=20)
     assert all(trial.checked for trial in result.front)
     assert sum(trial.checked for trial in result.trials()) < 8

@@ -8,6 +8,7 @@ import pytest
 import flagopt
 from flagopt.model.errors import InputError
 from flagopt.model.events import TrialFinished
+from tests.support.tools import FEW_FLAGS
 
 ON_ARM = "--target", "qemu-arm"
 SCORE = "[metric.score]\npattern = 'score (\\S+)'\ngoal = 'max'"
@@ -97,6 +98,6 @@ def test_a_fixed_time_under_an_emulator_is_not_pointed_to_a_score(arm, cli, work
 
 def test_printing_the_elapsed_time_costs_no_sampling(arm, workload):
     folder = workload("tells.c", 'args = "nanoseconds"\nignore-lines = "^took"')
-    result = flagopt.tune(folder, "time", target="qemu-arm", trials=1)
+    result = flagopt.tune(folder, "time", target="qemu-arm", space=FEW_FLAGS, trials=1)
     assert not result.report.study.calibration.noisy
     assert not result.front[0].intervals

@@ -9,7 +9,7 @@ import pytest
 
 import flagopt
 from flagopt.store.store import open_store
-from tests.support.tools import shell_script
+from tests.support.tools import FEW_FLAGS, shell_script
 
 pytestmark = pytest.mark.usefixtures("brief_timing")
 
@@ -20,7 +20,7 @@ def samples(metric="time"):
 
 
 def test_the_front_and_the_baselines_are_confirmed_on_fresh_interleaved_samples(cli, workload):
-    assert "95% interval" in cli("tune", workload(run='args = ["2000"]'), "--trials", 12).out
+    assert "95% interval" in cli("tune", workload(run='args = ["2000"]'), "--trials", 12, "--space", FEW_FLAGS).out
     document = cli("export").json
     for point in (*document["points"], *document["baselines"]):
         low, high = point["intervals"]["time"]
@@ -61,7 +61,7 @@ def test_a_program_reports_its_own_time_and_metrics(workload):
     assert result.pick("score").flags == ("-Os",)
 
 
-def test_memory_and_compile_time_are_objectives(workload):
+def test_memory_and_compile_time_are_objectives(workload, fresh_builds):
     point = flagopt.measure_flags(workload(), "-O2", "memory,compile-time").front[0]
     assert 100_000 < point.values["memory"] < 10_000_000
     assert set(point.intervals) == {"memory", "compile-time"}
@@ -81,7 +81,7 @@ def test_nothing_compiles_while_a_program_is_timed_even_for_another_study(worklo
         "noisy-gcc", f'case "$*" in *-frandom-seed*) echo +cc >>{log}; gcc "$@"; echo -cc >>{log};; *) gcc "$@";; esac'
     )
     folder = workload("marks.c", f'args = ["{log}"]')
-    arguments = {"trials": 4, "cc": "./noisy-gcc", "objectives": "time"}
+    arguments = {"trials": 4, "cc": "./noisy-gcc", "objectives": "time", "space": FEW_FLAGS}
     studies = [
         threading.Thread(target=flagopt.tune, args=[folder], kwargs={"study": name, **arguments}) for name in "ab"
     ]

@@ -22,10 +22,11 @@ def study(workload, seconds):
     Path("slow.toml").write_text(
         f'extends = "none"\nlevels = ["-O2"]\n[options]\n"-DSLOW" = {{ values = {list(range(10, 40))} }}'
     )
-    return flagopt.tune(folder, "time", target="command:./board", cc=ARM_GCC, space="slow.toml", screen="qemu-arm")
+    chosen = {"cc": ARM_GCC, "space": "slow.toml", "skip_baselines": True}
+    return flagopt.tune(folder, "time", target="command:./board", screen="qemu-arm", **chosen)
 
 
-pytestmark = pytest.mark.usefixtures("few_baselines", "arm")
+pytestmark = pytest.mark.usefixtures("arm")
 
 
 def test_candidates_that_the_model_rules_out_stay_off_the_board(workload):

@@ -14,9 +14,8 @@ from flagopt.space.definition import load_definition
 from flagopt.space.resolve import modelled_space
 from flagopt.space.trust import require_harmless
 from flagopt.store.store import open_store
-from tests.support.tools import recorded, shell_script
+from tests.support.tools import FEW_FLAGS, recorded, shell_script
 
-pytestmark = pytest.mark.usefixtures("few_baselines")
 LEVELS, FRONTIER = "rpi3-susan-corners-gcc4-main", "rpi3-zlib-encode-gcc7-150bpc-rnd-frontier"
 
 
@@ -43,7 +42,7 @@ def test_the_five_levels_come_in_from_a_folder(cli):
     assert "--workload" in cli("replay", result.front[0].uid, code=2).err
 
 
-def test_the_frontier_is_replayed_explained_and_warm_starts_a_study(cli, workload):
+def test_the_frontier_is_replayed_explained_and_warm_starts_a_study(cli, workload, brief_timing):
     (result,) = flagopt.import_studies(archive(FRONTIER), study="pi")
     fastest, smallest = (result.pick(each).values for each in ("fastest", "smallest"))
     assert len(result.trials()) == 8
@@ -53,7 +52,7 @@ def test_the_frontier_is_replayed_explained_and_warm_starts_a_study(cli, workloa
     said = cli("replay", plain.uid, "--workload", workload(), "--cc", "gcc").out
     assert "compiler: was gcc 7.1.0" in said
     assert "not comparable" in said
-    first = flagopt.tune(workload(), "size", warm_start="pi", trials=2).trials()
+    first = flagopt.tune(workload(), "size", target="simulated", warm_start="pi", trials=2).trials()
     assert any(len(set(trial.flags) & set(result.pick("smallest").flags)) > len(trial.flags) / 2 for trial in first)
 
 
@@ -63,8 +62,8 @@ def test_the_fuzzing_run_keeps_its_failures():
     assert [trial.uid for trial in result.front] == ["18343a5a53244f47"]
 
 
-def test_a_study_exports_whole_and_imports_without_loss(arm, cli, workload, all_baselines):
-    ours = flagopt.tune(workload(), target="qemu-arm", trials=8)
+def test_a_study_exports_whole_and_imports_without_loss(cli, workload):
+    ours = flagopt.tune(workload(), target="simulated", trials=8)
     cli("export", "--all", "-o", "whole.json")
     cli("export", "-o", "front.json")
     (theirs,) = flagopt.import_studies("whole.json", db="other.db")
@@ -74,15 +73,15 @@ def test_a_study_exports_whole_and_imports_without_loss(arm, cli, workload, all_
     assert theirs.export() == ours.export()
     assert [t.uid for t in flagopt.import_studies("front.json", study="front")[0].front] == [t.uid for t in ours.front]
     assert "already" in cli("import", "whole.json", code=2).err
-    assert len(flagopt.tune("work", target="qemu-arm", trials=9, db="other.db").trials()) == 9
+    assert len(flagopt.tune("work", target="simulated", trials=9, db="other.db").trials()) == 9
 
     cli("export", "work", "--format", "optuna", "-o", "optuna.db")
     study = optuna.load_study(study_name="work", storage="sqlite:///optuna.db")
     assert [t.values for t in study.trials[7:]] == [[t.values["time"], t.values["size"]] for t in ours.trials()]
 
 
-def test_an_import_can_run_no_command(cli, workload):
-    result = flagopt.tune(workload(), "size", trials=1)
+def test_an_import_can_run_no_command(cli, workload, brief_timing):
+    result = flagopt.tune(workload(), "size", space=FEW_FLAGS, trials=1)
     document = json.loads(result.export(all=True))
     shell_script("evil", f"touch {Path.cwd()}/ran")
     document["stored"]["study"]["settings"] |= {"cc": "./evil", "targets": ["command:./evil"], "meter": "./evil"}

@@ -1,23 +1,20 @@
 """A study goes on only while its figures would still compare."""
 
-import pytest
-
 import flagopt
 
-pytestmark = pytest.mark.usefixtures("few_baselines", "arm")
-ARM = ("--target", "qemu-arm")
+SIMULATED = ("--target", "simulated")
 
 
 def test_the_same_command_continues_and_other_settings_are_refused_by_name(cli, workload):
     folder = workload(run='inputs = ["data"]')
     (folder / "data").write_text("one")
-    cli("tune", folder, "--trials", 3, *ARM)
+    cli("tune", folder, "--trials", 3, *SIMULATED)
     first = flagopt.load().trials()
-    cli("tune", folder, "--trials", 5, "--jobs", 1, *ARM)
+    cli("tune", folder, "--trials", 5, "--jobs", 1, *SIMULATED)
     assert flagopt.load().trials()[:3] == first and len(flagopt.load().trials()) == 5
-    assert "seed: was 0, is now 1" in cli("tune", folder, "--seed", 1, *ARM, code=2).err
-    assert "target: was qemu-arm, is now local" in cli("tune", folder, code=2).err
-    assert "space: was gcc, is now gcc-4.9" in cli("tune", folder, "--space", "gcc-4.9", *ARM, code=2).err
+    assert "seed: was 0, is now 1" in cli("tune", folder, "--seed", 1, *SIMULATED, code=2).err
+    assert "target: was simulated, is now local" in cli("tune", folder, code=2).err
+    assert "space: was gcc, is now gcc-4.9" in cli("tune", folder, "--space", "gcc-4.9", *SIMULATED, code=2).err
     for name, kind in (("data", "dataset"), ("sums.c", "source")):
         with (folder / name).open("a") as file:
             file.write("\n")

@@ -6,7 +6,6 @@ from flagopt.project.survey import survey
 from tests.support.projects import commit_all, contents, git, project
 from tests.support.tools import output_of
 
-pytestmark = pytest.mark.usefixtures("few_baselines")
 QUESTIONS = (
     "git describe --tags --dirty; git rev-parse HEAD; git rev-parse --abbrev-ref HEAD; git rev-list --count HEAD; "
     "git log -1 --format=%cd; git status --porcelain; git submodule status; git diff-index --quiet HEAD || echo changed"

@@ -10,8 +10,6 @@ import flagopt
 from tests.support.projects import MAKEFILE, project
 from tests.support.tools import ARM_GCC, PROGRAMS, need, output_of
 
-pytestmark = pytest.mark.usefixtures("few_baselines")
-
 
 def built_by(compiler, flags=""):
     return project({"Makefile": MAKEFILE.replace("CC = gcc", f"CC = {compiler} {flags}")})

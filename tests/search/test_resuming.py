@@ -10,15 +10,14 @@ from flagopt.store.schema import trials
 from flagopt.store.store import open_store
 from flagopt.strategies.registry import built_in_strategies
 from tests.support.boards import PI_3
-
-pytestmark = pytest.mark.usefixtures("few_baselines")
+from tests.support.tools import FEW_FLAGS
 
 
 @pytest.mark.parametrize("strategy", built_in_strategies())
-def test_what_is_stored_at_any_trial_leads_to_the_same_next_one(arm, workload, strategy):
+def test_what_is_stored_at_any_trial_leads_to_the_same_next_one(workload, strategy):
     """`auto` goes past its refits and its first restart."""
     count = 70 if strategy == "auto" else 24
-    whole = flagopt.tune(workload(), target="qemu-arm", strategy=strategy, trials=count, jobs=1, seed=2).trials()
+    whole = flagopt.tune(workload(), target="simulated", strategy=strategy, trials=count, jobs=1, seed=2).trials()
     with open_store() as store:
         for trial in reversed(whole):
             with store.database.writing() as connection:
@@ -29,6 +28,17 @@ def test_what_is_stored_at_any_trial_leads_to_the_same_next_one(arm, workload, s
 
 
 def test_another_cpu_is_refused_on_a_board(arm, cli, workload, lab, brief_timing):
-    words = "tune", workload(), "--target", lab.board(PI_3).url, "--objective", "size", "--trials", 0
+    words = (
+        "tune",
+        workload(),
+        "--target",
+        lab.board(PI_3).url,
+        "--objective",
+        "size",
+        "--trials",
+        0,
+        "--space",
+        FEW_FLAGS,
+    )
     cli(*words)
     assert "--cpu: was not set, is now cortex-a72" in cli(*words, "--cpu", "cortex-a72", code=2).err

@@ -8,10 +8,10 @@ from tests.support.service import serving
 from tests.support.tools import wait_until
 
 
-def test_submitted_studies_queue_stop_resume_and_outlive_a_killed_server(arm, workload):
-    offer = "--workload", workload(), "--target", "qemu-arm", "--jobs", 1
+def test_submitted_studies_queue_stop_resume_and_outlive_a_killed_server(workload):
+    offer = "--workload", workload(), "--target", "simulated", "--jobs", 1
     with serving(*offer) as server:
-        server.start(name="first", workload="work", objectives=["size"], target="qemu-arm", trials=5000)
+        server.start(name="first", workload="work", objectives=["size"], target="simulated", trials=5000)
         server.start(name="second one", workload="work", objectives=["size"], trials=2)
         wait_until(lambda: server.study("first")["trials"] >= 2)
         assert server.study("second one")["state"] == "queued"

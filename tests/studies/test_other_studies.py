@@ -8,7 +8,6 @@ from flagopt.host.source_packages import cached_source
 from flagopt.model.events import ignore
 from tests.support.tools import ARM_GCC, ROOT, need, output_of, recorded, unavailable
 
-pytestmark = pytest.mark.usefixtures("few_baselines")
 STUDIES = ROOT / "studies"
 
 

@@ -155,7 +155,7 @@ class Lab:
         server = subprocess.Popen(self._dropbear(folder, settings) if dropbear else command)
         self._stack.callback(server.wait)
         self._stack.callback(server.terminate)
-        wait_until(lambda: log.exists() and re.search("listening|Not backgrounding", log.read_text()), 20)
+        wait_until(lambda: log.exists() and re.search("listening|Not backgrounding", log.read_text()))
         board = Board(folder, Wifi(port))
         self._stack.callback(board.wifi.close)
         with self.known_hosts.open("a") as file:

@@ -5,14 +5,11 @@ import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
 
 from flagopt.cli import run_command
 from flagopt.evaluation.baseline_choice import BaselineChoice
-from flagopt.workflows.compose import Composer
-from flagopt.workflows.minimize import Minimiser
 from tests.support.tools import ARM_GCC, PROGRAMS, need
 
 
@@ -72,32 +69,6 @@ def brief_timing(monkeypatch):
     monkeypatch.setattr("flagopt.evaluation.calibration.SAMPLE_SECONDS", 0.005)
     monkeypatch.setattr("flagopt.evaluation.calibration.ENERGY_SAMPLE_SECONDS", 0.005)
     monkeypatch.setattr("flagopt.evaluation.confirmation._MOST_PASSES", 1)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def without_shortening():
-    """Shortening a study's points takes longer than most tests' searches, so a test must ask for it."""
-    real = Minimiser.after_search
-    with patch.object(Minimiser, "after_search", lambda *_: None):
-        yield real
-
-
-@pytest.fixture
-def shortening(without_shortening, monkeypatch):
-    monkeypatch.setattr(Minimiser, "after_search", without_shortening)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def without_composing():
-    """Composing points with --per-file is slow too, so a test must ask for that as well."""
-    real = Composer.run
-    with patch.object(Composer, "run", lambda *_: None):
-        yield real
-
-
-@pytest.fixture
-def composing(without_composing, monkeypatch):
-    monkeypatch.setattr(Composer, "run", without_composing)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import httpx
 
-from tests.support.tools import FLAGOPT, wait_until
+from tests.support.tools import FLAGOPT, LONGEST_WAIT, wait_until
 
 TOKEN = "for-tests"
 
@@ -20,7 +20,10 @@ class Server(httpx.Client):
         self.link = self.process.stdout.readline().split()[2]
         self.root = self.link.partition("?")[0]
         super().__init__(
-            base_url=f"{self.root}api/v1", headers={"Authorization": f"Bearer {token}"}, timeout=120, trust_env=False
+            base_url=f"{self.root}api/v1",
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=LONGEST_WAIT,
+            trust_env=False,
         )
 
     def start(self, **body):
@@ -40,7 +43,7 @@ class Server(httpx.Client):
         return self.get(f"/studies/{name}").json()
 
     def wait(self, name, state="finished"):
-        found = wait_until(lambda: (s := self.study(name))["state"] in (state, "failed") and s, 240)
+        found = wait_until(lambda: (s := self.study(name))["state"] in (state, "failed") and s)
         assert found["state"] == state, found
         return found
 
@@ -53,4 +56,4 @@ def serving(*arguments, **options):
     finally:
         server.close()
         server.process.terminate()
-        server.process.communicate(timeout=60)
+        server.process.communicate(timeout=LONGEST_WAIT)

@@ -11,8 +11,11 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PROGRAMS = ROOT / "tests" / "programs"
+FEW_FLAGS = PROGRAMS / "few_flags.toml"
 FLAGOPT = [sys.executable, "-m", "flagopt"]
 ARM_GCC = "arm-linux-gnueabihf-gcc"
+LONGEST_WAIT = 300
+"""In seconds. It ends a test that would hang, and is far more than the busiest machine needs."""
 
 
 def unavailable(reason):
@@ -49,9 +52,11 @@ def output_of(*argv, **options):
     return done.stdout
 
 
-def wait_until(condition, seconds=60):
-    end = time.monotonic() + seconds
+def wait_until(condition):
+    """It asks less often as time passes, so that asking does not slow down what it waits for."""
+    start = time.monotonic()
     while not (found := condition()):
-        assert time.monotonic() < end, "it never happened"
-        time.sleep(0.02)
+        waited = time.monotonic() - start
+        assert waited < LONGEST_WAIT, "it never happened"
+        time.sleep(min(0.02 + waited / 10, 0.5))
     return found

@@ -3,13 +3,14 @@
 import pytest
 
 import flagopt
-from tests.support.tools import PROGRAMS
+from tests.support.tools import FEW_FLAGS, PROGRAMS
 
 pytestmark = pytest.mark.usefixtures("brief_timing")
 
 
 def test_a_users_command_is_a_target_with_metrics_of_its_own(workload):
-    result = flagopt.tune(workload(), "flash-pages", target=f"command:sh {PROGRAMS / 'probe.sh'}", trials=3)
+    target = f"command:sh {PROGRAMS / 'probe.sh'}"
+    result = flagopt.tune(workload(), "flash-pages", target=target, space=FEW_FLAGS, trials=3)
     assert result.front[0].values["flash-pages"] == result.front[0].values["file-size"] // 64
 
 

@@ -85,7 +85,7 @@ def test_a_program_that_forks_and_hangs_is_ended_whole(target):
         return output_of("sh", "-c", f"grep -ls '{mark[:-1]}[{mark[-1]}]' /proc/[0-9]*/cmdline; true")
 
     assert execute(target, "sums.c", "-DHANG", run=Run("test", ("1", mark)), timeout=0.5)[0].timed_out
-    wait_until(lambda: not survivors(), 5)
+    wait_until(lambda: not survivors())
     assert execute(target, "sums.c")[0].code == 0
 
 

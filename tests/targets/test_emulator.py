@@ -37,4 +37,4 @@ def test_figures_do_not_depend_on_the_environment_or_on_paths(workload, monkeypa
 def test_an_unknown_plugin_api_still_lets_size_be_tuned(cli, workload, monkeypatch):
     monkeypatch.setattr("flagopt.targets.qemu.emulator.SUPPORTED_APIS", range(90, 99))
     assert "plugin API version" in cli("tune", workload(), *ARM, code=2).err
-    assert flagopt.tune(workload(), "size", target="qemu-arm", trials=1).front[0].checked
+    assert flagopt.tune(workload(), "size", target="qemu-arm", trials=0).front[0].checked

@@ -37,7 +37,7 @@ def test_a_child_whose_runner_dies_as_it_forks_ends_and_so_frees_the_timing_lock
         link.ask("run", "arg=true", "cwd=./", "timeout-ms=60000")
     orphan = int(Path("orphan").read_text())
     try:
-        wait_until(lambda: not Path(f"/proc/{orphan}/exe").exists(), 10)
+        wait_until(lambda: not Path(f"/proc/{orphan}/exe").exists())
     except BaseException:
         with suppress(ProcessLookupError):
             os.kill(orphan, signal.SIGKILL)

@@ -12,7 +12,7 @@ from flagopt.model.run import Run
 from flagopt.store.store import open_store
 from flagopt.targets.base import RunJob, TargetRequest
 from flagopt.targets.runner.local import LocalTarget
-from tests.support.tools import shell_script
+from tests.support.tools import FEW_FLAGS, shell_script
 
 FIRMWARE = "devices/platform/soc/soc:firmware/get_throttled"
 RAPL = "class/powercap/intel-rapl:0"
@@ -121,7 +121,7 @@ def test_a_throttled_sample_is_discarded_and_retaken(sysfs, workload, monkeypatc
         if notes[-1] == "searching" or "cool-down" in notes[-1]:
             sysfs({FIRMWARE: "4" if notes[-1] == "searching" else "0"})
 
-    assert all(trial.ok for trial in flagopt.tune(workload(), trials=3, notify=watch).trials())
+    assert all(trial.ok for trial in flagopt.tune(workload(), trials=3, space=FEW_FLAGS, notify=watch).trials())
     with open_store() as store:
         samples = store.get(None).samples()
     assert {sample.discarded for sample in samples if sample.conditions["throttled"] == "yes"} == {"throttling"}

@@ -14,9 +14,9 @@ import flagopt
 from flagopt.model.events import TrialFinished
 from flagopt.store.store import open_store
 from tests.support.boards import PI_2, PI_3, PI_ZERO, free_port
-from tests.support.tools import ARM_GCC, PROGRAMS, need, output_of, shell_script, wait_until
+from tests.support.tools import ARM_GCC, FEW_FLAGS, LONGEST_WAIT, PROGRAMS, need, output_of, shell_script, wait_until
 
-pytestmark = pytest.mark.usefixtures("few_baselines")
+SHORT_STUDY = {"space": FEW_FLAGS, "skip_baselines": True}
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +26,7 @@ def brief(monkeypatch):
 
 
 def assert_tidy(board):
-    wait_until(lambda: not board.files() and not board.processes(), 10)
+    wait_until(lambda: not board.files() and not board.processes())
 
 
 def assert_none_blamed(result, trials):
@@ -47,10 +47,10 @@ def machines():
         return {sample.machine for sample in store.get(None).samples() if sample.phase == "search"}
 
 
-def test_a_study_on_a_pi_uses_one_connection_and_sends_its_dataset_once(cli, lab, workload, arm, all_baselines):
+def test_a_study_on_a_pi_uses_one_connection_and_sends_its_dataset_once(cli, lab, workload, arm):
     board, folder = lab.board(PI_2), workload(run='inputs = ["big"]')
     (folder / "big").write_bytes(os.urandom(3_000_000))
-    ended = cli("tune", folder, "--target", board.url, "--trials", 6)
+    ended = cli("tune", folder, "--target", board.url, "--trials", 6, "--strategy", "random", "--objective", "time")
     assert "cortex-a7" in ended.err and ARM_GCC in ended.err
     document = cli("export", "--all").json
     assert document["objectives"][0] == {"name": "time", "unit": "seconds"}
@@ -70,7 +70,7 @@ def test_links_cut_in_uploads_and_runs_lose_no_trial_and_blame_no_candidate(lab,
         if isinstance(event, TrialFinished) and event.done % 3 == 0:
             threading.Timer(0.01 * event.done, board.wifi.cut).start()
 
-    assert_none_blamed(flagopt.tune(folder, target=board.url, trials=12, notify=cut_soon), 12)
+    assert_none_blamed(flagopt.tune(folder, target=board.url, trials=12, notify=cut_soon, **SHORT_STUDY), 12)
     assert board.wifi.cuts >= 5
     assert_tidy(board)
 
@@ -94,14 +94,14 @@ def test_a_reboot_or_a_hang_is_the_boards_fault(lab, workload, monkeypatch, faul
 
     def wake(struck):
         """Once flagopt has given up on the link, however busy this machine is."""
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + LONGEST_WAIT
         while board.wifi.connections < 2 and time.monotonic() < deadline:
             time.sleep(0.1)
         for each in struck:
             with suppress(ProcessLookupError):
                 os.kill(each, signal.SIGCONT)
 
-    result = flagopt.tune(workload(run='timeout = "1s"'), target=board.url, trials=8, notify=strike)
+    result = flagopt.tune(workload(run='timeout = "1s"'), target=board.url, trials=8, notify=strike, **SHORT_STUDY)
     assert_none_blamed(result, 8)
     assert board.wifi.connections > 1
     assert_tidy(board)
@@ -115,7 +115,9 @@ def test_a_pool_shares_the_work_and_outlives_a_member(lab, workload, arm):
             first.wifi.down = True
             first.wifi.cut()
 
-    assert_none_blamed(flagopt.tune(workload(), target=[first.url, second.url], trials=10, notify=unplug), 10)
+    assert_none_blamed(
+        flagopt.tune(workload(), target=[first.url, second.url], trials=10, notify=unplug, **SHORT_STUDY), 10
+    )
     assert machines() == {first.url, second.url}
     assert_none_blamed(flagopt.resume(trials=12), 12)
 
@@ -130,7 +132,7 @@ def test_a_board_that_stays_away_ends_the_study_which_then_resumes(lab, workload
             board.wifi.cut()
 
     with pytest.raises(flagopt.FlagoptError, match="No finished trial is lost"):
-        flagopt.tune(workload(), target=board.url, trials=6, notify=unplug)
+        flagopt.tune(workload(), target=board.url, trials=6, notify=unplug, **SHORT_STUDY)
     board.wifi.down = False
     assert_none_blamed(flagopt.resume(), 6)
 
@@ -183,7 +185,7 @@ def test_a_board_with_an_older_c_library_gets_the_fix(cli, lab, workload, arm):
 
 def test_the_boards_own_compiler_can_build(cli, lab, workload):
     board = lab.board()
-    words = "tune", workload(), "--target", board.url, "--build-on", "target", "--trials", 3
+    words = "tune", workload(), "--target", board.url, "--build-on", "target", "--trials", 3, "--space", FEW_FLAGS
     assert "sudo apt-get install gcc" in cli(*words, code=2).err
     board.install("as", "ld", "make", "nm", "mv", "touch")
     shell_script(board.folder / "bin/gcc", f'exec {need("gcc")} "$@"')
@@ -194,5 +196,5 @@ def test_the_boards_own_compiler_can_build(cli, lab, workload):
 
 def test_a_board_with_dropbear_and_busybox_runs_a_study(lab, workload):
     board = lab.board(dropbear=True)
-    assert_none_blamed(flagopt.tune(workload(), "time", target=board.url, trials=3), 3)
+    assert_none_blamed(flagopt.tune(workload(), "time", target=board.url, trials=3, **SHORT_STUDY), 3)
     assert_tidy(board)

@@ -1,20 +1,21 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.tools import need
+from tests.support.tools import LONGEST_WAIT, need
 
 
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        expect.set_options(timeout=20_000)
-        yield (launched := playwright.chromium.launch(executable_path=need("chromium")))
+        expect.set_options(timeout=1000 * LONGEST_WAIT)
+        yield (launched := playwright.chromium.launch(executable_path=need("chromium"), timeout=1000 * LONGEST_WAIT))
         launched.close()
 
 
 @pytest.fixture
 def page(browser):
     context, errors = browser.new_context(permissions=["clipboard-read", "clipboard-write"]), []
+    context.set_default_timeout(1000 * LONGEST_WAIT)
     page = context.new_page()
     page.on("pageerror", lambda error: errors.append(error))
     yield page

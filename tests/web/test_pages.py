@@ -10,8 +10,8 @@ from tests.support.tools import recorded
 MARKUP = "<img src=x onerror=\"document.title='ran'\"><!--<script>"
 
 
-def test_a_study_is_started_watched_sorted_and_reproduced(arm, page, workload, cli):
-    with serving("--workload", workload(), token="") as server:
+def test_a_study_is_started_watched_sorted_and_reproduced(page, workload, cli):
+    with serving("--workload", workload(), "--target", "simulated", token="") as server:
         page.goto(server.link)
         assert "token" not in page.url
         page.get_by_label("Name").fill(MARKUP)

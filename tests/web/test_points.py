@@ -105,8 +105,8 @@ def test_a_noisy_study_shows_one_figure_for_a_point_and_marks_the_unconfirmed(pa
     assert min(values["time"] for _, values in progress) == best.values["time"]
 
 
-def test_a_long_point_is_folded_into_its_short_form_and_plotted_where_it_was_found(arm, page, workload, shortening):
-    result = flagopt.tune(workload(), "time", target="qemu-arm", trials=8, skip_baselines=True, jobs=1)
+def test_a_long_point_is_folded_into_its_short_form_and_plotted_where_it_was_found(page, workload):
+    result = flagopt.tune(workload(), "time", target="simulated", trials=8, jobs=1)
     short = result.pick("fastest")
     long = next(trial for trial in result.trials() if trial.number == short.parent)
     open_report(page)

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 import flagopt
+from flagopt.model.events import TrialFinished
 from tests.support.projects import project
 from tests.support.tools import ARM_GCC, shell_script
 
@@ -36,9 +37,18 @@ def test_hot_files_get_their_own_flags_and_exports_carry_them(arm, system):
 def test_a_per_file_trial_compiles_only_the_files_whose_flags_changed(arm):
     log = Path("log").absolute()
     spy = shell_script("spy-gcc", f'echo "$@" >>{log}\nexec {ARM_GCC} "$@"')
-    result = flagopt.tune(project(build=SOURCES), per_file=True, cc=spy, jobs=1, **small_space())
-    compiles = [line.split() for line in log.read_text().splitlines() if " -c rare.c" in line]
-    assert sum(bool(trial.files) for trial in result.trials()) == 3
+    compiles = []
+
+    def read_the_log(event):
+        """After each trial, since what follows the search has builds of its own."""
+        if isinstance(event, TrialFinished):
+            compiles[:] = [line.split() for line in log.read_text().splitlines() if " -c rare.c" in line]
+            if event.done == 6:
+                raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        flagopt.tune(project(build=SOURCES), per_file=True, cc=spy, jobs=1, notify=read_the_log, **small_space())
+    assert sum(bool(trial.files) for trial in flagopt.load().trials()) == 3
     assert sum(words[-5] == "-Os" for words in compiles) == 1
 
 

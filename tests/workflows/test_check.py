@@ -13,7 +13,6 @@ from tests.support.fixtures import flagopt_command, make_workload
 from tests.support.projects import project
 from tests.support.tools import ARM_GCC, need, shell_script
 
-pytestmark = pytest.mark.usefixtures("few_baselines")
 QUICK = "#ifndef QUICK\n#define SLOW 2\n#else\n#define SLOW 1\n#endif\n"
 SPACE = 'extends = "none"\nlevels = ["-O2"]\n[options]\n"-DQUICK" = { values = [1] }'
 
@@ -89,7 +88,7 @@ def test_flags_that_stopped_paying_or_working_fail(clone, change, verdict):
 def test_the_printed_advice_tunes_again_without_a_flag_that_the_compiler_dropped(clone, cli):
     edit_point(clone, flags=["-O2", "-fno-tree-fre", "-fgone-for-good"])
     advice = check(clone, code=1).out.splitlines()[-1]
-    assert "-fgone-for-good" in cli(*shlex.split(advice)[1:], "--trials", 1).err
+    assert "-fgone-for-good" in cli(*shlex.split(advice)[1:], "--trials", 1, "--skip-baselines").err
     assert flagopt.load().trials()[0].flags == ("-O2", "-fno-tree-fre")
 
 

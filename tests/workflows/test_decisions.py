@@ -7,7 +7,6 @@ import flagopt
 from tests.support.projects import project
 from tests.support.tools import ARM_GCC, output_of, recorded
 
-pytestmark = pytest.mark.usefixtures("few_baselines")
 DEFINES = ("-DLEFT", "-DRIGHT", "-DALONE", "-DSLIGHT", "-DIDLE", "-DUNUSED")
 
 
@@ -19,12 +18,12 @@ def space(*flags):
 
 
 @pytest.fixture
-def tuned(arm, workload, shortening):
+def tuned(arm, workload):
     folder = workload("pair.c", build='cflags = "-fwrapv"')
     return flagopt.tune(folder, "time", target="qemu-arm", space=space(*DEFINES), strategy="random", trials=64)
 
 
-def test_a_point_is_minimised_explained_compared_and_replayed(tuned, cli, all_baselines):
+def test_a_point_is_minimised_explained_compared_and_replayed(tuned, cli):
     assert tuned.front[0].flags == ("-O2", *DEFINES[:4])
     with pytest.raises(flagopt.InputError, match="not on the front"):
         flagopt.minimize(pick=tuned.baselines[0].uid)

@@ -16,7 +16,7 @@ from flagopt.targets.qemu.emulator import find_emulator
 from tests.support.projects import project
 from tests.support.tools import ARM_GCC, FLAGOPT, need, shell_script
 
-pytestmark = pytest.mark.usefixtures("few_baselines", "arm", "shortening")
+pytestmark = pytest.mark.usefixtures("arm")
 MOMENTS = {
     "baselines": lambda event: isinstance(event, Stage) and event.text == "building the baselines: 2 done",
     "search": lambda event: isinstance(event, TrialFinished) and event.done == 2,
@@ -36,7 +36,10 @@ def at(moment, fault):
 
 def tune(folder, db="study.db", trials=5, **options):
     return flagopt.tune(
-        folder, **{"target": "qemu-arm", "jobs": 1, "space": "few.toml", **options}, trials=trials, db=db
+        folder,
+        **{"target": "qemu-arm", "jobs": 1, "space": "few.toml", "skip_baselines": True, **options},
+        trials=trials,
+        db=db,
     )
 
 
@@ -84,7 +87,7 @@ def test_a_deleted_cache_changes_nothing(workload):
         assert essence(tune(workload(), f"{moment}.db", notify=at(moment, delete_cache))) == whole
 
 
-def test_scratch_folders_that_vanish_under_builds_and_runs_change_nothing(workload):
+def test_scratch_folders_that_vanish_under_builds_and_runs_change_nothing(workload, fresh_builds):
     whole, timers = essence(tune(workload(), "whole.db")), []
 
     def soon(event):
@@ -137,9 +140,9 @@ def test_a_candidate_that_really_fails_is_still_blamed(workload):
     assert all(each.ok != ("-funroll-loops" in each.flags) for each in later)
 
 
-def test_a_projects_private_copy_that_vanishes_stops_the_study():
+def test_a_projects_private_copy_that_vanishes_stops_the_study(fresh_builds):
     with pytest.raises((flagopt.FlagoptError, FileNotFoundError)):
-        flagopt.tune(project(), "size", jobs=1, trials=6, db="study.db", notify=at("search", delete_scratch))
+        tune(project(), objectives="size", target="local", notify=at("search", delete_scratch))
     assert statuses() == {"ok"}
 
 

@@ -1,17 +1,14 @@
 """A study ends with a few flags, in the time that it was given."""
 
-import re
-
-import pytest
+import time
 
 import flagopt
 
-pytestmark = pytest.mark.usefixtures("arm", "shortening")
-SMALL = {"target": "qemu-arm", "jobs": 1, "skip_baselines": True}
+SIMULATED = {"target": "simulated", "jobs": 1}
 
 
 def test_the_ends_are_short_close_to_the_best_seen_and_never_get_longer(workload, cli):
-    result = flagopt.tune(workload(), trials=8, **SMALL)
+    result = flagopt.tune(workload(), trials=8, **SIMULATED)
     said = cli("show").out
     for pick, metric in (("fastest", "time"), ("smallest", "size")):
         end, best = result.pick(pick), min(each.values[metric] for each in result.trials() if each.ok)
@@ -25,7 +22,7 @@ def test_the_ends_are_short_close_to_the_best_seen_and_never_get_longer(workload
 
 def test_a_long_point_that_is_picked_is_exported_in_its_short_form(workload, cli, monkeypatch):
     monkeypatch.setattr("flagopt.workflows.tune._BUILDS_A_TRIAL_FOR_OTHER_POINTS", 0)
-    result = flagopt.tune(workload(), trials=20, strategy="nsga2", seed=0, **SMALL)
+    result = flagopt.tune(workload(), trials=20, strategy="nsga2", seed=0, **SIMULATED)
     long = next(each for each in result.front if not each.is_short and each.origin == "search")
     exported = cli("export", "--format", "flags", "--pick", long.uid)
     assert set(exported.out.split()) < set(long.flags)
@@ -33,17 +30,17 @@ def test_a_long_point_that_is_picked_is_exported_in_its_short_form(workload, cli
     assert cli("export", "--format", "flags", "--pick", long.uid).out == exported.out
 
 
-def test_a_deadline_cuts_the_search_and_the_summary_covers_the_whole_wait(workload, cli):
-    ended = cli(
-        "tune", workload(), "--target", "qemu-arm", "--objective", "size", "--trials", 5000, "--deadline", "12s"
-    )
-    assert len(flagopt.load().trials()) < 5000
+def test_a_deadline_cuts_the_search_and_the_summary_covers_the_whole_wait(workload, cli, simulated, monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 20 * len(simulated.builds))
+    ended = cli("tune", workload(), "--target", "simulated", "--jobs", 1, "--trials", 5000, "--deadline", "50m")
+    minutes = time.monotonic() // 60
+    assert 25 < minutes < 50
     assert "deadline" in ended.err
-    assert flagopt.load().pick("smallest").checked
-    assert re.search(r"This took \d+s", ended.out)
+    assert flagopt.load().pick("smallest").checked and flagopt.load().pick("smallest").is_short
+    assert f"This took {minutes}m" in ended.out
 
 
 def test_baselines_can_be_skipped_but_not_those_that_were_given(workload):
-    result = flagopt.tune(workload(), "size", trials=0, baselines="-O2 -marm", **SMALL)
+    result = flagopt.tune(workload(), "size", trials=0, baselines="-O2 -marm", skip_baselines=True, **SIMULATED)
     assert ("-O2", "-marm") in [each.flags for each in result.baselines]
     assert len(result.baselines) < 5

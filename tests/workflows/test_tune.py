@@ -1,4 +1,4 @@
-"""Studies from start to finish, under QEMU, where figures are exact."""
+"""Studies from start to finish, on targets whose figures are exact."""
 
 import shlex
 import signal
@@ -8,12 +8,10 @@ from pathlib import Path
 import pytest
 
 import flagopt
-from tests.compatibility.studies import interrupted_after
-from tests.support.fixtures import make_workload
-from tests.support.tools import ARM_GCC, FLAGOPT, need, output_of, wait_until
+from tests.support.fixtures import flagopt_command, make_workload
+from tests.support.tools import ARM_GCC, FEW_FLAGS, FLAGOPT, need, output_of, wait_until
 
-pytestmark = pytest.mark.usefixtures("arm")
-ARM = ("--target", "qemu-arm")
+ARM, SIMULATED = ("--target", "qemu-arm"), ("--target", "simulated")
 
 
 def stored(db=None):
@@ -27,7 +25,7 @@ def essence(trials):
     return [(t.number, t.uid, t.flags, t.status, t.values.get("time"), t.values.get("size")) for t in trials]
 
 
-def test_susan_beats_its_baselines_and_its_flags_rebuild_the_binary(cli):
+def test_susan_beats_its_baselines_and_its_flags_rebuild_the_binary(arm, cli):
     ended = cli("tune", "susan", "--objective", "time,size", "--trials", 12, "--jobs", 1, *ARM)
     assert [line.split()[0] for line in ended.err.splitlines()[:3]] == ["target", "compiler", "space"]
     assert all(part in ended.out for part in ("Pareto front", "modelled cycles", "* front", "flagopt export susan"))
@@ -47,12 +45,14 @@ def test_susan_beats_its_baselines_and_its_flags_rebuild_the_binary(cli):
 @pytest.mark.parametrize(
     "options",
     [
-        ("--space", "gcc-4.9", "--strategy", "nsga2", *ARM),
-        ("--target", "qemu-aarch64", "--strategy", "tpe"),
-        ("--objective", "instructions,file-size,object-size", "--strategy", "random", *ARM),
+        ("--strategy", "nsga2", *SIMULATED),
+        ("--strategy", "tpe", *SIMULATED),
+        ("--space", "gcc-4.9", "--strategy", "random", *ARM),
+        ("--space", FEW_FLAGS, "--target", "qemu-aarch64"),
+        ("--space", FEW_FLAGS, "--objective", "instructions,file-size,object-size", *ARM),
     ],
 )
-def test_each_strategy_space_and_emulator_runs_a_study(cli, workload, few_baselines, options):
+def test_each_strategy_space_and_emulator_runs_a_study(arm, cli, workload, options):
     need("aarch64-linux-gnu-gcc")
     ended = cli("tune", workload(), "--trials", 14, *options)
     assert ("Dropped" in ended.err) == ("gcc-4.9" in options)
@@ -63,8 +63,18 @@ def test_each_strategy_space_and_emulator_runs_a_study(cli, workload, few_baseli
 def uninterrupted(tmp_path_factory):
     """The command, and the database that it gave."""
     folder = tmp_path_factory.mktemp("uninterrupted")
-    words = ["tune", str(make_workload(folder=folder / "work")), "--trials", "40", "--jobs", "1", "--seed", "5", *ARM]
-    interrupted_after(40, flagopt.tune, workload=words[1], trials=40, jobs=1, seed=5, target=ARM[1], db=folder / "db")
+    words = [
+        "tune",
+        str(make_workload(folder=folder / "work")),
+        "--trials",
+        "40",
+        "--jobs",
+        "1",
+        "--seed",
+        "5",
+        *SIMULATED,
+    ]
+    flagopt_command(*words, "--db", folder / "db")
     return words, folder / "db"
 
 
@@ -87,7 +97,7 @@ def test_an_interrupted_study_ends_as_an_uninterrupted_one_does(cli, uninterrupt
 
 
 def test_a_full_disk_stops_the_study_and_loses_nothing(cli, workload):
-    tune = shlex.join([*FLAGOPT, "tune", str(workload()), "--trials", "40", "--db", "disk/f.db", *ARM])
+    tune = shlex.join([*FLAGOPT, "tune", str(workload()), "--trials", "40", "--db", "disk/f.db", *SIMULATED])
     Path("disk").mkdir()
     script = f"mount -t tmpfs -o size=1500k none disk && {{ {tune}; echo $? >status; cp disk/* .; }}"
     said = subprocess.run([need("unshare"), "-Urm", "sh", "-c", script], capture_output=True, text=True).stderr
@@ -100,10 +110,10 @@ def test_a_full_disk_stops_the_study_and_loses_nothing(cli, workload):
 
 
 def test_a_constraint_bounds_the_front_and_the_users_baseline_is_measured(workload):
-    sizes = [each.values["size"] for each in flagopt.measure_flags(workload(), [], target="qemu-arm").baselines]
+    sizes = [each.values["size"] for each in flagopt.measure_flags(workload(), [], target="simulated").baselines]
     limit = min(sizes) + 8
     result = flagopt.tune(
-        workload(), "time", target="qemu-arm", trials=8, constraints=f"size<={limit}", baselines=["-O2 -marm"]
+        workload(), "time", target="simulated", trials=8, constraints=f"size<={limit}", baselines=["-O2 -marm"]
     )
     assert result.pick("fastest").values["size"] <= limit
     assert result.baselines[-1].flags == ("-O2", "-marm")
@@ -111,5 +121,5 @@ def test_a_constraint_bounds_the_front_and_the_users_baseline_is_measured(worklo
 
 def test_flags_that_change_meaning_are_marked(cli, workload):
     Path("fast.toml").write_text('pin = ["-Ofast"]')
-    cli("tune", workload(), "--space", "fast.toml", "--allow", "fast-math", "--trials", 1, *ARM)
+    cli("tune", workload(), "--space", "fast.toml", "--allow", "fast-math", "--trials", 1, *SIMULATED)
     assert cli("export", "--all").json["points"][0]["caveats"] == ["fast-math"]

@@ -6,6 +6,7 @@ from flagopt.model.errors import InputError
 from flagopt.model.settings import Settings
 from flagopt.workload.workload import load_workloads
 from tests.support.fixtures import make_workload
+from tests.support.tools import FEW_FLAGS
 
 
 def project(run):
@@ -32,10 +33,12 @@ def test_inputs_in_that_folder_stand_for_all_that_is_needed_of_it():
 
 def test_a_study_in_the_top_folder_resumes_beside_its_database_and_exports(cli, monkeypatch):
     monkeypatch.chdir(project('cwd = "."\nargs = ["data/typed", "sum"]\noutputs = ["sum"]'))
-    cli("tune", ".", "--objective", "size", "--trials", 1, "--db", "flagopt.db")
-    cli("export", "--format", "make", "--pick", "smallest", "-o", "flags.mk", "--db", "flagopt.db")
+    cli("tune", ".", "--objective", "size", "--trials", 1, "--db", "flagopt.db", "--space", FEW_FLAGS)
+    cli(
+        "export", "--format", "make", "--pick", "smallest", "-o", "flags.mk", "--db", "flagopt.db", "--space", FEW_FLAGS
+    )
     assert Path("flagopt.db").exists()
-    cli("tune", ".", "--objective", "size", "--trials", 2, "--db", "flagopt.db")
+    cli("tune", ".", "--objective", "size", "--trials", 2, "--db", "flagopt.db", "--space", FEW_FLAGS)
 
 
 @pytest.mark.parametrize(

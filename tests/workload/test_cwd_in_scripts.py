@@ -19,6 +19,6 @@ def test_a_check_and_a_replay_script_start_in_the_runs_cwd():
     (folder / "tests/unit").mkdir(parents=True)
     (folder / "data").mkdir()
     (folder / "data/in").write_bytes(b"\1\2")
-    result = flagopt.tune(folder, objectives=["size"], trials=1)
+    result = flagopt.tune(folder, objectives=["size"], trials=0)
     subprocess.run(["sh", "-c", flagopt.script(result.front[0].uid), "sh", "again"], check=True)
     assert Path("again/run/tests/sum").read_text() == "3\n"

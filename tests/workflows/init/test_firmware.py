@@ -5,7 +5,6 @@ import pytest
 from tests.support.firmware import edit, make_firmware
 from tests.support.tools import need
 
-pytestmark = pytest.mark.usefixtures("few_baselines")
 CPU = "-mcpu=cortex-m4 -mthumb"
 SOURCES = "startup.s main.c dsp.c text.c delay.c"
 BUILDS = {

@@ -7,7 +7,6 @@ import pytest
 from tests.support.projects import contents
 from tests.support.tools import need
 
-pytestmark = pytest.mark.usefixtures("few_baselines")
 READER = """#include <stdio.h>
 #include "work.h"
 int main(int argc, char **argv) {
