@@ -22,7 +22,7 @@ def show_initialized(folder: Path, initialized: Initialized) -> None:
     if options := [f"{option} NAME" for option, found in choices.items() if len(found) > 1]:
         lines.append(f"To choose otherwise, run this again with --force and {' or '.join(options)}.")
     tune = command("tune", str(folder), *(["--objective", "size"] if draft.target == "none" else []))
-    to_do = draft.workload.to_do or ("Check it" if draft.target == "none" else "Check the run that it describes")
+    to_do = draft.plan.to_do or ("Check it" if draft.target == "none" else "Check the run that it describes")
     lines.append(f"\nWrote {' and '.join(map(str, initialized.written))}. {to_do}, then:\n  {tune}")
     print(printable("\n".join(lines)))
 
@@ -31,7 +31,7 @@ def _findings(draft: Draft) -> list[tuple[str, str]]:
     by_kind = defaultdict(list)
     for name, kind in draft.artifact.found.items():
         by_kind[_PLURALS[kind]].append(name)
-    workload = draft.workload
+    workload = draft.plan
     offered = [each.name for each in workload.alternatives]
     return [
         ("build systems", _listed([f"{name} ({mark})" for name, mark in draft.system.found.items()])),

@@ -13,6 +13,7 @@ from flagopt.model.command_line import join_params
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.flags import DEBUG_LEVELS, LTO, NO_LTO, levels_in, uses_lto
 from flagopt.model.kept import Kept, Restated
+from flagopt.model.units import format_some
 from flagopt.space.implied import implied_by, undone_by, vectorisers_off
 from flagopt.workload.recipe import Recipe
 
@@ -44,8 +45,7 @@ def kept_notes(kept: Kept, recipe: Recipe) -> list[str]:
     if not kept.levels:
         return []
     named = [f"{source} ({level})" for source, level in kept.levels.items()]
-    shown = ", ".join(named[:_MOST_NAMED]) + (f" and {len(named) - _MOST_NAMED} more" if named[_MOST_NAMED:] else "")
-    note = f"These keep their own level, without LTO, in every trial and export: {shown}."
+    note = f"These keep their own level, without LTO, in every trial and export: {format_some(named, _MOST_NAMED)}."
     found = [source for source in kept.levels if not any(_matches(source, pattern) for pattern in recipe.pin)]
     if not found:
         return [note]

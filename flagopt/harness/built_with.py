@@ -25,8 +25,8 @@ def built_with(toolchain: Toolchain, builds: Collection[Build]) -> BuiltWith:
         drivers |= _named_to_meson(build, drivers) if isinstance(build, Project) else ()
     facts = BuiltWith(toolchain.triple, tuple(sorted(cpus)), drivers, _namesakes({unit.name for unit in units}))
     if project := next((build for build in builds if isinstance(build, Project)), None):
-        shims = project.shims
-        return replace(facts, system=build_systems(project)[0], cflags=shims.cflags, ldflags=shims.ldflags)
+        tools = project.tools
+        return replace(facts, system=build_systems(project)[0], cflags=tools.cflags, ldflags=tools.ldflags)
     return facts
 
 

@@ -18,7 +18,7 @@ from flagopt.model.events import Stage, Step
 from flagopt.model.flags import named_cpu
 from flagopt.model.study import Context
 from flagopt.project.project import Project
-from flagopt.project.recording import Copies, Offer, Recording, record
+from flagopt.project.recording import Copies, DefaultCompiler, Recording, record
 from flagopt.targets.base import Target
 from flagopt.workload.recipe import Recipe
 
@@ -68,15 +68,15 @@ class Recorder:
         recipes = {each.name: self._as_stored(each.recipe) for each in self.workloads}
         if on_targets or not any(recipe.own for recipe in recipes.values()):
             return Recorded(choose_toolchain(self.settings, self.workloads, self.targets, on_targets), recipes, {})
-        offer, projects = self._offer(), {}
+        default, projects = self._default_compiler(), {}
         for name, recipe in recipes.items():
             if recipe.own:
                 self.request.notify(Stage("building the project as it stands", Step.PREPARE))
                 copies = Copies(recipe, self.request.ours, self.request.build_timeout)
                 with self.targets[0].host_work():
-                    projects[name] = copies, self._recording(copies, offer, stack)
-                offer = replace(offer, toolchain=projects[name][1].toolchain, required=True)
-        return Recorded(self._with_linker(offer.toolchain), recipes, projects)
+                    projects[name] = copies, self._recording(copies, default, stack)
+                default = replace(default, toolchain=projects[name][1].toolchain, required=True)
+        return Recorded(self._with_linker(default.toolchain), recipes, projects)
 
     def _as_stored(self, recipe: Recipe) -> Recipe:
         """Several workloads may have files of one name, so each finds its own again."""
@@ -84,18 +84,18 @@ class Recorder:
             return replace(recipe, kept=self.earlier.kept)
         return recipe
 
-    def _offer(self) -> Offer:
+    def _default_compiler(self) -> DefaultCompiler:
         named = bool(self.settings.cc or self.workloads[0].manifest.build.cc)
         try:
             toolchain = choose_toolchain(self.settings, self.workloads, self.targets, False)
         except InputError as error:
             if named:
                 raise
-            return self._offer_despite(error)
+            return self._default_despite(error)
         unbound = toolchain.bare_metal or not self.targets[0].platform.arch
-        return Offer(toolchain, named, unbound and not named, self._require_for_target, self._with_sysroot)
+        return DefaultCompiler(toolchain, named, unbound and not named, self._require_for_target, self._with_sysroot)
 
-    def _offer_despite(self, missing: InputError) -> Offer:
+    def _default_despite(self, missing: InputError) -> DefaultCompiler:
         """A project may bring the cross compiler that this machine has not got on its PATH."""
         try:
             native = find_toolchain(None)
@@ -107,14 +107,14 @@ class Recorder:
                 raise missing
             self._require_for_target(ran)
 
-        return Offer(native, is_guess=True, check=check, adapted=self._with_sysroot)
+        return DefaultCompiler(native, is_guess=True, check=check, adapted=self._with_sysroot)
 
-    def _recording(self, copies: Copies, offer: Offer, stack: ExitStack) -> Recording:
-        recording = record(copies, offer, stack)
+    def _recording(self, copies: Copies, default: DefaultCompiler, stack: ExitStack) -> Recording:
+        recording = record(copies, default, stack)
         # Release 0.1.0 put its own compiler in place of a build's plain `clang`, and its studies go on with that.
-        had_offered = self.earlier and self.earlier.compiler_command == shlex.quote(offer.toolchain.cc)
-        if had_offered and recording.toolchain.banner != offer.toolchain.banner:
-            return record(copies, replace(offer, required=True, is_guess=False), stack)
+        used_default = self.earlier and self.earlier.compiler_command == shlex.quote(default.toolchain.cc)
+        if used_default and recording.toolchain.banner != default.toolchain.banner:
+            return record(copies, replace(default, required=True, is_guess=False), stack)
         return recording
 
     def _with_sysroot(self, toolchain: Toolchain) -> Toolchain:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 from flagopt.model.errors import InputError
 
@@ -80,3 +81,8 @@ def format_duration(seconds: float) -> str:
     if hours:
         return f"{hours}h{minutes:02}m"
     return f"{minutes}m{seconds:02}s" if minutes else f"{seconds}s"
+
+
+def format_some(names: Sequence[str], most: int) -> str:
+    """As in `a, b and 3 more`."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -25,22 +25,22 @@ class Checkouts:
     folders: tuple[Path, ...]
     """Each checkout, relative to `top`. A submodule comes before the checkout that holds it."""
 
-    def commands(self, place: Path) -> list[list[str]]:
-        script = [*WITHOUT_GIT_VARIABLES, "/bin/sh", "-e", str(place / _SCRIPT.name)]
+    def commands(self, folder: Path) -> list[list[str]]:
+        script = [*WITHOUT_GIT_VARIABLES, "/bin/sh", "-e", str(folder / _SCRIPT.name)]
         return [
-            [*script, str(self.top / each), str(place / "tree" / each), "." if each.parts else str(self.prefix)]
+            [*script, str(self.top / each), str(folder / "tree" / each), "." if each.parts else str(self.prefix)]
             for each in self.folders
         ]
 
-    def copy(self, place: Path) -> None:
+    def copy(self, folder: Path) -> None:
         if self.folders:
-            shutil.copy(_SCRIPT, place)
-        for folder, argv in zip(self.folders, self.commands(place), strict=True):
-            finished = process.run(argv, process.Limits(_SECONDS), cwd=place)
+            shutil.copy(_SCRIPT, folder)
+        for checkout, argv in zip(self.folders, self.commands(folder), strict=True):
+            finished = process.run(argv, process.Limits(_SECONDS), cwd=folder)
             if finished.code:
-                require_room(place)
+                require_room(folder)
                 raise FlagoptError(
-                    f"cannot copy the git state of {self.top / folder}:\n{finished.error_text[-600:]}",
+                    f"cannot copy the git state of {self.top / checkout}:\n{finished.error_text[-600:]}",
                     "See whether 'git status' works there.",
                 )
 

@@ -16,7 +16,7 @@ from flagopt.project.private_copy import PrivateCopy
 
 
 class FullBuilder(Builder):
-    """Its commands only collects what the project's build has made."""
+    """Runs that command in a private copy. Its own `commands` only collect the files that this makes."""
 
     def __init__(
         self,

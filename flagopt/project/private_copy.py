@@ -22,10 +22,10 @@ from flagopt.workload.recipe import OwnBuild
 class BuildTools(Protocol):
     """What a build is given in place of its own tools."""
 
-    def install(self, place: Path) -> dict[str, str]:
+    def install(self, folder: Path) -> dict[str, str]:
         """Returns the build's environment."""
 
-    def redirected(self, command: str, place: Path) -> str: ...
+    def redirected(self, command: str, folder: Path) -> str: ...
 
 
 class PrivateCopy:

@@ -1,7 +1,8 @@
-"""Getting from a manifest's `command` to a builder."""
+"""A workload that is built by its project's own command."""
 
+import re
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,24 +17,28 @@ from flagopt.compiler.runtime.program import with_runtime
 from flagopt.compiler.steps import Steps
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.host import elf
-from flagopt.model.candidate import Candidate
+from flagopt.model.candidate import Candidate, Flags
 from flagopt.model.errors import InputError
 from flagopt.model.kept import NOTHING_KEPT, Kept
 from flagopt.model.run import PROGRAM
+from flagopt.model.units import format_some
 from flagopt.project.full_builds import FullBuilder
-from flagopt.project.private_copy import PrivateCopy
+from flagopt.project.private_copy import PrivateCopy, flags_script
 from flagopt.project.recording import Copies, Recording
-from flagopt.project.script import project_lines
-from flagopt.project.shims import Shims
+from flagopt.project.tool_overrides import ToolOverrides
 from flagopt.project.tracing import Input, Tracer
-from flagopt.project.tree import build_inputs
+from flagopt.project.tree import build_inputs, entries, is_compiled
+from flagopt.project.wrapper import INTERPOSER, INTERPOSER_FLAGS, INTERPOSER_SOURCES, host_toolchain
+from flagopt.workload.recipe import OwnBuild
 
+_MOST_NAMED = 6
 _NEED_REPLAY = ("object-size", "stack", "--pgo")
 _UNSEEN = "flagopt sees what GCC or Clang compiles on this machine, and not in a container or by a server."
 _ASKS_GIT = (
     "The build asks git about the checkout, so a new commit may change the binary. Verify an export before that."
 )
 _WHOLE_BUILD = "The recorded commands do not give the same binary, so every trial runs the whole build."
+_TOOL_FOLDERS = ("bin", "linker")
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,11 @@ class _Traced:
     @property
     def notes(self) -> list[str]:
         kinds = {"were not made by the study's compiler": self.bypassed, "are prebuilt": self.prebuilt}
-        return [f"These {kind}, and are not tuned: {_some(names)}." for kind, names in kinds.items() if names]
+        return [
+            f"These {kind}, and are not tuned: {format_some(names, _MOST_NAMED)}."
+            for kind, names in kinds.items()
+            if names
+        ]
 
 
 class Project(Build):
@@ -58,10 +67,10 @@ class Project(Build):
 
     def __init__(self, copies: Copies, recording: Recording, metrics: Collection[str], stack: ExitStack) -> None:
         self.recipe, self.own, self._copies, self._stack = copies.recipe, copies.own, copies, stack
-        self.shims, self.copy, self.invocations = recording.shims, recording.copy, recording.invocations
+        self.tools, self.copy, self.invocations = recording.tools, recording.copy, recording.invocations
         self._files: dict[str, Path] = {}
         self._machine_flags = recording.machine_flags
-        self.kept = find_kept(self.recipe, list(self._trace(NOTHING_KEPT).parts), self.shims.toolchain.name)
+        self.kept = find_kept(self.recipe, list(self._trace(NOTHING_KEPT).parts), self.tools.toolchain.name)
         self._traced = self._trace(self.kept)
         replayed = self._replaying_builder(metrics)
         self.builder = replayed or self._full_builder(metrics)
@@ -69,8 +78,8 @@ class Project(Build):
         self.notes += [*([] if replayed else [_WHOLE_BUILD]), *([_ASKS_GIT] if recording.asks_git else [])]
         if self.recipe.runtime and not self.recipe.sources:
             link = self._traced.commands.links[0] if replayed else None
-            driver = Driver(self.recipe, self.shims.toolchain, link, self.copy.cwd)
-            self.builder = Builder(self.shims.toolchain, self._traced.commands, metrics, driver=driver)
+            driver = Driver(self.recipe, self.tools.toolchain, link, self.copy.cwd)
+            self.builder = Builder(self.tools.toolchain, self._traced.commands, metrics, driver=driver)
             self.notes.append(driver.note)
 
     def parts(self) -> dict[Unit | Link, str]:
@@ -86,7 +95,7 @@ class Project(Build):
 
     def advice(self, candidate: Candidate) -> str:
         flags = shlex.join(self.kept.applied(candidate).flags)
-        but = f", except for {_some(list(self.kept.levels))}" if self.kept.levels else ""
+        but = f", except for {format_some(list(self.kept.levels), _MOST_NAMED)}" if self.kept.levels else ""
         return f"To build it yourself, add these to the project's flags{but}: {flags}" if flags else ""
 
     def require_tunable(self, unoptimised: Built, optimised: Built) -> None:
@@ -98,8 +107,8 @@ class Project(Build):
                 else _UNSEEN,
             )
 
-    def new_copy(self, shims: Shims | None = None) -> PrivateCopy:
-        return self._copies.configured(shims or self.shims, self._stack)
+    def new_copy(self, tools: ToolOverrides | None = None) -> PrivateCopy:
+        return self._copies.configured(tools or self.tools, self._stack)
 
     def steps(self, copy: PrivateCopy) -> Steps:
         return self._copies.steps(copy)
@@ -123,7 +132,7 @@ class Project(Build):
     def _replaying_builder(self, metrics: Collection[str]) -> Builder | None:
         if not self._traced.complete:
             return None
-        toolchain, request = self.shims.toolchain, BuildRequest(Candidate(), self._copies.timeout)
+        toolchain, request = self.tools.toolchain, BuildRequest(Candidate(), self._copies.timeout)
         builder = Builder(toolchain, self._traced.commands, metrics)
         ours = builder.build(request)
         theirs = Builder(toolchain, self.collecting(self.copy, self._traced.commands)).build(request)
@@ -132,7 +141,7 @@ class Project(Build):
 
     def _full_builder(self, metrics: Collection[str]) -> Builder:
         collected = self.collecting(self.copy, self._traced.commands)
-        return FullBuilder(self.shims.toolchain, collected, metrics, self.parts(), self.new_copy)
+        return FullBuilder(self.tools.toolchain, collected, metrics, self.parts(), self.new_copy)
 
     def links(self, copy: PrivateCopy, tracer: Tracer) -> tuple[Link, ...]:
         artifact = copy.made(self.own.artifact)
@@ -165,7 +174,7 @@ class Project(Build):
         return first, *links
 
     def collecting(self, copy: PrivateCopy, replayed: BuildCommands) -> BuildCommands:
-        """A commands that takes what the project's own build left in `copy`, which `links` has just looked at."""
+        """Commands that only collect what the project's own build left in `copy`. Call `links` on it first."""
         links = [
             Link(each.name, each.cwd, counted=each.counted, ready=self._files[each.name]) for each in replayed.links
         ]
@@ -182,17 +191,57 @@ class Project(Build):
         self.links(self.copy, Tracer(self.copy, self.invocations))
         flags = {key: part.added(candidate) for part, key in self.parts().items()}
         made = {name if name == PROGRAM else f"lib/{name}": path for name, path in self._files.items()}
-        return project_lines(self.copy, self.own, self._copies.ours, flags, made)
+        return _script_lines(self.copy, self.own, self._copies.ours, flags, made)
 
     def _driver(self, copy: PrivateCopy, library: list[Input]) -> Link:
         recipe = self.recipe
         sources = (name if (copy.cwd / name).exists() else str(recipe.folder / name) for name in recipe.sources)
-        flags = (*(self._machine_flags if recipe.runtime or not self.shims.chooses_compiler else ()), *recipe.cflags)
+        flags = (*(self._machine_flags if recipe.runtime or not self.tools.chooses_compiler else ()), *recipe.cflags)
         units = [Unit(name, copy.cwd, name, ("-O2", "-I.", *flags), tuned=False) for name in sources]
         cxx = recipe.has_cxx or any(command.cxx for command in self.invocations)
         link = Link(PROGRAM, self.copy.cwd, flags, (*units, *library, *recipe.ldflags), cxx)
-        return with_runtime(link, recipe.runtime, self.shims.toolchain)
+        return with_runtime(link, recipe.runtime, self.tools.toolchain)
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
+def _script_lines(
+    copy: PrivateCopy, own: OwnBuild, ours: tuple[Path, ...], flags: Mapping[str, Flags], made: Mapping[str, Path]
+) -> list[str]:
+    """The project's build with a point's flags, as shell lines that need no flagopt."""
+
+    def word(text: object) -> str:
+        """Quoted, with this copy's path replaced by the script's own."""
+        return '"$copy"'.join(map(shlex.quote, str(text).split(str(copy.folder))))
+
+    def write(path: Path, text: str) -> str:
+        return f"printf %s {word(text)} >{word(path)} && chmod +x {word(path)}"
+
+    names = list(entries(own.root, ours))
+    stale = [str(name) for name in names if (own.root / name).is_file() and is_compiled(own.root / name)]
+    template = re.sub(r".{8}$", "XXXXXXXX", str(copy.folder))  # As long as ours, since paths get into binaries.
+    installed = [path for path in sorted(copy.folder.iterdir()) if path.name != "flags.sh"]
+    folders = [path for path in installed if path.name in _TOOL_FOLDERS]
+    files = [*(path for path in installed if path.is_file()), *(path for each in folders for path in each.iterdir())]
+    tree = word(copy.tree)
+    lines = [
+        f"copy=$(mktemp -d {shlex.quote(template)}) && trap 'rm -rf \"$copy\"' EXIT",
+        f'mkdir -p {tree} {" ".join(map(word, folders))} "$copy/lib" "$copy/link-reports" "$out/lib"',
+        f"printf '%s\\0' {shlex.join(map(str, names))} |",
+        f"    tar -C {word(own.root)} --null --no-recursion -cT - | tar -C {tree} -x",
+        *([f"(cd {tree} && touch -d @1 -- {shlex.join(stale)})"] if stale else []),
+        *(write(path, path.read_text(errors="surrogateescape")) for path in sorted(files)),
+        *(" ".join(map(word, argv)) for argv in copy.git_commands),
+    ]
+    if (library := copy.folder / INTERPOSER).exists():
+        lines += [write(library.with_name(path.name), path.read_text()) for path in INTERPOSER_SOURCES]
+        source = library.with_name(INTERPOSER_SOURCES[0].name)
+        lines.append(" ".join(map(word, (host_toolchain().cc, *INTERPOSER_FLAGS, source, "-o", library))))
+    lines += [
+        "(",
+        *(f"export {name}={word(value)}" for name, value in {**copy.env, "SOURCE_DATE_EPOCH": "0"}.items()),
+        f"cd {word(copy.cwd)}",
+        *([f"sh -ec {word(copy.redirected(own.configure))}"] if own.configure else []),
+        write(copy.folder / "flags.sh", flags_script(flags)),
+        f"sh -ec {word(copy.redirected(own.command))}",
+        ") >&2",
+    ]
+    return [*lines, *(f'cp {word(path)} "$out"/{shlex.quote(name)}' for name, path in made.items())]

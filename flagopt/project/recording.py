@@ -15,18 +15,18 @@ from flagopt.model.candidate import Flags
 from flagopt.model.command_line import CommandLine
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.trial import Status
-from flagopt.project.handover import take_over
 from flagopt.project.invocations import Invocation
-from flagopt.project.makers import Makers
 from flagopt.project.private_copy import PrivateCopy
-from flagopt.project.shims import Shims
+from flagopt.project.provenance import Provenance
+from flagopt.project.saved_build import restore_build
+from flagopt.project.tool_overrides import ToolOverrides
 from flagopt.project.tree import LONG_AGO, is_compiled
 from flagopt.project.wrapper import INTERPOSER, NO_PRELOAD
 from flagopt.workload.recipe import OwnBuild, Recipe
 
 
 @dataclass(frozen=True)
-class Offer:
+class DefaultCompiler:
     """The compiler for a build that names none of its own."""
 
     toolchain: Toolchain
@@ -42,7 +42,7 @@ class Offer:
 
 @dataclass(frozen=True)
 class Recording:
-    shims: Shims
+    tools: ToolOverrides
     copy: PrivateCopy
     invocations: list[Invocation]
     """Those of the compiler that made the artifact, and not of one for a cross build's host tools."""
@@ -51,7 +51,7 @@ class Recording:
 
     @property
     def toolchain(self) -> Toolchain:
-        return self.shims.toolchain
+        return self.tools.toolchain
 
     @property
     def asks_git(self) -> bool:
@@ -76,76 +76,78 @@ class Copies:
         assert self.recipe.own
         return self.recipe.own
 
-    def configured(self, shims: Shims, stack: ExitStack) -> PrivateCopy:
-        copy = PrivateCopy(stack.enter_context(scratch_folder()), self.own, self.recipe.folder, shims, self.ours)
+    def configured(self, tools: ToolOverrides, stack: ExitStack) -> PrivateCopy:
+        copy = PrivateCopy(stack.enter_context(scratch_folder()), self.own, self.recipe.folder, tools, self.ours)
         try:
             copy.configure(self.steps(copy))
         except StepFailed as stop:
-            raise _failed(self.own.configure, stop, shims) from None
+            raise _failed(self.own.configure, stop, tools) from None
         return copy
 
     def steps(self, copy: PrivateCopy) -> Steps:
         return Steps(HOST, copy.folder, self.timeout)
 
 
-def record(copies: Copies, offer: Offer, stack: ExitStack) -> Recording:
+def record(copies: Copies, default: DefaultCompiler, stack: ExitStack) -> Recording:
     """Try each way of giving the build its compiler. If none works, the first failure is the one to show."""
-    recipe, errors, tried = copies.recipe, list[InputError](), set[Shims]()
-    offered = Shims(offer.toolchain, *(((), ()) if recipe.sources else (recipe.cflags, recipe.ldflags)))
-    waiting = _ways(offered, offer)
-    if left := _left_by_init(copies, offer, waiting[0], stack):
+    recipe, errors, tried = copies.recipe, list[InputError](), set[ToolOverrides]()
+    with_default = ToolOverrides(default.toolchain, *(((), ()) if recipe.sources else (recipe.cflags, recipe.ldflags)))
+    waiting = _attempts(with_default, default)
+    if left := _saved_by_init(copies, default, waiting[0], stack):
         return left
-    while shims := next((each for each in waiting if each not in tried), None):
-        tried.add(shims)
+    while tools := next((each for each in waiting if each not in tried), None):
+        tried.add(tools)
         with ExitStack() as attempt:
             copy = None
             try:
-                copy = copies.configured(shims, attempt)
-                artifact = _build(copies, copy, shims)
+                copy = copies.configured(tools, attempt)
+                artifact = _build(copies, copy, tools)
             except _TooSlow:
                 raise
             except InputError as error:
-                makers = Makers(copy.invocations() if copy else [], shims.toolchain)
+                provenance = Provenance(copy.invocations() if copy else [], tools.toolchain)
                 # Its own compiler may have lacked the manifest's flags or its own binutils, or have overflowed.
-                ran = makers.last_to_fail()
-                own = [offered.watching(offer.adapted(ran))] if ran and ran != shims.toolchain else []
-                if not own or own[0] in tried or makers.calls_of(shims.toolchain):
+                ran = provenance.last_to_fail()
+                own = [with_default.watching(default.adapted(ran))] if ran and ran != tools.toolchain else []
+                if not own or own[0] in tried or provenance.calls_of(tools.toolchain):
                     errors.append(error)
                 waiting += own
                 continue
-            makers = Makers(copy.invocations(), shims.toolchain)
-            ran, flags = makers.toolchain_of(artifact) or shims.toolchain, makers.machine_flags(artifact)
+            provenance = Provenance(copy.invocations(), tools.toolchain)
+            ran, flags = provenance.toolchain_of(artifact) or tools.toolchain, provenance.machine_flags(artifact)
             try:
-                _require_fit(ran, offer, artifact)
+                _require_fit(ran, default, artifact)
             except InputError as error:
                 raise next(iter(errors), error) from None
-            if ran == shims.toolchain:
+            if ran == tools.toolchain:
                 stack.enter_context(attempt.pop_all())
-                return Recording(shims, copy, makers.calls_of(ran), flags)
+                return Recording(tools, copy, provenance.calls_of(ran), flags)
             # This time it gets none of the other compiler's tools.
-            waiting, errors = [offered.watching(offer.adapted(_with_sysroot(ran, flags, copy)))], []
+            waiting, errors = [with_default.watching(default.adapted(_with_sysroot(ran, flags, copy)))], []
     raise errors[0] if errors else InputError(f"'{copies.own.command}' uses another compiler each time", "Name one.")
 
 
-def _left_by_init(copies: Copies, offer: Offer, shims: Shims, stack: ExitStack) -> Recording | None:
-    """`init` only watches a build, so its recording serves where `shims` would change nothing about that build."""
+def _saved_by_init(
+    copies: Copies, default: DefaultCompiler, tools: ToolOverrides, stack: ExitStack
+) -> Recording | None:
+    """`init` only watches a build, so its recording serves where `tools` would change nothing about that build."""
     own = copies.own
-    if shims.cflags or shims.ldflags or (shims.cross and shims.chooses_compiler):
+    if tools.cflags or tools.ldflags or (tools.cross and tools.chooses_compiler):
         return None
     with ExitStack() as attempt:
-        if copies.recipe.folder.resolve() != own.root or not (copy := take_over(own, copies.ours, shims, attempt)):
+        if copies.recipe.folder.resolve() != own.root or not (copy := restore_build(own, copies.ours, tools, attempt)):
             return None
         made = [copy.made(name) for name in filter(None, (own.artifact, own.driver))]
         if not all(each.is_file() and is_compiled(each) and each.stat().st_mtime > LONG_AGO for each in made):
             return None
-        makers = Makers(copy.invocations(), offer.toolchain)
-        ran, flags = makers.toolchain_of(made[0]), makers.machine_flags(made[0])
-        if not ran or ran.prefix or offer.adapted(_with_sysroot(ran, flags, copy)) != ran:
+        provenance = Provenance(copy.invocations(), default.toolchain)
+        ran, flags = provenance.toolchain_of(made[0]), provenance.machine_flags(made[0])
+        if not ran or ran.prefix or default.adapted(_with_sysroot(ran, flags, copy)) != ran:
             return None
-        recording = Recording(replace(shims, toolchain=ran), copy, makers.calls_of(ran), flags)
-        if recording.asks_git or (shims.chooses_compiler and ran != shims.toolchain):
+        recording = Recording(replace(tools, toolchain=ran), copy, provenance.calls_of(ran), flags)
+        if recording.asks_git or (tools.chooses_compiler and ran != tools.toolchain):
             return None
-        _require_fit(ran, offer, made[0])
+        _require_fit(ran, default, made[0])
         stack.enter_context(attempt.pop_all())
         return recording
 
@@ -158,20 +160,20 @@ def _with_sysroot(toolchain: Toolchain, flags: Flags, copy: PrivateCopy) -> Tool
     return replace(toolchain, prefix=(*toolchain.prefix, f"--sysroot={sysroot}"))
 
 
-def _ways(offered: Shims, offer: Offer) -> list[Shims]:
+def _attempts(with_default: ToolOverrides, default: DefaultCompiler) -> list[ToolOverrides]:
     """A cross build's plain `gcc` is either the compiler to replace, or the one for tools that run on this machine."""
-    by_variable, watching = replace(offered, plain_names=False), offered.watching(offered.toolchain)
-    if offer.is_guess:
-        return [watching, *([offered] if offered.cross else []), by_variable]
-    return [*([offered] if offered.cross or offer.required else []), by_variable, watching]
+    by_variable, watching = replace(with_default, plain_names=False), with_default.watching(with_default.toolchain)
+    if default.is_guess:
+        return [watching, *([with_default] if with_default.cross else []), by_variable]
+    return [*([with_default] if with_default.cross or default.required else []), by_variable, watching]
 
 
-def _build(copies: Copies, copy: PrivateCopy, shims: Shims) -> Path:
+def _build(copies: Copies, copy: PrivateCopy, tools: ToolOverrides) -> Path:
     own = copies.own
     try:
         commands = copy.record(copies.steps(copy))
     except StepFailed as stop:
-        raise _failed(own.command, stop, shims) from None
+        raise _failed(own.command, stop, tools) from None
     for name in filter(None, (own.artifact, own.driver)):
         if not copy.made(name).is_file():
             made = [os.path.relpath(each.output(), copy.cwd) for each in commands if each.links]
@@ -181,14 +183,14 @@ def _build(copies: Copies, copy: PrivateCopy, shims: Shims) -> Path:
     return copy.made(own.artifact)
 
 
-def _require_fit(ran: Toolchain, offer: Offer, artifact: Path) -> None:
-    if offer.required and ran.banner != offer.toolchain.banner:
+def _require_fit(ran: Toolchain, default: DefaultCompiler, artifact: Path) -> None:
+    if default.required and ran.banner != default.toolchain.banner:
         raise InputError(
-            f"the build runs {ran.cc} itself, so it cannot be tuned with {offer.toolchain.cc}",
+            f"the build runs {ran.cc} itself, so it cannot be tuned with {default.toolchain.cc}",
             "Leave out --cc, and cc under [build], to tune with the project's own. "
             'Or hand yours to the build, as with: make CC="$CC"',
         )
-    offer.check(ran)
+    default.check(ran)
     image = artifact.read_bytes()
     if image.startswith(elf.MAGIC) and ran.arch in ("arm", "aarch64", "x86_64") and elf.machine(image) != ran.arch:
         raise InputError(
@@ -197,7 +199,7 @@ def _require_fit(ran: Toolchain, offer: Offer, artifact: Path) -> None:
         )
 
 
-def _failed(command: str | None, stop: StepFailed, shims: Shims) -> InputError:
+def _failed(command: str | None, stop: StepFailed, tools: ToolOverrides) -> InputError:
     problem = f"'{command}' fails:\n{stop.failure.diagnostic}"
     if stop.failure.status is Status.COMPILE_TIMEOUT:
         return _TooSlow(problem, 'If it needs longer, set timeout under [build], as in timeout = "1h".')
@@ -210,6 +212,6 @@ def _failed(command: str | None, stop: StepFailed, shims: Shims) -> InputError:
     fix = "It runs in a clean copy of the project, without old build folders, so set configure if it needs one."
     if "../" in stop.failure.diagnostic:
         fix += ' If it reads files above the manifest, set root = "..".'
-    if shims.cross and shims.chooses_compiler:
+    if tools.cross and tools.chooses_compiler:
         fix += " Tools that run during a cross build must be built with $CC_FOR_BUILD, and the rest with $CC."
     return InputError(problem, fix)

@@ -7,7 +7,7 @@ from flagopt.compiler.base import Build
 from flagopt.compiler.sources import SourceBuild
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.project.project import Project
-from flagopt.project.recording import Copies, Offer, record
+from flagopt.project.recording import Copies, DefaultCompiler, record
 from flagopt.workload.recipe import Recipe
 
 FIRST_BUILD_SECONDS = 1800.0
@@ -19,4 +19,4 @@ def open_build(recipe: Recipe, toolchain: Toolchain, metrics: Collection[str], s
     if not recipe.own:
         return SourceBuild(recipe, toolchain, metrics)
     copies = Copies(recipe, (), FIRST_BUILD_SECONDS)
-    return Project(copies, record(copies, Offer(toolchain, required=True), stack), metrics, stack)
+    return Project(copies, record(copies, DefaultCompiler(toolchain, required=True), stack), metrics, stack)

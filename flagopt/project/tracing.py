@@ -13,8 +13,8 @@ from flagopt.model.command_line import Argument
 from flagopt.model.kept import NOTHING_KEPT, Kept
 from flagopt.project.archives import members
 from flagopt.project.invocations import Invocation
-from flagopt.project.makers import identity, link_of
 from flagopt.project.private_copy import PrivateCopy
+from flagopt.project.provenance import identity, link_of
 from flagopt.project.tree import LONG_AGO, is_compiled
 from flagopt.space.meaning import pinned_by
 
@@ -43,7 +43,7 @@ class Tracer:
         command = link_of(path.read_bytes(), self._invocations)
         if command is None:
             if path.stat().st_mtime <= LONG_AGO:
-                self._stray(path)
+                self._note_untuned(path)
             else:
                 self.untraced.append(name)
             return Link(name, self._copy.cwd, ready=path)
@@ -70,7 +70,7 @@ class Tracer:
         if held and all(unit for _, unit in held):
             return [Archive(tuple(unit for _, unit in held if unit))]
         for name in (name for name, unit in held if not unit):
-            self._stray(path, name)
+            self._note_untuned(path, name)
         return [str(path)]
 
     def _link(self, command: Invocation, name: str, more: list[str]) -> Link:
@@ -114,7 +114,7 @@ class Tracer:
         if unit := self._compiled(path, data):
             return [unit]
         if is_compiled(path) and data[16:17] != b"\3":  # A shared library is linked against as it was first built.
-            self._stray(path)
+            self._note_untuned(path)
         return argument.words
 
     def _compiled(self, path: Path, data: bytes) -> Unit | None:
@@ -122,7 +122,7 @@ class Tracer:
         likeliest = sorted(same, key=lambda each: (each[0] != path, each[0].name != path.name))
         return likeliest[0][1] if likeliest else None
 
-    def _stray(self, path: Path, member: str = "") -> None:
+    def _note_untuned(self, path: Path, member: str = "") -> None:
         name = os.path.relpath(path, self._copy.cwd)
         if path.stat().st_mtime <= LONG_AGO:
             self.prebuilt += [name] if name not in self.prebuilt else []

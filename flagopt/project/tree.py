@@ -12,10 +12,10 @@ from flagopt.model.errors import InputError
 MAX_BYTES = 4 * 2**30
 LONG_AGO = 1
 """The date given to what an earlier build left. Whatever has a rule is made again, and a vendor's blob stays."""
-_FOLDERS_LEFT = {".git", ".hg", ".svn", "CMakeFiles", "__pycache__", "autom4te.cache"}
+_SKIPPED_FOLDERS = {".git", ".hg", ".svn", "CMakeFiles", "__pycache__", "autom4te.cache"}
 _MARKS_OF_A_BUILD_FOLDER = ("CMakeCache.txt", "meson-private", "pyvenv.cfg", "CACHEDIR.TAG")
 # SCons and waf know by these, and not by dates, that an object is up to date.
-_FILES_LEFT = re.compile(r"\.sconsign.*|\.wafpickle.*|\.git|CMakeCache\.txt|config\.cache|.*\.gcda|flagopt\.db.*")
+_SKIPPED_FILES = re.compile(r"\.sconsign.*|\.wafpickle.*|\.git|CMakeCache\.txt|config\.cache|.*\.gcda|flagopt\.db.*")
 _OUR_FOLDERS = ("flagopt-scratch-", "flagopt-runner-", "flagopt-profile-", "flagopt-bugs")
 _CODE = re.compile(r"(?i).*\.(c|cc|cpp|cxx|c\+\+|cp|i|s|asm|h|hh|hpp|hxx|inc|inl|ipp|tcc|def|y|l|lds?|in|py|pl|sh)")
 _RULES = re.compile(r"(?i)(gnu)?makefile.*|cmakelists\.txt|meson[._].*|configure(\.ac)?|.*\.(mk|mak|am|cmake)")
@@ -27,15 +27,15 @@ _STAMPS = (".lo", ".la")
 
 
 def entries(root: Path, ours: tuple[Path, ...]) -> Iterator[Path]:
-    """Each folder, file and link of the project, relative to `root`. `ours` are paths to leave out, with their kin."""
-    left = tuple(str(path.resolve()) for path in ours)
+    """Each folder, file and link of the project, relative to `root`. `ours` are left out, with their lock files."""
+    skipped = tuple(str(path.resolve()) for path in ours)
     total = 0
     for top, folders, files in os.walk(root):
         here = Path(top)
-        folders[:] = sorted(name for name in folders if not _is_left(here / name, left))
+        folders[:] = sorted(name for name in folders if not _is_skipped(here / name, skipped))
         for name in (*folders, *sorted(files)):
             path = here / name
-            if _FILES_LEFT.fullmatch(name) or re.sub(r"(-wal|-shm|-journal|[.-]locks?)$", "", str(path)) in left:
+            if _SKIPPED_FILES.fullmatch(name) or re.sub(r"(-wal|-shm|-journal|[.-]locks?)$", "", str(path)) in skipped:
                 continue
             if (total := total + path.lstat().st_size) > MAX_BYTES:
                 raise InputError(
@@ -46,8 +46,8 @@ def entries(root: Path, ours: tuple[Path, ...]) -> Iterator[Path]:
                 yield path.relative_to(root)
 
 
-def _is_left(folder: Path, left: tuple[str, ...]) -> bool:
-    if folder.name in _FOLDERS_LEFT or str(folder) in left or folder.name.startswith(_OUR_FOLDERS):
+def _is_skipped(folder: Path, skipped: tuple[str, ...]) -> bool:
+    if folder.name in _SKIPPED_FOLDERS or str(folder) in skipped or folder.name.startswith(_OUR_FOLDERS):
         return True
     return (
         any((folder / mark).exists() for mark in _MARKS_OF_A_BUILD_FOLDER) and not (folder / "CMakeLists.txt").exists()

@@ -2,15 +2,15 @@
 # It lies in the folder of a private copy. Beside it, settings.sh has the functions that add the manifest's flags,
 # and flags.sh, if it is there, adds a candidate's. While the folder `record` is there, each call is noted in it.
 
-slot=${0%/*} compiler=$1
+folder=${0%/*} compiler=$1
 shift
-. "$slot/settings.sh"
+. "$folder/settings.sh"
 
 # Calls a function with the other arguments, after reading the response files among them.
 expanded() {
     function=$1
     shift
-    case " $*" in *' @'* | *' -Wl,@'*) eval "set -- $(awk -f "$slot/response_files.awk" -- "$@")" ;; esac
+    case " $*" in *' @'* | *' -Wl,@'*) eval "set -- $(awk -f "$folder/response_files.awk" -- "$@")" ;; esac
     "$function" "$@"
 }
 
@@ -45,8 +45,8 @@ note_call() {
 run() {
     run_compiler "$@"
     status=$?
-    if [ -d "$slot/record" ]; then
-        note=$(mktemp -d "$slot/record/XXXXXXXX")
+    if [ -d "$folder/record" ]; then
+        note=$(mktemp -d "$folder/record/XXXXXXXX")
         expanded note_call "$@"
     fi
     exit "$status"
@@ -54,7 +54,7 @@ run() {
 
 # A candidate's flags come last, so that they win. flags.sh knows each command by its key.
 tuned() {
-    [ -f "$slot/flags.sh" ] && . "$slot/flags.sh"
+    [ -f "$folder/flags.sh" ] && . "$folder/flags.sh"
     run "$@"
 }
 

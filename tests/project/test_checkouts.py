@@ -2,7 +2,7 @@
 
 import pytest
 
-from flagopt.project.survey import survey
+from flagopt.project.observation import observe
 from tests.support.projects import commit_all, contents, git, project
 from tests.support.tools import output_of
 
@@ -71,7 +71,7 @@ def test_git_answers_as_in_the_checkout(state):
     commit_all(folder := project(), "v1.2")
     folder = state(folder)
     expected = output_of("sh", "-ec", QUESTIONS, cwd=folder)
-    with survey(folder, None, f'({QUESTIONS}) >"$TMPDIR/answers"') as seen:
+    with observe(folder, None, f'({QUESTIONS}) >"$TMPDIR/answers"') as seen:
         assert seen.failure is None
         assert (seen.copy.folder / "answers").read_text() == expected
 
@@ -80,6 +80,6 @@ def test_what_a_build_does_with_git_stays_in_the_copy(monkeypatch):
     commit_all(folder := project(), "v1.2")
     before = contents(folder)
     monkeypatch.setenv("GIT_DIR", str(folder / ".git"))
-    with survey(folder, None, "echo >new; git add new; git tag nightly; git checkout -q -b other") as seen:
+    with observe(folder, None, "echo >new; git add new; git tag nightly; git checkout -q -b other") as seen:
         assert seen.failure is None
     assert contents(folder) == before

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import flagopt
 from flagopt import project as package
 from flagopt.host import elf
-from flagopt.project.survey import survey
+from flagopt.project.observation import observe
 from tests.support.projects import MAKEFILE, project
 from tests.support.tools import need, output_of
 
@@ -38,7 +38,7 @@ WORK = "-O1 -c work.c"
 )
 def test_a_compile_is_seen_once_with_its_real_arguments(tool, command):
     need(tool)
-    with survey(project(), None, command) as seen:
+    with observe(project(), None, command) as seen:
         assert seen.failure is None
         compiles = [(each.options, each.sources) for each in seen.invocations if each.compiles]
         assert compiles == [(("-O1",), ["work.c"])]
@@ -47,14 +47,14 @@ def test_a_compile_is_seen_once_with_its_real_arguments(tool, command):
 def test_an_scons_tree_that_is_built_already_is_compiled_again():
     folder = project({"SConstruct": "Object('work.c')"})
     output_of(need("scons"), cwd=folder)
-    with survey(folder, None, "scons") as seen:
+    with observe(folder, None, "scons") as seen:
         assert [each.sources for each in seen.invocations if each.compiles] == [["work.c"]]
 
 
 def test_without_a_place_for_the_library_compilers_on_path_are_still_seen(tmp_path, monkeypatch):
     (tmp_path / "a b").mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "a b"))
-    with survey(project(), None, f'test -z "$LD_PRELOAD" && cc {WORK}') as seen:
+    with observe(project(), None, f'test -z "$LD_PRELOAD" && cc {WORK}') as seen:
         assert [each.sources for each in seen.invocations if each.compiles] == [["work.c"]]
 
 

@@ -19,7 +19,7 @@ is_listed() {
 locate() { source=$(CDPATH='' cd -- "$(dirname -- "$1")" 2>/dev/null && pwd)/${1##*/}; }
 
 # Sets `stop` to the last step that the arguments ask for, `inputs` to whether they name any file, and counts the sources.
-survey() {
+read_arguments() {
     previous=''
     for word; do
         if takes_a_word "$previous"; then
@@ -32,7 +32,7 @@ survey() {
         -E | -S | -M | -MM | -fsyntax-only | -r) stop=early ;;
         -c) stop=${stop:-object} ;;
         -o* | *.o | *.obj | *.a) inputs=yes ;;
-        @*) [ -f "${word#@}" ] && eval "survey $(words_in "${word#@}")" && word='' ;;
+        @*) [ -f "${word#@}" ] && eval "read_arguments $(words_in "${word#@}")" && word='' ;;
         esac
         previous=$word
     done
@@ -177,7 +177,7 @@ case " $* " in *" -DFLAGOPT "*"-UFLAGOPT "*)
 esac
 
 stop='' inputs='' sources=0 ruled='' source='' linking=''
-survey "$@"
+read_arguments "$@"
 [ "$inputs" ] && [ "$stop" != early ] || exec "$@"
 [ "$stop" ] || linking=yes
 

@@ -13,6 +13,7 @@ from flagopt.model.errors import InputError
 from flagopt.model.report import Report
 from flagopt.model.study import Context
 from flagopt.model.trial import Trial
+from flagopt.model.units import format_some
 
 _LINE_BREAK = re.compile(r"[\0\n\r]")
 
@@ -131,7 +132,7 @@ class Point:
         if self.trial.variables:
             yield f"the variables {', '.join(f'{name}={value}' for name, value in self.trial.variables.items())}"
         if own := [rule.ending[1:] for rule in self.rules if rule.flags != self.compile_flags]:
-            yield f"other flags for {', '.join(own[:4])}{f' and {len(own) - 4} more' if own[4:] else ''}"
+            yield f"other flags for {format_some(own, 4)}"
         if self.trial.profile:
             yield "a profile"
         if self._carried != self.manifest_flags:

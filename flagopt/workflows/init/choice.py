@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from flagopt.model.errors import InputError
-from flagopt.workflows.init.naming import is_auxiliary, stem
 from flagopt.workflows.init.products import Kind, Product
+from flagopt.workflows.init.project_folder import base_name, is_auxiliary
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def choose_product(products: Sequence[Product], names: Collection[str], started:
     libraries = [each for each in candidates if not each.is_program]
 
     def is_named(product: Product) -> bool:
-        return stem(product.name) in names or stem(product.name) == "main"
+        return base_name(product.name) in names or base_name(product.name) == "main"
 
     def is_secondary(product: Product) -> bool:
         if is_named(product):
@@ -66,14 +66,16 @@ def choose_product(products: Sequence[Product], names: Collection[str], started:
     if for_target and len(for_target) < len(products):
         reasons.append("it is cross-compiled, unlike the build's own tools")
     if is_named(best):
-        reasons.append("it is named after the project" if stem(best.name) in names else "it is called main")
+        reasons.append("it is named after the project" if base_name(best.name) in names else "it is called main")
     elif not is_secondary(best) and any(map(is_secondary, candidates)):
         reasons.append("it is no test, example, fuzzer or code generator")
     if not best.is_program and any(each.is_program for each in candidates):
         reasons.append("the programs look like tests, examples, fuzzers or tools")
     if best.is_program and libraries and not reasons:
         reasons.append("a program needs no driver")
-    if best.kind is Kind.SHARED and any(stem(each.name) == stem(best.name) for each in libraries if each != best):
+    if best.kind is Kind.SHARED and any(
+        base_name(each.name) == base_name(best.name) for each in libraries if each != best
+    ):
         reasons.append("a shared library has a size of its own")
     if len(alike) > 1:
         reasons.append(f"it is the largest of {len(alike)} that are as likely")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from flagopt.workflows.init.compilers import Compiler
+from flagopt.workflows.init.products import Compiler
 from flagopt.workload.manifest import RunTable
 
 Keys = Mapping[str, object]
@@ -31,7 +31,7 @@ class Alternative:
 
 
 @dataclass(frozen=True)
-class Workload:
+class RunPlan:
     """How to put the artifact to work."""
 
     runs: Mapping[str, RunTable] = field(default_factory=dict)
@@ -51,7 +51,7 @@ class Draft:
     system: Selection
     artifact: Selection
     build: Keys
-    workload: Workload = Workload()
+    plan: RunPlan = RunPlan()
     compiler: Compiler | None = None
     remarks: Sequence[str] = ()
 
@@ -61,4 +61,4 @@ class Draft:
 
     @property
     def notes(self) -> list[str]:
-        return [" ".join(each.split()) for each in (*self.remarks, *self.workload.remarks)]
+        return [" ".join(each.split()) for each in (*self.remarks, *self.plan.remarks)]

@@ -11,11 +11,10 @@ from flagopt.host import process
 from flagopt.host.files import scratch_folder
 from flagopt.model.command_line import CXX_SUFFIXES
 from flagopt.project.invocations import Invocation
-from flagopt.workflows.init.naming import is_auxiliary, stem
+from flagopt.workflows.init.first_build import FirstBuild
 from flagopt.workflows.init.products import Kind, Product
-from flagopt.workflows.init.project_folder import DRIVER_FOLDER
+from flagopt.workflows.init.project_folder import DRIVER_FOLDER, base_name, is_auxiliary
 from flagopt.workflows.init.sources import HEADER_SUFFIXES
-from flagopt.workflows.init.trial_build import TrialBuild
 
 _TEMPLATE = Path(__file__).with_name("templates") / "driver.c"
 _SHAPE_THE_INTERFACE = ("-D", "-m", "-fshort-", "-fno-rtti", "-fno-exceptions", "-pthread", "--target")
@@ -24,14 +23,14 @@ _NEEDED_FOR = {b"pow": "-lm", b"sqrt": "-lm", b"sin": "-lm", b"log": "-lm", b"ex
 
 
 @dataclass(frozen=True)
-class Driver:
+class DriverTemplate:
     name: str
     text: str
     cflags: list[str]
     ldflags: list[str]
 
 
-def driver_for(library: Product, build: TrialBuild) -> Driver:
+def driver_for(library: Product, build: FirstBuild) -> DriverTemplate:
     tree = build.tree
     compiles = [each for each in library.made_by if each.sources] or [
         each for each in build.invocations if each.sources
@@ -51,7 +50,7 @@ def driver_for(library: Product, build: TrialBuild) -> Driver:
             break
     text = Template(_TEMPLATE.read_text()).substitute(library=library.path.name, include=include)
     includes = [f"-I{each.relative_to(tree) if each.is_relative_to(tree) else each}" for each in folders]
-    return Driver(name, text, [*includes, *cflags], _ldflags(library, build.products))
+    return DriverTemplate(name, text, [*includes, *cflags], _ldflags(library, build.products))
 
 
 def _shapes_interface(option: str, tree: Path, cxx: bool) -> bool:
@@ -72,7 +71,7 @@ def _has_headers(folder: Path) -> bool:
 
 def _headers(library: Product, folders: Sequence[Path]) -> list[tuple[Path, Path]]:
     """Each folder with a header in it, the likeliest to be the library's public one first."""
-    wanted = stem(library.name)
+    wanted = base_name(library.name)
     found = {
         (folder, path.relative_to(folder)): None
         for folder in folders
@@ -81,7 +80,7 @@ def _headers(library: Product, folders: Sequence[Path]) -> list[tuple[Path, Path
     }
 
     def rank(entry: tuple[Path, Path]) -> tuple[bool, ...]:
-        folder, name = entry[0], stem(str(entry[1]))
+        folder, name = entry[0], base_name(str(entry[1]))
         is_private = bool(re.search("priv|intern|config|impl", str(entry[1]))) or is_auxiliary(str(entry[1].parent))
         is_alike = name.startswith(wanted[:2]) or name in wanted
         return name != wanted, is_private, folder.name != "include", not is_alike, len(entry[1].parts) > 1

@@ -15,24 +15,24 @@ _WIDTH = 110
 
 
 def manifest_text(name: str, draft: Draft) -> str:
-    workload = draft.workload
+    plan = draft.plan
     text = _filled(
         "manifest.toml",
         name=_lines({"name": name}),
         target=f'target = "{draft.target}"' if draft.target else _OTHER_TARGETS,
-        build=_lines({**draft.build, **workload.build})
-        + _commented(_lines(workload.spare))
+        build=_lines({**draft.build, **plan.build})
+        + _commented(_lines(plan.spare))
         + "".join(map(_comment, draft.notes)),
     )
     if draft.target == "none":
         return text + _filled("firmware.toml")
-    tables = [_table(name, table) for name, table in workload.runs.items()]
+    tables = [_table(name, table) for name, table in plan.runs.items()]
     if tables in ([], ["[run.default]\n"]):
         tables = [_filled("empty_run.toml")]
     text += _filled("runs.toml", first=tables[0]) + _further_keys(tables[0])
     text += "".join(f"\n{table}" for table in tables[1:])
-    if workload.alternatives:
-        text += _filled("alternatives.toml") + "".join(map(_alternative, workload.alternatives))
+    if plan.alternatives:
+        text += _filled("alternatives.toml") + "".join(map(_alternative, plan.alternatives))
     return text
 
 

@@ -9,13 +9,12 @@ from flagopt.model.errors import InputError, unknown
 from flagopt.model.events import Notify
 from flagopt.workflows.init.choice import Choice, choose_product, named_product
 from flagopt.workflows.init.draft import Draft, Selection
-from flagopt.workflows.init.naming import project_names
-from flagopt.workflows.init.offers import Offers
+from flagopt.workflows.init.first_build import FirstBuild, first_build
 from flagopt.workflows.init.products import Product
-from flagopt.workflows.init.project_folder import ProjectFolder
+from flagopt.workflows.init.project_folder import ProjectFolder, project_names
+from flagopt.workflows.init.run_plans import plan_for_library, plan_for_program
+from flagopt.workflows.init.runs import RunDrafter
 from flagopt.workflows.init.systems import BuildSystem, Commands
-from flagopt.workflows.init.trial_build import TrialBuild, trial_build
-from flagopt.workflows.init.workloads import library_workload, program_workload
 
 _MOST_NAMED = 8
 
@@ -49,7 +48,7 @@ def _draft(
     artifact: str | None,
     notify: Notify,
 ) -> Draft:
-    with trial_build(project, commands, notify) as build:
+    with first_build(project, commands, notify) as build:
         choice = _choose(project, build, commands, artifact)
         product, remarks, built_by = choice.product, list[str](), commands
         ran = sorted({each.name for each in build.started if each.runs(product)})
@@ -66,22 +65,22 @@ def _draft(
 
         remarks += _remarks_on_cross_files(system.cross_builds(project), commands)
 
-        offers = Offers(project, build)
-        tests = offers.of_tests([*build.direct_runs(system.tests(build.tree)), *build.runs_of(product)])
+        drafter = RunDrafter(project, build)
+        tests = drafter.of_tests([*build.direct_runs(system.tests(build.tree)), *build.runs_of(product)])
         if product.is_program:
-            workload = program_workload(product, tests, offers, notify)
+            plan = plan_for_program(product, tests, drafter, notify)
         else:
-            workload = library_workload(product, build, tests, offers, notify)
+            plan = plan_for_library(product, build, tests, drafter, notify)
         compiler = product.compiler
         keys = {"configure": commands.configure, "command": commands.command, "artifact": product.name}
         products = Selection(product.name, choice.reason, {each.name: each.kind for each in build.products})
-        draft = Draft(selection, products, keys | {"cc": build.cc_for(product)}, workload, compiler, remarks)
+        draft = Draft(selection, products, keys | {"cc": build.cc_for(product)}, plan, compiler, remarks)
         if commands == built_by:
-            build.hand_over()
+            build.save_for_study()
         return draft
 
 
-def _choose(project: ProjectFolder, build: TrialBuild, commands: Commands, artifact: str | None) -> Choice:
+def _choose(project: ProjectFolder, build: FirstBuild, commands: Commands, artifact: str | None) -> Choice:
     if build.failure and not build.started:
         raise _failed(commands, build)
     if not build.products:
@@ -106,10 +105,10 @@ def _only_building(
     """Commands that make `product` without running it."""
     for command in system.commands_for(product.name):
         narrower = replace(commands, command=command)
-        with trial_build(project, narrower, notify) as build:
+        with first_build(project, narrower, notify) as build:
             made = next((each for each in build.products if each.name == product.name), None)
             if made and not build.failure and not any(each.runs(made) for each in build.started):
-                build.hand_over()
+                build.save_for_study()
                 return narrower
     return None
 
@@ -133,7 +132,7 @@ def _remarks_on_cross_files(builds: Mapping[Path, Commands], used: Commands) -> 
     ]
 
 
-def _failed(commands: Commands, build: TrialBuild) -> Unusable:
+def _failed(commands: Commands, build: FirstBuild) -> Unusable:
     return Unusable(
         f"'{commands}' fails:\n{build.failure}",
         "It ran in a clean copy of the project. Fix that, or give the commands that you build with:\n"

@@ -11,12 +11,58 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
+from flagopt.compiler.toolchain import Toolchain
 from flagopt.host import elf
+from flagopt.host.packages import host_architecture
+from flagopt.model.errors import InputError
+from flagopt.model.flags import named_cpu
 from flagopt.project.invocations import Invocation
-from flagopt.project.survey import Survey
-from flagopt.workflows.init.compilers import Compiler
+from flagopt.project.observation import Observation
+from flagopt.targets.qemu.emulator import find_emulator
 
 _PROBES = re.compile(r"(^|/)(CMakeFiles|meson-private|conftest|\.sconf_temp)")
+_EMULATED = ("arm", "aarch64")
+_MICROCONTROLLER = re.compile(r"cortex-[mr]|armv[\d.]+e?-[mr]")
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """The one that a build really used for a product."""
+
+    toolchain: Toolchain
+    cpu: str
+
+    @property
+    def bare_metal(self) -> bool:
+        """Some firmware is built with a compiler for Linux, and no C library."""
+        return self.toolchain.bare_metal or bool(_MICROCONTROLLER.match(self.cpu))
+
+    @property
+    def is_cross(self) -> bool:
+        return self.bare_metal or self.toolchain.arch != host_architecture()
+
+    @property
+    def target(self) -> str | None:
+        """`None` leaves the choice to `tune`, which then measures on this machine."""
+        if not self.is_cross:
+            return None
+        return f"qemu-{self.toolchain.arch}" if self.toolchain.arch in _EMULATED and not self.bare_metal else "none"
+
+    def launcher(self) -> list[str] | None:
+        """The words that run its programs on this machine, or `None` if nothing here can."""
+        if not self.is_cross:
+            return []
+        if self.target == "none":
+            return None
+        try:
+            emulator = find_emulator(self.toolchain.arch)
+        except InputError:
+            return None
+        return [emulator.path, "-cpu", "max", "-L", str(self.toolchain.libraries() or "/")]
+
+    @property
+    def description(self) -> str:
+        return f"{Path(self.toolchain.cc).name} {self.toolchain.version}" + (f", for {self.cpu}" if self.cpu else "")
 
 
 class Kind(StrEnum):
@@ -67,14 +113,14 @@ class Product:
         return {symbol.name for symbol in symbols if symbol["st_shndx"] == "SHN_UNDEF"}
 
 
-def find_products(built: Survey) -> list[Product]:
+def find_products(built: Observation) -> list[Product]:
     products = {}
     for path in built.made:
-        name, toolchain = _name(path, built.copy.tree), built.toolchain_of(path)
+        name, toolchain = _name(path, built.copy.tree), built.provenance.toolchain_of(path)
         if toolchain and not _PROBES.search(name):
             kind, made_by = _origin(path, built.invocations)
             sources = (os.path.relpath(e.cwd / source, built.copy.tree) for e in made_by for source in e.sources)
-            compiler = Compiler(toolchain, built.cpu_of(path))
+            compiler = Compiler(toolchain, named_cpu(built.provenance.machine_flags(path)))
             products[name] = Product(name, path.resolve(), kind, compiler, made_by, tuple(sources))
     return [products[name] for name in sorted(products)]
 

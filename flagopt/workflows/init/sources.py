@@ -7,8 +7,7 @@ from pathlib import Path
 from flagopt.host import process
 from flagopt.host.files import scratch_folder
 from flagopt.model.command_line import CXX_SUFFIXES, SOURCE_SUFFIXES
-from flagopt.workflows.init.naming import is_auxiliary, project_names, stem
-from flagopt.workflows.init.project_folder import ProjectFolder
+from flagopt.workflows.init.project_folder import ProjectFolder, base_name, is_auxiliary, project_names
 
 HEADER_SUFFIXES = (".h", ".hpp", ".hh", ".hxx")
 _MAIN = re.compile(rb"\bmain\s*\([^;{]*\)[^{}/]*\{")
@@ -23,7 +22,7 @@ class Sources:
         names = {"main", *project_names(project)}
         self.mains = sorted(
             (name for name, text in self._texts.items() if _MAIN.search(text)),
-            key=lambda name: (stem(name) not in names, is_auxiliary(name)),
+            key=lambda name: (base_name(name) not in names, is_auxiliary(name)),
         )
         """The sources that have a main function, the likeliest program first."""
 

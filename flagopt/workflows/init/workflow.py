@@ -12,11 +12,10 @@ from flagopt.project.tree import entries
 from flagopt.workflows.init.cross_files import has_linker_script
 from flagopt.workflows.init.draft import Draft, Selection
 from flagopt.workflows.init.manifest import manifest_text
-from flagopt.workflows.init.other_builds import other_build
 from flagopt.workflows.init.own_build import draft_own_build
 from flagopt.workflows.init.project_folder import DRIVER_FOLDER, ProjectFolder
 from flagopt.workflows.init.sources import Sources
-from flagopt.workflows.init.systems import SYSTEMS, Commands, GivenCommands
+from flagopt.workflows.init.systems import SYSTEMS, Commands, GivenCommands, other_build
 from flagopt.workload.manifest import FILE_NAME
 
 SOURCES = "sources"
@@ -52,7 +51,7 @@ def initialize(request: InitRequest, notify: Notify) -> Initialized:
     files = [name for name in entries(root, (root / DRIVER_FOLDER,)) if (root / name).is_file()]
     draft = _draft(ProjectFolder(root, files), request, notify)
 
-    texts = {folder / name: text for name, text in draft.workload.files.items() if not (folder / name).exists()}
+    texts = {folder / name: text for name, text in draft.plan.files.items() if not (folder / name).exists()}
     texts[folder / FILE_NAME] = manifest_text(root.name, draft)
     for path, text in texts.items():
         path.parent.mkdir(exist_ok=True)

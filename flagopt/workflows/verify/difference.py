@@ -20,7 +20,7 @@ from flagopt.project.private_copy import PrivateCopy
 _LONGEST_LINE = 700
 
 
-class Recording(NamedTuple):
+class RecordedCopy(NamedTuple):
     copy: PrivateCopy
     invocations: Sequence[Invocation]
 
@@ -42,10 +42,10 @@ class Difference(NamedTuple):
 @dataclass(frozen=True)
 class Comparison:
     candidate: Candidate
-    own: Recording
+    own: RecordedCopy
     """The project's build as it stands."""
     keys: Mapping[Unit | Link, str]
-    exported: Recording
+    exported: RecordedCopy
     timeout: float
 
     def first_difference(self) -> Difference | None:

@@ -5,12 +5,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from flagopt.project.shims import Shims
+from flagopt.project.tool_overrides import ToolOverrides
 from flagopt.workflows.verify.difference import Cause
 
 
 @dataclass(frozen=True)
-class _ByName(Shims):
+class _ByName(ToolOverrides):
     """Users' builds mostly find their compiler on PATH, and an export may work there but not with a path."""
 
     variables: tuple[tuple[str, str], ...] = ()
@@ -37,7 +37,7 @@ class BuildSystem(ABC):
     """Advice for a build that fails with the export."""
 
     @abstractmethod
-    def applying(self, shims: Shims, export: Path) -> Shims:
+    def applying(self, tools: ToolOverrides, export: Path) -> ToolOverrides:
         """The tools for a build that uses `export` as docs/exports.md says."""
 
     def advice(self, cause: Cause) -> str:
@@ -64,8 +64,8 @@ class Make(BuildSystem):
         "Makefile. If it makes a program that was not measured, have make build only the one that was."
     )
 
-    def applying(self, shims: Shims, export: Path) -> Shims:
-        return _ByName(**vars(shims), variables=(("MAKEFILES", str(export)),))
+    def applying(self, tools: ToolOverrides, export: Path) -> ToolOverrides:
+        return _ByName(**vars(tools), variables=(("MAKEFILES", str(export)),))
 
 
 class CMake(BuildSystem):
@@ -76,8 +76,8 @@ class CMake(BuildSystem):
         ". Both are empty without the export."
     )
 
-    def applying(self, shims: Shims, export: Path) -> Shims:
-        return replace(shims, cmake_arguments=(f"-DCMAKE_PROJECT_INCLUDE={export}",))
+    def applying(self, tools: ToolOverrides, export: Path) -> ToolOverrides:
+        return replace(tools, cmake_arguments=(f"-DCMAKE_PROJECT_INCLUDE={export}",))
 
 
 class Meson(BuildSystem):
@@ -87,8 +87,8 @@ class Meson(BuildSystem):
         "start it as meson.get_compiler('c').cmd_array() and not by its name."
     )
 
-    def applying(self, shims: Shims, export: Path) -> Shims:
-        return replace(shims, meson_file=export)
+    def applying(self, tools: ToolOverrides, export: Path) -> ToolOverrides:
+        return replace(tools, meson_file=export)
 
 
 class AnyCommand(BuildSystem):
@@ -99,8 +99,8 @@ class AnyCommand(BuildSystem):
         "environment before the compiler. It is empty without the export."
     )
 
-    def applying(self, shims: Shims, export: Path) -> Shims:
-        return _ByName(**vars(shims), before_commands=("/bin/sh", str(export)))
+    def applying(self, tools: ToolOverrides, export: Path) -> ToolOverrides:
+        return _ByName(**vars(tools), before_commands=("/bin/sh", str(export)))
 
 
 SYSTEMS = {each.format: each for each in (Make(), CMake(), Meson(), AnyCommand())}

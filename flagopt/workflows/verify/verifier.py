@@ -19,9 +19,9 @@ from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.trial import Failure, Trial
 from flagopt.project.private_copy import PrivateCopy
 from flagopt.project.project import Project
-from flagopt.project.shims import Shims
+from flagopt.project.tool_overrides import ToolOverrides
 from flagopt.project.tracing import Tracer
-from flagopt.workflows.verify.difference import Comparison, Recording
+from flagopt.workflows.verify.difference import Comparison, RecordedCopy
 from flagopt.workflows.verify.systems import SYSTEMS, BuildSystem
 
 _DIFFERS = "the export does not give the measured binary."
@@ -112,15 +112,15 @@ class Verifier:
             export = folder / f"flags.{system.format}"
             text = self.render(system.format).encode(errors="surrogateescape")
             write_files(folder, {export.name: text, **profile_files(self.trial)})
-            shims = replace(project.shims, wrapped=recorded, with_exports=True)
-            yield self._configured(project, system.applying(shims, export))
+            tools = replace(project.tools, wrapped=recorded, with_exports=True)
+            yield self._configured(project, system.applying(tools, export))
 
-    def _configured(self, project: Project, shims: Shims) -> PrivateCopy:
+    def _configured(self, project: Project, tools: ToolOverrides) -> PrivateCopy:
         """Without the manifest's flags, which the user's own build gets from the export alone."""
-        if self.builder.imported or not (shims.cflags or shims.ldflags):
-            return project.new_copy(shims)
+        if self.builder.imported or not (tools.cflags or tools.ldflags):
+            return project.new_copy(tools)
         try:
-            return project.new_copy(replace(shims, cflags=(), ldflags=()))
+            return project.new_copy(replace(tools, cflags=(), ldflags=()))
         except InputError as error:
             raise FlagoptError(
                 f"with the export, {error.problem}",
@@ -143,8 +143,8 @@ class Verifier:
         """Build once more, this time recording the commands."""
         for project in (build for build in self.builder.builds.values() if isinstance(build, Project)):
             with self._applied(project, recorded=True) as copy:
-                exported = Recording(copy, copy.record(project.steps(copy)))
-                own, system = Recording(project.copy, project.invocations), self._system(project)
+                exported = RecordedCopy(copy, copy.record(project.steps(copy)))
+                own, system = RecordedCopy(project.copy, project.invocations), self._system(project)
                 comparison = Comparison(self.trial.candidate, own, project.parts(), exported, self.builder.timeout)
                 if found := comparison.first_difference():
                     return FlagoptError(f"{_DIFFERS} {found.text}", system.advice(found.cause))

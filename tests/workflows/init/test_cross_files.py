@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from flagopt.workflows.init.other_builds import other_build
 from flagopt.workflows.init.project_folder import ProjectFolder
-from flagopt.workflows.init.systems import CMake
+from flagopt.workflows.init.systems import CMake, other_build
 
 GENERIC, LINUX = "set(CMAKE_SYSTEM_NAME Generic)", "\ufeffSET( CMAKE_SYSTEM_NAME Linux )\r\n"
 PRESETS = [

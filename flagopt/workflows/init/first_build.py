@@ -14,7 +14,7 @@ from flagopt.firmware.linking import overflow_in, watched_link
 from flagopt.host.packages import BARE_METAL_GCC
 from flagopt.model.events import Notify, Stage
 from flagopt.project.invocations import Started
-from flagopt.project.survey import Survey, survey
+from flagopt.project.observation import Observation, observe
 from flagopt.workflows.init.products import Kind, Product, find_products
 from flagopt.workflows.init.project_folder import DRIVER_FOLDER, ProjectFolder
 from flagopt.workflows.init.project_tests import ProjectTest
@@ -27,12 +27,12 @@ _LAUNCHER = re.compile(r"qemu-|valgrind")
 _NEEDS_BARE_METAL_GCC = re.compile(r"unrecognized command.line option .-mthumb|bad value .*cortex-m")
 
 
-class TrialBuild:
-    def __init__(self, built: Survey, cc: str | None) -> None:
+class FirstBuild:
+    def __init__(self, built: Observation, cc: str | None) -> None:
         """`cc` is what the build found in $CC."""
         self._built, self._cc = built, cc
         self.tree, self.invocations = built.copy.tree, built.invocations
-        self.hand_over = built.hand_over
+        self.save_for_study = built.save_for_study
         self.failure = built.failure.diagnostic if built.failure else None
         self.products = find_products(built)
         # Libtool's script has the name, and starts the file.
@@ -97,16 +97,16 @@ class _Progress:
 
 
 @contextmanager
-def trial_build(project: ProjectFolder, commands: Commands, notify: Notify) -> Iterator[TrialBuild]:
+def first_build(project: ProjectFolder, commands: Commands, notify: Notify) -> Iterator[FirstBuild]:
     notify(Stage(f"building a private copy: {commands}"))
     arguments = project.root, commands.configure, commands.command
     ours = project.root / FILE_NAME, project.root / DRIVER_FOLDER
-    with survey(*arguments, on_progress=_Progress(commands, notify), to_be_written=ours) as built:
+    with observe(*arguments, on_progress=_Progress(commands, notify), to_be_written=ours) as built:
         said = built.failure.diagnostic if built.failure else ""
         if not (_NEEDS_BARE_METAL_GCC.search(said) and shutil.which(BARE_METAL_GCC)):
-            yield TrialBuild(built, os.environ.get("CC"))
+            yield FirstBuild(built, os.environ.get("CC"))
             return
     notify(Stage(f"building it again with {BARE_METAL_GCC}, as its flags are for a microcontroller"))
     toolchain = find_toolchain(None, BARE_METAL_GCC)
-    with survey(*arguments, on_progress=_Progress(commands, notify), toolchain=toolchain) as built:
-        yield TrialBuild(built, BARE_METAL_GCC)
+    with observe(*arguments, on_progress=_Progress(commands, notify), toolchain=toolchain) as built:
+        yield FirstBuild(built, BARE_METAL_GCC)

@@ -11,7 +11,7 @@ from flagopt.compiler.toolchain import Toolchain
 from flagopt.firmware.linking import watch_links
 from flagopt.host.packages import host_architecture
 from flagopt.model.candidate import Flags
-from flagopt.project.wrapper import install_wrapper, stand_in, users_path, watch_compilers, write_script
+from flagopt.project.wrapper import build_environment, install_wrapper, stand_in, watch_compilers, write_script
 
 _BINUTILS = ("ar", "ranlib", "nm", "strip", "objcopy", "objdump")
 _PLAIN_NAMES = {False: ("cc", "gcc", "clang"), True: ("c++", "g++", "clang++")}
@@ -19,7 +19,7 @@ _FOR_HOST_TOOLS = {"cc": ("CC_FOR_BUILD", "HOSTCC", "HOST_CC", "BUILD_CC"), "c++
 
 
 @dataclass(frozen=True)
-class Shims:
+class ToolOverrides:
     toolchain: Toolchain
     cflags: Flags = ()
     ldflags: Flags = ()
@@ -37,89 +37,86 @@ class Shims:
     def cross(self) -> bool:
         return self.toolchain.arch != host_architecture() or self.toolchain.bare_metal
 
-    def watching(self, toolchain: Toolchain) -> "Shims":
+    def watching(self, toolchain: Toolchain) -> "ToolOverrides":
         """For a build that runs `toolchain` of its own accord."""
         return replace(self, toolchain=toolchain, chooses_compiler=False)
 
-    def install(self, place: Path) -> dict[str, str]:
+    def install(self, folder: Path) -> dict[str, str]:
         """Returns the build's environment."""
-        folder = place / "bin"
-        folder.mkdir()
-        install_wrapper(place, self.toolchain, self.cflags, self.ldflags)
-        env = {"PATH": f"{folder}:{users_path()}", "CCACHE_DISABLE": "1", "MAKEFLAGS": ""}
-        env["FLAGOPT_OFF"] = "" if self.with_exports else "1"
-        env |= self._install_tools(place) if self.chooses_compiler else {}
-        env |= watch_compilers(place) if self._needs_wrapper else {}
-        _front_end(folder, "cmake", self.cmake_arguments, "--build | --install | --version | -E | -P")
-        self._install_meson(place)
+        env = build_environment(folder) | ({"FLAGOPT_OFF": ""} if self.with_exports else {})
+        install_wrapper(folder, self.toolchain, self.cflags, self.ldflags)
+        env |= self._install_tools(folder) if self.chooses_compiler else {}
+        env |= watch_compilers(folder) if self._needs_wrapper else {}
+        _front_end(folder / "bin", "cmake", self.cmake_arguments, "--build | --install | --version | -E | -P")
+        self._install_meson(folder)
         if self.toolchain.bare_metal:
-            env |= watch_links(place, self.toolchain.tool("ld"), env)
+            env |= watch_links(folder, self.toolchain.tool("ld"), env)
         return env
 
-    def redirected(self, command: str, place: Path) -> str:
+    def redirected(self, command: str, folder: Path) -> str:
         """With the compiler's path replaced by that of its stand-in."""
         for cxx in (True, False) if self.chooses_compiler else ():
             path = rf"(?<![\w/.-]){re.escape(self.toolchain.driver(cxx)[0])}(?![\w+.-])"
-            command = str(self._stand_in(place, cxx)).join(re.split(path, command))
+            command = str(self._stand_in(folder, cxx)).join(re.split(path, command))
         return command
 
-    def _install_meson(self, place: Path) -> None:
+    def _install_meson(self, folder: Path) -> None:
         further = [f"--{'cross' if self.cross else 'native'}-file={self.meson_file}"] if self.meson_file else []
-        ours = [f"--cross-file={place / 'cross.ini'}"] if self.cross and self.chooses_compiler else []
+        ours = [f"--cross-file={folder / 'cross.ini'}"] if self.cross and self.chooses_compiler else []
         others = "compile | test | install | configure | introspect | --internal | --version"
-        _front_end(place / "bin", "meson", further, others, unless_cross=ours)
+        _front_end(folder / "bin", "meson", further, others, unless_cross=ours)
 
     @property
     def _needs_wrapper(self) -> bool:
         return bool(self.wrapped or self.toolchain.prefix or self.cflags or self.ldflags)
 
-    def _stand_in(self, place: Path, cxx: bool) -> Path:
-        return place / "bin" / f"flagopt-{Path(self.toolchain.driver(cxx)[0]).name}"
+    def _stand_in(self, folder: Path, cxx: bool) -> Path:
+        return folder / "bin" / f"flagopt-{Path(self.toolchain.driver(cxx)[0]).name}"
 
-    def _install_tools(self, place: Path) -> dict[str, str]:
-        env = {"CC": self._install_compiler(place, False), "CXX": self._install_compiler(place, True)}
+    def _install_tools(self, folder: Path) -> dict[str, str]:
+        env = {"CC": self._install_compiler(folder, False), "CXX": self._install_compiler(folder, True)}
         for name in _BINUTILS:
             if tool := self.toolchain.tool(name):
-                env[name.upper()] = write_script(place / "bin" / name, f'exec {shlex.quote(tool)} "$@"')
+                env[name.upper()] = write_script(folder / "bin" / name, f'exec {shlex.quote(tool)} "$@"')
         host = {
             name: path for driver, names in _FOR_HOST_TOOLS.items() if (path := shutil.which(driver)) for name in names
         }
         if self.cross:
-            env |= self._cross_files(place, env)
+            env |= self._cross_files(folder, env)
             env["MAKEFLAGS"] = " ".join(f"{name}={path}" for name, path in host.items())  # Wins over the Makefile.
         return env | host
 
-    def _install_compiler(self, place: Path, cxx: bool) -> str:
-        driver, own = self.toolchain.driver(cxx)[0], self._stand_in(place, cxx)
+    def _install_compiler(self, folder: Path, cxx: bool) -> str:
+        driver, own = self.toolchain.driver(cxx)[0], self._stand_in(folder, cxx)
         names = {own.name, Path(driver).name, f"{self.toolchain.triple}-{_PLAIN_NAMES[cxx][1]}"}
         names |= set(_PLAIN_NAMES[cxx]) if self.plain_names else set()
         for name in names:
             if self._needs_wrapper:
-                stand_in(place / "bin" / name, place, driver)
+                stand_in(folder / "bin" / name, folder, driver)
             else:
-                (place / "bin" / name).symlink_to(driver)
+                (folder / "bin" / name).symlink_to(driver)
         return str(own)
 
-    def _cross_files(self, place: Path, tools: Mapping[str, str]) -> dict[str, str]:
+    def _cross_files(self, folder: Path, tools: Mapping[str, str]) -> dict[str, str]:
         toolchain = self.toolchain
         cmake = {"SYSTEM_NAME": "Generic" if toolchain.bare_metal else "Linux", "SYSTEM_PROCESSOR": toolchain.arch}
         cmake |= {"C_COMPILER": tools["CC"], "CXX_COMPILER": tools["CXX"]}
         cmake |= {name.upper(): tools[name.upper()] for name in _BINUTILS if name.upper() in tools}
         cmake |= {"TRY_COMPILE_TARGET_TYPE": "STATIC_LIBRARY"} if toolchain.bare_metal else {}
         lines = (f'set(CMAKE_{name} "{value}" CACHE STRING "")\n' for name, value in cmake.items())
-        (place / "toolchain.cmake").write_text("".join(lines))
+        (folder / "toolchain.cmake").write_text("".join(lines))
         meson = {"c": "CC", "cpp": "CXX", "ar": "AR", "strip": "STRIP", "objcopy": "OBJCOPY"}
         machine = {"system": "none" if toolchain.bare_metal else "linux", "endian": "little"}
         machine |= {"cpu_family": toolchain.arch, "cpu": toolchain.arch}
-        (place / "cross.ini").write_text(
+        (folder / "cross.ini").write_text(
             "[binaries]\n"
             + "".join(f"{key} = '{tools[name]}'\n" for key, name in meson.items() if name in tools)
             + "[host_machine]\n"
             + "".join(f"{key} = '{value}'\n" for key, value in machine.items())
         )
-        (place / "config.site").write_text(f"host_alias={toolchain.triple}\ncross_compiling=yes\n")
+        (folder / "config.site").write_text(f"host_alias={toolchain.triple}\ncross_compiling=yes\n")
         linker = toolchain.tool("ld")
-        files = {"CMAKE_TOOLCHAIN_FILE": str(place / "toolchain.cmake"), "CONFIG_SITE": str(place / "config.site")}
+        files = {"CMAKE_TOOLCHAIN_FILE": str(folder / "toolchain.cmake"), "CONFIG_SITE": str(folder / "config.site")}
         return files | ({"LD": linker} if linker else {})
 
 

@@ -18,7 +18,7 @@ from flagopt.project.archives import members
 from flagopt.project.invocations import Invocation
 
 
-class Makers:
+class Provenance:
     def __init__(self, invocations: Sequence[Invocation], known: Toolchain | None = None) -> None:
         """A call of the same program as `known`, by whatever name, is taken to be `known`."""
         self._failed = [each for each in invocations if each.failed and (each.links or each.compiles)]
@@ -42,9 +42,6 @@ class Makers:
         calls = naming or [each for each in self._invocations if each.compiles and self.toolchain(each) == toolchain]
         found = Counter(map(_machine_flags, calls))
         return found.most_common(1)[0][0] if found else ()
-
-    def cpu_of(self, path: Path) -> str:
-        return named_cpu(self.machine_flags(path))
 
     def toolchain(self, call: Invocation) -> Toolchain | None:
         """None if the program only has a compiler's name."""
@@ -73,7 +70,7 @@ class Makers:
         return found if targeted.triple == found.triple else targeted
 
     def _calls_behind(self, path: Path) -> list[Invocation]:
-        """Its link. For an archive, or a file that ld linked, the compiles that may have gone into it."""
+        """The link of `path`. For an archive, or a file that ld linked, the compiles that may have gone into it."""
         image = path.read_bytes()
         compiles = [each for each in self._invocations if each.compiles]
         if image.startswith(b"!<"):

@@ -15,12 +15,12 @@ from flagopt.host import elf, process
 from flagopt.host.files import scratch_folder
 from flagopt.host.site import HOST
 from flagopt.model.trial import Failure
-from flagopt.project import handover
+from flagopt.project import saved_build
 from flagopt.project.invocations import Invocation, Started, read_started
-from flagopt.project.makers import Makers
 from flagopt.project.private_copy import PrivateCopy
-from flagopt.project.shims import Shims
-from flagopt.project.wrapper import install_wrapper, users_path, watch_compilers
+from flagopt.project.provenance import Provenance
+from flagopt.project.tool_overrides import ToolOverrides
+from flagopt.project.wrapper import build_environment, install_wrapper, watch_compilers
 from flagopt.workload.recipe import OwnBuild
 
 _PROGRESS_SECONDS = 0.5
@@ -29,19 +29,18 @@ _PROGRESS_SECONDS = 0.5
 class OwnTools:
     """Leaves a build its own compilers, and only records them."""
 
-    def install(self, place: Path) -> dict[str, str]:
-        (place / "bin").mkdir()
-        install_wrapper(place, None)
-        env = {"PATH": f"{place / 'bin'}:{users_path()}", "CCACHE_DISABLE": "1", "MAKEFLAGS": "", "FLAGOPT_OFF": "1"}
+    def install(self, folder: Path) -> dict[str, str]:
+        env = build_environment(folder)
+        install_wrapper(folder, None)
         # GCC finds flagopt's linker here, and that lets firmware which overflows write its image.
-        return env | watch_compilers(place) | {"COMPILER_PATH": watch_links(place, None, env)["COMPILER_PATH"]}
+        return env | watch_compilers(folder) | {"COMPILER_PATH": watch_links(folder, None, env)["COMPILER_PATH"]}
 
-    def redirected(self, command: str, place: Path) -> str:
+    def redirected(self, command: str, folder: Path) -> str:
         return command
 
 
 @dataclass(frozen=True)
-class Survey:
+class Observation:
     copy: PrivateCopy
     invocations: list[Invocation]
     failed_invocations: list[Invocation]
@@ -51,15 +50,9 @@ class Survey:
     """The programs and libraries that its command left."""
     failure: Failure | None
     failed_command: str | None
-    makers: Makers
-    hand_over: Callable[[], None]
-    """Leaves the copy for a study, if that will save it time. Nothing else may be done with the survey afterwards."""
-
-    def toolchain_of(self, path: Path) -> Toolchain | None:
-        return self.makers.toolchain_of(path)
-
-    def cpu_of(self, path: Path) -> str:
-        return self.makers.cpu_of(path)
+    provenance: Provenance
+    save_for_study: Callable[[], None]
+    """Leaves the copy for a study, if that will save it time. Nothing else may use the copy afterwards."""
 
     def started_by(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float) -> list[Started]:
         """Run another command in the copy, such as a test's script, to see which of its programs that starts."""
@@ -73,7 +66,7 @@ class Survey:
 
 
 @contextmanager
-def survey(
+def observe(
     root: Path,
     configure: str | None,
     command: str,
@@ -81,12 +74,12 @@ def survey(
     on_progress: Callable[[int], None] | None = None,
     toolchain: Toolchain | None = None,
     to_be_written: tuple[Path, ...] = (),
-) -> Iterator[Survey]:
+) -> Iterator[Observation]:
     """`on_progress` is told how many compiler calls have ended. `toolchain` is for a build that needs $CC set."""
     own, began = OwnBuild(root.resolve(), command, configure, ""), time.monotonic()
-    given = handover.circumstances(own, to_be_written)
+    given = saved_build.inputs_digest(own, to_be_written)
     with scratch_folder() as folder:
-        tools = Shims(toolchain) if toolchain else OwnTools()
+        tools = ToolOverrides(toolchain) if toolchain else OwnTools()
         copy = PrivateCopy(folder, own, root, tools, ())
         steps, before = Steps(HOST, copy.folder, timeout), None
         failure = failed_command = None
@@ -100,15 +93,15 @@ def survey(
         after = {} if before is None else _binaries(copy.tree)
         calls = copy.invocations()
         succeeded = [each for each in calls if not each.failed]
-        is_worth_keeping = not (failure or toolchain) and time.monotonic() - began >= handover.LEAST_SECONDS
-        left = handover.dates(copy.tree, copy.tree.rglob("*")) if is_worth_keeping else None
+        is_worth_keeping = not (failure or toolchain) and time.monotonic() - began >= saved_build.LEAST_SECONDS
+        left = saved_build.dates(copy.tree, copy.tree.rglob("*")) if is_worth_keeping else None
 
-        def hand_over() -> None:
+        def save_for_study() -> None:
             # The project's tests have run in the copy since.
-            if left and left == handover.dates(copy.tree, map(Path, left)):
-                handover.hand_over(copy, given, to_be_written)
+            if left and left == saved_build.dates(copy.tree, map(Path, left)):
+                saved_build.save_build(copy, given, to_be_written)
 
-        yield Survey(
+        yield Observation(
             copy,
             succeeded,
             [each for each in calls if each.failed],
@@ -116,8 +109,8 @@ def survey(
             [path for path, date in after.items() if (before or {}).get(path) != date],
             failure,
             failed_command,
-            Makers(succeeded),
-            hand_over,
+            Provenance(succeeded),
+            save_for_study,
         )
 
 

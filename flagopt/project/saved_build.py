@@ -15,7 +15,7 @@ from flagopt.workload.recipe import OwnBuild
 
 LEAST_SECONDS = 10.0
 """A quicker build is not worth a folder that outlives its command."""
-_NOTE = "handover.json"
+_NOTE = "saved-build.json"
 _INCIDENTAL = ("_", "PWD", "OLDPWD", "SHLVL", "KMP_DUPLICATE_LIB_OK")
 """Variables that a shell or a library sets by itself. threadpoolctl does so on import."""
 
@@ -28,27 +28,27 @@ def dates(root: Path, names: Iterable[Path]) -> Dates:
     return {name: (status.st_size, status.st_mtime_ns) for name, status in found.items()}
 
 
-def circumstances(own: OwnBuild, ours: tuple[Path, ...]) -> str:
+def inputs_digest(own: OwnBuild, ours: tuple[Path, ...]) -> str:
     """A digest of all that a build is given. `ours` are flagopt's own files, with those that `init` writes."""
     environment = {name: value for name, value in os.environ.items() if name not in _INCIDENTAL}
     given = str(own.root), own.configure, own.command, environment, dates(own.root, entries(own.root, ours))
     return digest(json.dumps(given, sort_keys=True).encode())
 
 
-def hand_over(copy: PrivateCopy, given: str, ours: tuple[Path, ...]) -> None:
-    """`given` are the build's circumstances. Paths are part of a recording, so the folder will get its name back."""
+def save_build(copy: PrivateCopy, given: str, ours: tuple[Path, ...]) -> None:
+    """`given` is its `inputs_digest`. A recording holds paths, so `restore_build` gives the folder its name back."""
     with suppress(OSError):
         (copy.folder / _NOTE).write_text(json.dumps({"given": given, "ours": list(map(str, ours)), "env": copy.env}))
         copy.folder.rename(f"{copy.folder}{KEPT_SCRATCH}")
         copy.folder.mkdir()
 
 
-def take_over(own: OwnBuild, ours: tuple[Path, ...], tools: BuildTools, stack: ExitStack) -> PrivateCopy | None:
-    """The copy that `init` built in just these circumstances. It is removed with `stack`."""
+def restore_build(own: OwnBuild, ours: tuple[Path, ...], tools: BuildTools, stack: ExitStack) -> PrivateCopy | None:
+    """The copy that `init` built from the same inputs. It is removed with `stack`."""
     for kept in Path(tempfile.gettempdir()).resolve().glob(f"flagopt-*{KEPT_SCRATCH}"):
         with suppress(OSError, ValueError), ExitStack() as attempt:
             note = json.loads((kept / _NOTE).read_text()) if kept.stat().st_uid == os.getuid() else None
-            if not note or note["given"] != circumstances(own, (*ours, *map(Path, note["ours"]))):
+            if not note or note["given"] != inputs_digest(own, (*ours, *map(Path, note["ours"]))):
                 continue
             os.utime(kept)  # So that nothing sweeps it away before it is held.
             folder = kept.rename(str(kept).removesuffix(KEPT_SCRATCH))

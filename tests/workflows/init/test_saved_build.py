@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from flagopt.project import handover
+from flagopt.project import saved_build
 
 
 @pytest.fixture
@@ -13,8 +13,8 @@ def built(project, init, monkeypatch, tmp_path):
     """A project after `init`, and the number of times that it has been built."""
     (tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
-    monkeypatch.setattr(handover, "LEAST_SECONDS", 0)
-    monkeypatch.setattr(handover, "_INCIDENTAL", (*handover._INCIDENTAL, "PYTEST_CURRENT_TEST"))
+    monkeypatch.setattr(saved_build, "LEAST_SECONDS", 0)
+    monkeypatch.setattr(saved_build, "_INCIDENTAL", (*saved_build._INCIDENTAL, "PYTEST_CURRENT_TEST"))
     log = tmp_path / "log"
     folder = project({"Makefile": f"app: main.o work.o rare.o\n\t$(CC) $^ -o $@\n\techo >>'{log}'\n"})
     init(folder)
