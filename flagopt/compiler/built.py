@@ -39,6 +39,9 @@ class Built:
     profile: Mapping[str, str] = field(default_factory=dict)
     firmware: Firmware | None = None
     """From a bare-metal compiler. Of several workloads, each has its own before they are put together."""
+    candidate: Candidate = field(default_factory=Candidate)
+    parts: tuple["Built", ...] = ()
+    """If there are several workloads, the build of each."""
 
     def with_variables(self, variables: Mapping[str, str]) -> "Built":
         """One binary run with other variables is another thing to measure, so it gets another hash."""
@@ -64,4 +67,6 @@ def together(parts: Mapping[str, Built], weights: Sequence[float]) -> Built:
         combined({name: built.values for name, built in parts.items()}, weights),
         max(built.seconds for built in each),
         tuple(tuple(layout[0] for layout in same) for same in zip(*(built.layouts for built in each), strict=True)),
+        candidate=each[0].candidate,
+        parts=tuple(each),
     )

@@ -1,7 +1,6 @@
 """Symbols and sections that a build must not lose. LTO can delete a vector table and still link cleanly."""
 
 import re
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from flagopt.compiler.built import Built
@@ -9,17 +8,6 @@ from flagopt.compiler.commands import BuildCommands
 from flagopt.host import elf
 from flagopt.model.command_line import CommandLine
 from flagopt.model.run import Program
-from flagopt.model.trial import Failure, Status
-
-
-@dataclass(frozen=True)
-class KeptSymbols:
-    names: frozenset[str]
-
-    def __call__(self, built: Built) -> Failure | None:
-        if lost := self.names - names_in(built.programs[0]):
-            return Failure(Status.WRONG_OUTPUT, f"the build lost {', '.join(sorted(lost))}, which must be kept")
-        return None
 
 
 def names_in(program: Program) -> set[str]:

@@ -11,6 +11,7 @@ from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.idle_runs import check_for_idle_runs
 from flagopt.evaluation.reference import TIMING_REFERENCE, UNOPTIMISED, prepare
 from flagopt.evaluation.repeatability import require_repeatable
+from flagopt.guards.base import Occasion
 from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Flags
 from flagopt.model.command_line import join_params
@@ -64,9 +65,9 @@ def measure_baselines(harness: Harness, strict: bool = True, seconds_left: float
     count = counter(harness.notify, "checking the baselines", Step.BASELINES, len(prepared.builds))
 
     def outcome_of(flags: Flags) -> Outcome:
-        outcome = evaluator.run(prepared.builds[flags], insist=True)
+        outcome = evaluator.run(prepared.builds[flags], insist=True, up_to=Occasion.RESULT)
         count()
-        return evaluator.with_hazard(outcome, builder.candidate(flags), prepared.builds[flags]) if strict else outcome
+        return evaluator.with_hazard(outcome, builder.candidate(flags)) if strict else outcome
 
     outcomes = harness.workers.each(outcome_of, prepared.builds)
     outcomes[0] = replace(outcomes[0], samples=(*prepared.samples, *outcomes[0].samples))

@@ -14,6 +14,7 @@ from flagopt.evaluation.hazards import Hazards
 from flagopt.evaluation.sampling import Measurer
 from flagopt.evaluation.screening import Screen
 from flagopt.evaluation.training import train
+from flagopt.guards.base import Occasion
 from flagopt.guards.rejected import Rejected, breaches_in
 from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Candidate
@@ -56,16 +57,17 @@ class Evaluator:
         return self.workers.threads.submit(self.evaluate, candidate, insist)
 
     def evaluate(self, candidate: Candidate, insist: bool = False) -> Outcome:
-        return self.run(self.build(candidate), insist)
+        """With `insist`, it is run and held to every guard, whether or not it could reach the front."""
+        built = self.build(candidate)
+        return self.run(built, insist, Occasion.RESULT if insist else Occasion.CONTENDER)
 
     def evaluate_for_search(self, candidate: Candidate, insist: bool = False) -> Outcome:
-        built = self.build(candidate)
-        return self.with_hazard(self.run(built, insist), candidate, built)
+        return self.with_hazard(self.run(self.build(candidate), insist), candidate)
 
-    def with_hazard(self, outcome: Outcome, candidate: Candidate, built: Built | Failure) -> Outcome:
+    def with_hazard(self, outcome: Outcome, candidate: Candidate) -> Outcome:
         """If firmware broke a guard or lost a symbol, a few more builds find the flags to blame."""
-        if self.builder.firmware_guards and (breaches := breaches_in(built)):
-            return replace(outcome, hazard=self._hazards.behind(candidate, breaches))
+        if self.builder.toolchain.bare_metal and outcome.breaches:
+            return replace(outcome, hazard=self._hazards.behind(candidate, outcome.breaches))
         return outcome
 
     def build(
@@ -78,12 +80,24 @@ class Evaluator:
             candidate = trained
         return self.builder.build(candidate, paddings, inspect, sampled)
 
-    def run(self, built: Built | Failure, insist: bool = False) -> Outcome:
-        """Unless told to `insist`, a binary that cannot reach the front is not run on the target."""
+    def run(self, built: Built | Failure, insist: bool = False, up_to: Occasion = Occasion.CONTENDER) -> Outcome:
+        """Unless told to `insist`, a binary that cannot reach the front is neither run nor held to the dear guards."""
         if isinstance(built, Rejected):
-            return Outcome(built.status, built.diagnostic, built.built.binary, built.built.values)
+            return Outcome(
+                built.status, built.diagnostic, built.built.binary, built.built.values, breaches=built.breaches
+            )
         if isinstance(built, Failure):
-            return Outcome(built.status, built.diagnostic)
+            return Outcome(built.status, built.diagnostic, breaches=breaches_in(built))
+        outcome = self._on_the_target(built, insist)
+        if outcome.status is not Status.OK:
+            return outcome
+        up_to = up_to if insist or self._front.admits(outcome.values) else Occasion.EVERY_BUILD
+        for occasion in (each for each in Occasion if Occasion.EVERY_BUILD < each <= up_to):
+            if refused := self.builder.judged(built, occasion):
+                return replace(outcome, status=refused.status, diagnostic=refused.diagnostic, breaches=refused.breaches)
+        return replace(outcome, guarded=up_to >= self.builder.last_occasion)
+
+    def _on_the_target(self, built: Built, insist: bool) -> Outcome:
         unrun = Outcome(Status.OK, binary=built.binary, values=built.values, profile=built.profile)
         if not (self.goal.checks and (insist or self.goal.needs_run or self._front.admits(built.values))):
             return unrun

@@ -1,11 +1,11 @@
 """Finding which of a candidate's flags break a guard, and whether more flags would undo that."""
 
 from flagopt.analysis.reduction import reduce
-from flagopt.guards.base import Breach
 from flagopt.guards.rejected import breaches_in, image_of
 from flagopt.harness.building import CandidateBuilder
 from flagopt.model.candidate import BuildSetting, Candidate, Flag, Flags
 from flagopt.model.flags import LEVEL, stem
+from flagopt.model.guards import Breach
 from flagopt.model.trial import Hazard
 
 _MOST_BUILDS = 12

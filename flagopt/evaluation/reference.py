@@ -2,19 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from flagopt.compiler.built import Built
-from flagopt.compiler.kept_symbols import KeptSymbols, kept_by_scripts, names_in
 from flagopt.evaluation.baseline_builds import Affordable, any_baseline, built_while_they_fit
 from flagopt.evaluation.calibration import Calibrator
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.screening import Screen, screening_target
 from flagopt.guards.rejected import image_of
-from flagopt.harness.building import CandidateBuilder
 from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Flags
-from flagopt.model.errors import InputError, unknown
+from flagopt.model.errors import InputError
 from flagopt.model.events import Stage, Step
 from flagopt.model.study import Calibration
 from flagopt.model.trial import Failure, Sample, Status
@@ -50,10 +47,8 @@ def prepare(
     """Build the reference and `flag_sets`, and learn how to sample, unless a stored `calibration` says."""
     builder, workload, goal = harness.builder, harness.workloads[0], harness.goal
     first = builder.reference_flags if reference is None else reference
-    if (workload.recipe.keep or not goal.checks) and not builder.firmware_guards:
-        builder = _guarded(builder, workload.path)
     wanted = list(dict.fromkeys([first, *flag_sets]))
-    builds = built_while_they_fit(replace(harness, builder=builder), wanted, affordable)
+    builds = built_while_they_fit(harness, wanted, affordable)
     sound = {flags: built for flags, built in builds.items() if isinstance(built, Built)}
     images = {flags: image for flags, built in builds.items() if (image := image_of(built))}
     failure = builds[first]
@@ -77,15 +72,3 @@ def prepare(
     screen = Screen(emulator, harness, standard) if emulator else None
     evaluator = Evaluator(replace(harness, builder=builder), measurer, screen)
     return Prepared(evaluator, builds, tuple(calibrator.notes), tuple(calibrator.samples))
-
-
-def _guarded(builder: CandidateBuilder, manifest: Path) -> CandidateBuilder:
-    """Every build must keep what the manifest names, and what the linker script marks."""
-    declared, tries = set(builder.first.recipe.keep), (builder.reference_flags, *_WHERE_IT_FITS)
-    builds = (builder.build(builder.candidate(flags), inspect=True) for flags in tries)
-    if not (built := next((each for each in builds if isinstance(each, Built)), None)):
-        return builder
-    if missing := declared - (present := names_in(built.programs[0])):
-        raise unknown("symbol or section", min(missing), present, f"under 'keep' in {manifest}")
-    kept = declared | kept_by_scripts(builder.first.builder.commands, built)
-    return replace(builder, guards=(KeptSymbols(frozenset(kept)),)) if kept else builder

@@ -1,14 +1,27 @@
-"""What a guard looks at, and what it finds."""
+"""What every guard is, and what it looks at."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import ClassVar
 
+from flagopt.compiler.base import Build
+from flagopt.compiler.built import Built
+from flagopt.compiler.commands import Link
+from flagopt.compiler.kept_sections import kept_sections
+from flagopt.compiler.toolchain import Toolchain
 from flagopt.firmware.code import Code
 from flagopt.firmware.image import Image
 from flagopt.firmware.layout import Input, Layout
+from flagopt.firmware.stack import Stacks
+from flagopt.model.candidate import Flags
+from flagopt.model.guards import Breach, GuardRecord
+from flagopt.model.settings import Settings
+from flagopt.targets.base import Target
+from flagopt.workload.workload import Workload
 
 REPORT_INLINING = "-fopt-info-inline-optimized"
 NO_LIBRARY_CALLS = "-fno-tree-loop-distribute-patterns"
@@ -16,37 +29,38 @@ KEEP_VARIABLES = "-fno-toplevel-reorder"
 """With it, GCC keeps the variables that nothing refers to, under LTO too."""
 _INLINED = re.compile(r"optimized: +Inlin(?:ed|ing) (.+?)/\d+ into (.+?)/\d")
 
-AskLinker = Callable[[Iterable[Input]], Set[Input]]
-"""Which of these input sections the link keeps, even if nothing refers to them."""
 
+class Occasion(IntEnum):
+    """When a guard is asked. The dearer it is, the fewer builds it sees."""
 
-class Breach(NamedTuple):
-    harm: str
-    """What the build does, as in: moves erase() out of RAM."""
-    remedy: str
-    """A sentence that says how to make such a build sound."""
-    cures: tuple[str, ...] = ()
-    """Flags that may do so too, with no change to the project."""
-    loses_code: bool = False
-    """Then the build is smaller than a sound one with its flags would be."""
-    symbols: tuple[str, ...] = ()
-    """Those at fault."""
-    attribute: str = ""
-    """What would cure it, if it were put on those: `used` or `noinline`."""
-
-    def __str__(self) -> str:
-        return f"the build {self.harm}. {self.remedy}"
+    EVERY_BUILD = auto()
+    CONTENDER = auto()
+    """Builds that may reach the front."""
+    RESULT = auto()
+    """Points that are about to be reported, exported or passed by `check`."""
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What a build left. Only the image is always there."""
+    """What one workload's build left."""
 
-    layout: Layout
-    objects: Mapping[str, bytes] = field(default_factory=dict)
-    inlining: str | None = None
-    """GCC's report of the calls that it inlined."""
-    overflows_ram: bool = False
+    built: Built
+    reports_inlining: bool = False
+    """Whether it was built with `REPORT_INLINING`."""
+
+    @cached_property
+    def layout(self) -> Layout:
+        """Of the program. Firmware has its symbols, even if its build strips them."""
+        return self.built.firmware.layout if self.built.firmware else Layout(self.built.programs[0].image)
+
+    @property
+    def overflows_ram(self) -> bool:
+        return bool(self.built.firmware and self.built.firmware.overflows_ram)
+
+    @property
+    def objects(self) -> Mapping[str, bytes]:
+        """By source, where the build gave them."""
+        return self.built.firmware.objects if self.built.firmware else self.built.objects
 
     @property
     def image(self) -> Image:
@@ -58,7 +72,7 @@ class Evidence:
 
     def inlined(self, name: str) -> bool | None:
         """Whether a function was inlined anywhere. `None` if the compiler did not say."""
-        if self.inlining is None:
+        if not self.reports_inlining:
             return None
         if name.startswith("_Z"):  # The report has C++ names as the source does.
             return any(f"{len(each)}{each}" in name for each in self._inlined)
@@ -66,13 +80,72 @@ class Evidence:
 
     @cached_property
     def _inlined(self) -> set[str]:
-        calls = (map(_bare_name, each) for each in _INLINED.findall(self.inlining or ""))
+        remarks = self.built.firmware.remarks if self.built.firmware else ""
+        calls = (map(_bare_name, each) for each in _INLINED.findall(remarks))
         return {callee for callee, caller in calls if callee != caller}
 
 
-class Guard(Protocol):
-    def breaches(self, build: Evidence) -> Iterator[Breach]:
-        """None for the build that the guard was made from. Several threads call this at once."""
+@dataclass(frozen=True)
+class Reference:
+    """One workload as the user builds it, which guards are made from."""
+
+    workload: Workload
+    build: Build
+    toolchain: Toolchain
+    target: Target
+    settings: Settings
+    inspected: Callable[[], Evidence]
+    """Builds it, with its symbols and its map. That is put off until a guard asks for the `evidence`."""
+    stored: Mapping[str, GuardRecord] = field(default_factory=dict)
+    """What each guard recorded when the study last ran."""
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return self.inspected()
+
+    @property
+    def layout(self) -> Layout:
+        return self.evidence.layout
+
+    @cached_property
+    def stacks(self) -> Stacks | None:
+        """For firmware whose frames can be read."""
+        return Stacks(self.layout) if self.toolchain.bare_metal and self.layout.code.has_frames else None
+
+    def kept_by_linker(self, inputs: Iterable[Input]) -> Set[Input]:
+        """Which of these input sections the link keeps, even if nothing refers to them."""
+        link = next(part for part in self.build.builder.parts if isinstance(part, Link))
+        return kept_sections(self.toolchain, link, self.layout.image, inputs)
+
+
+class Guard(ABC):
+    """Compares a candidate's build with the reference, and gives a typed reason if it must not ship.
+
+    A guard that `applies_to` a workload is made once, from its reference. It finds no breach in the reference itself.
+    An exception means that the guard or its tools failed, and is never held against a candidate.
+    """
+
+    name: ClassVar[str]
+    """Stored with studies, so it never changes."""
+    occasion: ClassVar[Occasion] = Occasion.EVERY_BUILD
+    flags: Flags = ()
+    """To add to every build. They must leave its code as it is."""
+    needs_symbols = False
+    """Whether a Linux program must be linked with its symbols kept."""
+
+    @classmethod
+    def applies_to(cls, reference: Reference) -> bool:
+        return reference.toolchain.bare_metal
+
+    @abstractmethod
+    def __init__(self, reference: Reference) -> None: ...
+
+    @abstractmethod
+    def breaches(self, build: Evidence) -> Iterable[Breach]:
+        """Several threads call this at once."""
+
+    def record(self) -> GuardRecord:
+        return GuardRecord()
 
 
 def without_inlining(said: str) -> str:

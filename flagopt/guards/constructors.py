@@ -13,8 +13,9 @@ from typing import NamedTuple
 from flagopt.firmware.code import Code
 from flagopt.firmware.effects import Effect, Effects, relocations
 from flagopt.firmware.image import Image, Symbol
-from flagopt.guards.base import Breach, Evidence
+from flagopt.guards.base import Evidence, Guard, Reference
 from flagopt.host.elf import MAGIC
+from flagopt.model.guards import Breach
 
 _NO_PRIORITY = 65535
 _MERGED = re.compile(r"(?:_GLOBAL_)?_sub_[ID]_(\d{5})_\d")
@@ -38,8 +39,11 @@ class _Entry(NamedTuple):
     priority: int
 
 
-class Constructors:
-    def __init__(self, own: Evidence) -> None:
+class Constructors(Guard):
+    name = "constructors"
+
+    def __init__(self, reference: Reference) -> None:
+        own = reference.evidence
         exits = ".dynamic" in own.image.sections or own.image.named("__libc_start_main")
         kinds = (_CONSTRUCTORS, _DESTRUCTORS) if exits else (_CONSTRUCTORS,)
         self._pairs = {kind: pairs for kind in kinds if (pairs := list(_dependent(own, kind)))}

@@ -5,17 +5,21 @@ from collections.abc import Iterator
 from flagopt.firmware.image import Image, Symbol
 from flagopt.firmware.layout import ANY_FILE, Input, Layout, family, is_custom
 from flagopt.firmware.link_map import STUBS
-from flagopt.guards.base import KEEP_VARIABLES, AskLinker, Breach, Evidence
+from flagopt.guards.base import KEEP_VARIABLES, Evidence, Guard, Reference
 from flagopt.guards.placement import COMPILERS_OWN
 from flagopt.host.elf import MAGIC
+from flagopt.model.guards import Breach
 
 
-class KeptByTheLinker:
-    def __init__(self, own: Evidence, ask_linker: AskLinker) -> None:
+class KeptByTheLinker(Guard):
+    name = "kept-by-linker"
+
+    def __init__(self, reference: Reference) -> None:
+        own = reference.evidence
         self._own = layout = own.layout
         inputs = {symbol: held for symbol, held in _inputs(own) if symbol.name not in COMPILERS_OWN}
         kinds = {kind: Input(ANY_FILE, f"{kind}.any") for held in inputs.values() if (kind := family(held.section))}
-        kept = ask_linker({*inputs.values(), *kinds.values(), Input(ANY_FILE, ".text")})
+        kept = reference.kept_by_linker({*inputs.values(), *kinds.values(), Input(ANY_FILE, ".text")})
         # A KEEP of all sections of a kind says nothing about any one of them.
         wholesale = {kind for kind, general in kinds.items() if general in kept}
         found = [symbol for symbol, held in inputs.items() if held in kept]

@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 
 from flagopt.firmware.image import Image
-from flagopt.firmware.layout import Layout, family
-from flagopt.guards.base import Breach, Evidence
+from flagopt.firmware.layout import family
+from flagopt.guards.base import Evidence, Guard, Reference
+from flagopt.model.guards import Breach
 
 
-class Orphans:
-    def __init__(self, own: Layout) -> None:
+class Orphans(Guard):
+    name = "orphans"
+
+    def __init__(self, reference: Reference) -> None:
+        own = reference.layout
         sections = own.image.sections
         self._known = own.scripted.union(sections)
         # Where the own build leaves code or constants to ld, their sections' names change with every inlining.

@@ -4,18 +4,21 @@ from collections.abc import Iterator
 
 from flagopt.firmware.code import is_veneer
 from flagopt.firmware.image import Symbol
-from flagopt.firmware.layout import Layout, family
-from flagopt.guards.base import KEEP_VARIABLES, Breach, Evidence
+from flagopt.firmware.layout import family
+from flagopt.guards.base import KEEP_VARIABLES, REPORT_INLINING, Evidence, Guard, Reference
 from flagopt.guards.calls import OwnCalls
+from flagopt.model.guards import Breach
 
 _BY_ATTRIBUTE = "The linker script picks it by a name that this build changes: give it a section attribute instead."
 _LESS_INLINING = ("-fno-inline-functions-called-once", "-fno-inline")
 COMPILERS_OWN = ("CSWTCH", "__func__", "__FUNCTION__", "__PRETTY_FUNCTION__", "C", "__compound_literal")
 
 
-class PlacedData:
-    def __init__(self, own: Layout) -> None:
-        self._own = own
+class PlacedData(Guard):
+    name = "placed-data"
+
+    def __init__(self, reference: Reference) -> None:
+        self._own = own = reference.layout
         variables = (each for each in own.image.variables if each.name not in COMPILERS_OWN)
         self._placed = [each for each in variables if own.place_of(each)]
         self._needed = {each for each in self._placed if self._is_needed(each)}
@@ -45,13 +48,17 @@ class PlacedData:
         return any(variable.address in body.constants for body in bodies)
 
 
-class PlacedCode:
+class PlacedCode(Guard):
     """A placed function may be inlined into its neighbours, or dropped if nothing calls it, but must not leave."""
 
-    def __init__(self, own: Layout, evidence: Evidence) -> None:
+    name = "placed-code"
+
+    def __init__(self, reference: Reference) -> None:
+        own, evidence = reference.layout, reference.evidence
         self._own = own
         functions = [aliases[0] for aliases in own.image.functions.values() if not is_veneer(aliases[0])]
         self._places = {each: place for each in functions if (place := own.place_of(each))}
+        self.flags = (REPORT_INLINING,) if evidence.reports_inlining and self._places else ()
         self._inlined_before = {each for each in self._places if evidence.inlined(each.name)}
         # The report has only bare names, which a static function or a method elsewhere may share.
         mangled = " ".join(each.name for each in functions if each.name.startswith("_Z"))
@@ -63,10 +70,6 @@ class PlacedCode:
         }
         self._callers = own.code.callers if self._places else {}
         self._calls = OwnCalls(own.code)
-
-    @property
-    def any(self) -> bool:
-        return bool(self._places)
 
     def breaches(self, build: Evidence) -> Iterator[Breach]:
         for function in self._places:

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 from flagopt.firmware.code import is_veneer
 from flagopt.firmware.image import Symbol
-from flagopt.firmware.layout import Layout
-from flagopt.guards.base import NO_LIBRARY_CALLS, Breach, Evidence
+from flagopt.guards.base import NO_LIBRARY_CALLS, Evidence, Guard, Reference
+from flagopt.model.guards import Breach
 
 
-class Reach:
-    def __init__(self, own: Layout) -> None:
-        self._own = own
+class Reach(Guard):
+    name = "reach"
+
+    def __init__(self, reference: Reference) -> None:
+        self._own = own = reference.layout
         functions = (aliases[0] for aliases in own.image.functions.values() if not is_veneer(aliases[0]))
         apart = [each for each in functions if own.place_of(each) and own.lies_apart(each.section)]
         self._needed = {each: self._needed_by(each) for each in apart}

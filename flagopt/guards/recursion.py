@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from flagopt.firmware.code import Code
 from flagopt.firmware.image import Symbol
 from flagopt.firmware.layout import Layout
-from flagopt.guards.base import NO_LIBRARY_CALLS, Breach, Evidence
+from flagopt.guards.base import NO_LIBRARY_CALLS, Evidence, Guard, Reference
+from flagopt.model.guards import Breach
 
 _ON_MEMORY = re.compile(
     r"(__)?(mem(p?cpy|move|set|cmp|chr)|b(copy|zero|cmp)|st[rp]n?(cpy|cat|cmp|len|r?chr))(_chk)?$|__aeabi_mem"
@@ -20,8 +21,11 @@ _NEAR = 2048
 """Within this many bytes, a loop's branch is a short one."""
 
 
-class Recursion:
-    def __init__(self, own: Layout) -> None:
+class Recursion(Guard):
+    name = "recursion"
+
+    def __init__(self, reference: Reference) -> None:
+        own = reference.layout
         # An assertion that prints may lead back to where it began, and never does.
         self._exempt = {
             each.name

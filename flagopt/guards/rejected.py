@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from flagopt.compiler.built import Built
-from flagopt.guards.base import Breach
 from flagopt.guards.undefined import undefined_breaches
+from flagopt.model.guards import Breach
 from flagopt.model.trial import Failure
 
 
 @dataclass(frozen=True)
 class Rejected(Failure):
-    """Firmware that was built, but overflows a region or breaks a guard."""
+    """A build that breaks a guard, or overflows a region."""
 
     built: Built
     breaches: tuple[Breach, ...] = ()
@@ -22,7 +22,7 @@ def image_of(result: Built | Failure) -> Built | None:
 
 
 def breaches_in(result: Built | Failure) -> tuple[Breach, ...]:
-    """What a build of firmware does wrong, of the things that its flags can be blamed for."""
+    """What a build does wrong, of the things that its flags can be blamed for."""
     if isinstance(result, Rejected):
         return result.breaches
     return undefined_breaches(result.diagnostic) if isinstance(result, Failure) else ()

@@ -1,17 +1,28 @@
 """No stack needs more than the room that it has, or where that is unknown, more than it did."""
 
+import re
+import sys
 from collections.abc import Iterator
 
-from flagopt.firmware.stack import Stacks, StackUse
-from flagopt.guards.base import Breach, Evidence
+from flagopt.firmware.stack import StackUse
+from flagopt.guards.base import Evidence, Guard, Reference
+from flagopt.model.goal import BUILD_METRICS, parse_goal
+from flagopt.model.guards import Breach
 
 _SMALLER_FRAMES = ("-fconserve-stack", "-fno-inline-functions-called-once", "-fno-inline")
 
 
-class Stack:
-    def __init__(self, stacks: Stacks, own: Evidence, bound: int | None) -> None:
-        """`bound` is what the user allows a stack whose room is unknown."""
-        self._stacks, self._own, self._bound = stacks, stacks.use(own.layout), bound
+class Stack(Guard):
+    name = "stack"
+
+    @classmethod
+    def applies_to(cls, reference: Reference) -> bool:
+        return reference.stacks is not None
+
+    def __init__(self, reference: Reference) -> None:
+        own, stacks = reference.evidence, reference.stacks
+        assert stacks
+        self._stacks, self._own, self._bound = stacks, stacks.use(own.layout), _bound(reference)
         room = self._own.room
         # The figure is an upper estimate. Where the project's own is too much, it cannot say what would fit.
         self._excused = 0 if room is None or own.overflows_ram else max(0, self._own.main - room)
@@ -51,3 +62,13 @@ class Stack:
             harm += f": the frame of {grown} has grown to {use.frames[grown]:,} bytes"
             remedy = f"Mark the functions with large frames that it calls noinline. {remedy}"
         return Breach(harm, remedy, _SMALLER_FRAMES)
+
+
+def _bound(reference: Reference) -> int | None:
+    """What the constraints allow a stack whose room is unknown. In capitals, that name may be a region's."""
+    if reference.workload.recipe.runtime:  # The emulator's stack is megabytes deep, and stops a program that leaves it.
+        return sys.maxsize
+    firmware = reference.evidence.built.firmware
+    named = "stack" if firmware and any(each.name.upper() == "STACK" for each in firmware.regions) else "(?i:stack)"
+    bounds = [text for text in reference.settings.constraints if re.match(rf"\s*{named}\s*<", text)]
+    return min((int(limit.bound) for limit in parse_goal(["stack"], bounds, BUILD_METRICS, {}).limits), default=None)

@@ -4,17 +4,21 @@ from collections.abc import Iterator
 
 from flagopt.firmware.code import Code
 from flagopt.firmware.image import Image, Symbol
-from flagopt.firmware.layout import ANY_FILE, Input, Layout
+from flagopt.firmware.layout import ANY_FILE, Input
 from flagopt.firmware.vectors import vector_table
-from flagopt.guards.base import NO_LIBRARY_CALLS, AskLinker, Breach, Evidence
+from flagopt.guards.base import NO_LIBRARY_CALLS, Evidence, Guard, Reference
+from flagopt.model.guards import Breach
 
 _FPU_ACCESS = (0xE000ED88, 0xE000ED00, 0xE000E000)
 """The register CPACR, and the addresses that a compiler reaches it from."""
 _ARRAYS = (".preinit_array", ".init_array")
 
 
-class StartUp:
-    def __init__(self, own: Layout, ask_linker: AskLinker) -> None:
+class StartUp(Guard):
+    name = "start-up"
+
+    def __init__(self, reference: Reference) -> None:
+        own = reference.layout
         image, table = own.image, vector_table(own)
         self._reset = image.function_pointed_at(image.word(table[0], table[1] + 4) if table else image.entry)
         self._fpu_is_on = bool(self._reset and _uses_fpu_early(own.code, self._reset))
@@ -27,7 +31,7 @@ class StartUp:
             array: size
             for array in _ARRAYS
             if any(name.startswith(array) for name in filled)
-            and not ask_linker([Input(ANY_FILE, array)])
+            and not reference.kept_by_linker([Input(ANY_FILE, array)])
             and (size := _array_size(image, array))
         }
 

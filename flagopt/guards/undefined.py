@@ -2,7 +2,8 @@
 
 import re
 
-from flagopt.guards.base import NO_LIBRARY_CALLS, Breach
+from flagopt.guards.base import NO_LIBRARY_CALLS
+from flagopt.model.guards import Breach
 
 _UNDEFINED = re.compile(r"undefined reference to `([^\n']+)'")
 
@@ -16,6 +17,7 @@ def undefined_breaches(diagnostic: str) -> tuple[Breach, ...]:
 
 
 def _breach(name: str) -> Breach:
+    breach = Breach(f"leaves {name} undefined", "Mark it used.", symbols=(name,), attribute="used", guard="link")
     if name.startswith(("mem", "str", "__aeabi_mem")):
-        return Breach(f"leaves {name} undefined", "Define it, and mark it used.", (NO_LIBRARY_CALLS,))
-    return Breach(f"leaves {name} undefined", "Mark it used.")
+        return breach._replace(remedy="Define it, and mark it used.", cures=(NO_LIBRARY_CALLS,))
+    return breach

@@ -8,7 +8,8 @@ from flagopt.firmware.definitions import definitions
 from flagopt.firmware.image import GLOBAL, WEAK, Image, Symbol
 from flagopt.firmware.layout import Layout, is_custom
 from flagopt.firmware.vectors import vector_table
-from flagopt.guards.base import KEEP_VARIABLES, Breach, Evidence
+from flagopt.guards.base import KEEP_VARIABLES, Evidence, Guard, Reference
+from flagopt.model.guards import Breach
 
 _DEFINE_IT = "See that its definition is compiled at every level, and mark it used."
 _KEEP_IT = "Mark the table used, give it a section of its own, and wrap that in KEEP() in the linker script."
@@ -22,9 +23,11 @@ class Slot(NamedTuple):
     handler: Symbol
 
 
-class Vectors:
-    def __init__(self, own: Layout) -> None:
-        self._own = own
+class Vectors(Guard):
+    name = "vectors"
+
+    def __init__(self, reference: Reference) -> None:
+        self._own = own = reference.layout
         self._slots = list(_slots(own))
         used = Counter(slot.handler.address for slot in self._slots)
         self._defaults = {at for at, aliases in own.image.functions.items() if len(aliases) > 1 or used[at] > 1}
@@ -91,10 +94,13 @@ class Vectors:
         return bool(first.instructions) and next(texts) == next(texts) and first.constants == second.constants
 
 
-class Overrides:
+class Overrides(Guard):
     """A function that overrides a weak default still does. LTO hides that in the image, but not in the objects."""
 
-    def __init__(self, own: Layout, evidence: Evidence) -> None:
+    name = "overrides"
+
+    def __init__(self, reference: Reference) -> None:
+        own, evidence = reference.layout, reference.evidence
         defined = {name: definitions(data) or {} for name, data in evidence.objects.items()}
         weak = {name for each in defined.values() for name, strong in each.items() if not strong}
         self._strong = {each.full_name for each in own.image.symbols if each.is_function and each.binding == GLOBAL}

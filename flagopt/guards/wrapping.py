@@ -8,14 +8,18 @@ from collections.abc import Iterator
 
 from flagopt.firmware.image import Symbol
 from flagopt.firmware.link_map import is_from_lto
-from flagopt.guards.base import Breach, Evidence
+from flagopt.guards.base import Evidence, Guard, Reference
 from flagopt.guards.calls import OwnCalls
+from flagopt.model.guards import Breach
 
 _WRAPPER = "__wrap_"
 
 
-class Wrapping:
-    def __init__(self, own: Evidence) -> None:
+class Wrapping(Guard):
+    name = "wrap"
+
+    def __init__(self, reference: Reference) -> None:
+        own = reference.evidence
         self._own, self._calls = own.code, OwnCalls(own.code)
         wrappers = (each for each in own.image.symbols if each.is_function and each.full_name.startswith(_WRAPPER))
         # A function of a shared library stays undefined, whatever the flags.

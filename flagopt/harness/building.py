@@ -1,7 +1,7 @@
 """Building a candidate for all of a study's workloads. This is all that evaluation knows of compilers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -9,7 +9,7 @@ from flagopt.compiler.base import Build
 from flagopt.compiler.built import BuildRequest, Built, together
 from flagopt.compiler.commands import Link, Unit
 from flagopt.compiler.toolchain import Toolchain
-from flagopt.guards.base import without_inlining
+from flagopt.guards.base import Occasion, without_inlining
 from flagopt.guards.guards import Guards
 from flagopt.guards.rejected import Rejected
 from flagopt.harness.control import ControlBuild
@@ -20,8 +20,6 @@ from flagopt.model.trial import Failure, Status
 from flagopt.space.meaning import pinned_by
 from flagopt.space.trust import require_harmless
 
-Guard = Callable[[Built], Failure | None]
-"""Looks at a build with its symbols, and says why it must not be used, if it must not."""
 _MOST_REASONS = 4
 
 
@@ -38,8 +36,7 @@ class CandidateBuilder:
     """The names that the manifests declare."""
     imported: bool = False
     """Whether candidates may come from someone else's study, and so must be checked before a compiler sees them."""
-    guards: tuple[Guard, ...] = ()
-    firmware_guards: Mapping[str, Guards] = field(default_factory=dict)
+    guards: Mapping[str, Guards] = field(default_factory=dict)
     """By workload."""
     regions: tuple[Region, ...] = ()
     controls: Mapping[str, ControlBuild] = field(default_factory=lambda: defaultdict(ControlBuild))
@@ -84,6 +81,11 @@ class CandidateBuilder:
         return any(build.own_rules for build in self.builds.values())
 
     @property
+    def last_occasion(self) -> Occasion:
+        """A build has passed every guard once it has been judged for this."""
+        return max((guards.last_occasion for guards in self.guards.values()), default=Occasion.EVERY_BUILD)
+
+    @property
     def refusals(self) -> dict[str, str]:
         """For each option or metric that these builds cannot serve, why not."""
         toolchain = self.toolchain
@@ -118,15 +120,22 @@ class CandidateBuilder:
     ) -> Built | Failure:
         self.require_trusted(candidate)
         parts = {}
-        for name in self.builds:
-            guards = self.firmware_guards.get(name)
-            reporting = candidate.plus(*Candidate.of(guards.flags).settings) if guards else candidate
-            part = self.unguarded(name, reporting, paddings, inspect or bool(self.guards), sampled)
+        for name, guards in self.guards.items():
+            reporting = candidate.plus(*Candidate.of(guards.flags).settings)
+            part = self.unguarded(name, reporting, paddings, inspect or guards.need_symbols, sampled)
             if isinstance(part, Failure):
                 return part
-            parts[name] = part
+            parts[name] = replace(part, candidate=candidate)
         built = together(parts, self.weights).with_variables(candidate.variables)
-        return self._rejection(parts, built) or next(filter(None, (guard(built) for guard in self.guards)), built)
+        # A broken image says nothing of what would fit, so that reason comes first.
+        return self.judged(built, Occasion.EVERY_BUILD) or _overflowing(built) or built
+
+    def judged(self, built: Built, occasion: Occasion) -> Rejected | None:
+        """By the guards for just that occasion."""
+        pairs = zip(self.guards.values(), built.parts or (built,), strict=True)
+        breaches = tuple(breach for guards, part in pairs for breach in guards.breaches(part, occasion))
+        said = "\n".join(map(str, breaches[:_MOST_REASONS]))
+        return Rejected(Status.BROKEN, said, built, breaches) if breaches else None
 
     def unguarded(
         self,
@@ -146,15 +155,11 @@ class CandidateBuilder:
             return built
         metrics = {region.name: region.metric for region in self.regions}
         used = {metrics[each.name]: each.used for each in built.firmware.regions if each.name in metrics}
-        if (guards := self.firmware_guards.get(workload)) and guards.stacks:
-            used |= guards.stacks.use(built.firmware.layout).values
+        if (guards := self.guards.get(workload)) and guards.reference.stacks:
+            used |= guards.reference.stacks.use(built.firmware.layout).values
         return replace(built, values={**built.values, **used})
 
-    def _rejection(self, parts: Mapping[str, Built], built: Built) -> Rejected | None:
-        """A broken image says nothing of what would fit, so that reason comes first."""
-        images = {name: firmware for name in self.firmware_guards if (firmware := parts[name].firmware)}
-        breaches = [breach for name, image in images.items() for breach in self.firmware_guards[name].breaches(image)]
-        if breaches:
-            return Rejected(Status.BROKEN, "\n".join(map(str, breaches[:_MOST_REASONS])), built, tuple(breaches))
-        overflows = [image.overflow for image in images.values() if image.overflow]
-        return Rejected(Status.OVERFLOW, f"it does not fit: {'; '.join(overflows)}", built) if overflows else None
+
+def _overflowing(built: Built) -> Rejected | None:
+    overflows = [part.firmware.overflow for part in built.parts or (built,) if part.firmware and part.firmware.overflow]
+    return Rejected(Status.OVERFLOW, f"it does not fit: {'; '.join(overflows)}", built) if overflows else None

@@ -11,8 +11,8 @@ from flagopt.compiler.toolchain import Toolchain
 from flagopt.harness.bare_metal import for_target, require_bare_metal
 from flagopt.harness.building import CandidateBuilder
 from flagopt.harness.executors import BuildExecutor, OnCluster, OnHost, OnTargets
-from flagopt.harness.firmware import guarded_firmware
 from flagopt.harness.goal import choose_goal, named_metrics, require_possible
+from flagopt.harness.guarding import guarded
 from flagopt.harness.harness import Harness, Workers
 from flagopt.harness.projects import Recorder
 from flagopt.harness.request import MAX_JOBS, Request
@@ -81,7 +81,7 @@ def _opened(request: Request, stack: ExitStack) -> Harness:
         executor = OnCluster(toolchain, cluster)
     elif on_targets:
         executor = OnTargets(toolchain, pool)
-    builder = guarded_firmware(_builder(request, builds, executor), workloads, settings.constraints)
+    builder = guarded(_builder(request, builds, executor), request, target)
 
     meter = Meter(settings.meter) if settings.meter else None
     goal = choose_goal(settings, workloads, targets, builder.regions)

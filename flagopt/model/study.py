@@ -7,6 +7,7 @@ from enum import StrEnum
 from flagopt.model.built_with import BuiltWith
 from flagopt.model.errors import InputError
 from flagopt.model.goal import Goal, Values
+from flagopt.model.guards import GuardRecord
 from flagopt.model.kept import Kept
 from flagopt.model.memory import FirmwareFindings
 from flagopt.model.settings import Budget, Settings
@@ -49,6 +50,8 @@ class Context:
     built_with: BuiltWith = field(default_factory=BuiltWith)
     firmware: FirmwareFindings | None = None
     """What a study of firmware found out at the end of its search."""
+    guards: Mapping[str, Mapping[str, GuardRecord]] = field(default_factory=dict)
+    """By workload, and then by the guard's name."""
     one_job: bool = False
     """Whether it was last run with --jobs 1, which a resumed study needs too if it is to make the same trials."""
 

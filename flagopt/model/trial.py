@@ -8,7 +8,8 @@ from enum import StrEnum
 from functools import cached_property
 
 from flagopt.model.candidate import Candidate, Flags
-from flagopt.model.goal import Values
+from flagopt.model.goal import Goal, Values
+from flagopt.model.guards import Breach
 
 Conditions = Mapping[str, str | int | float]
 Worth = Mapping[str, Values]
@@ -33,7 +34,7 @@ class Status(StrEnum):
     OVERFLOW = "overflow"
     """Firmware that does not fit its regions."""
     BROKEN = "broken"
-    """Firmware that a guard refuses. Trials of both kinds keep their sizes."""
+    """A build that a guard refuses. Trials of both kinds keep their sizes."""
 
 
 class Origin(StrEnum):
@@ -139,6 +140,9 @@ class Outcome:
     """The wall time of one sample, from which a far slower candidate is cut off."""
     hazard: Hazard | None = None
     """The cause, for a broken candidate of a search."""
+    guarded: bool = False
+    """Whether every guard has passed it. The dear ones are not asked about a candidate that cannot win."""
+    breaches: tuple[Breach, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -163,7 +167,8 @@ class Trial:
     """For a minimised trial, the number of the one that it stands for."""
     seconds: float | None = field(default=None, compare=False)
     hazard: Hazard | None = None
-    """These two are as in `Outcome`."""
+    guarded: bool = field(default=False, compare=False)
+    """These three are as in `Outcome`."""
     worth: Worth = field(default_factory=dict, compare=False)
     """Of each flag, where that has been measured."""
     explained: Explained | None = field(default=None, compare=False)
@@ -186,6 +191,7 @@ class Trial:
             profile=outcome.profile,
             seconds=outcome.seconds,
             hazard=outcome.hazard,
+            guarded=outcome.guarded,
         )
 
     @cached_property
@@ -218,6 +224,10 @@ class Trial:
     @property
     def ok(self) -> bool:
         return self.status is Status.OK
+
+    def is_checked(self, goal: Goal) -> bool:
+        """Whether it was held to all that a point must be before it ships."""
+        return self.guarded and (self.checked or not goal.checks)
 
     @property
     def intervals(self) -> dict[str, tuple[float, float]]:

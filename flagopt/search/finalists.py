@@ -1,17 +1,16 @@
-"""The end of a noisy search: its finalists and the baselines are measured again, and only those figures count."""
+"""The end of a search: its front is held to every guard, and noisy figures are measured again."""
 
 import math
 import time
 from dataclasses import replace
 
 from flagopt.analysis.front import Front
+from flagopt.analysis.reports import stored_report
 from flagopt.evaluation.confirmation import confirm, finalists
 from flagopt.evaluation.evaluator import Evaluator
-from flagopt.guards.rejected import Rejected
-from flagopt.harness.harness import Harness
 from flagopt.model.errors import FlagoptError
 from flagopt.model.events import Notice, Stage, Step
-from flagopt.model.trial import Failure, Trial
+from flagopt.model.trial import Failure, Status, Trial
 from flagopt.store.records import StudyRecords
 
 
@@ -38,18 +37,29 @@ def confirm_front(records: StudyRecords, evaluator: Evaluator, until: float = ma
         records.save(seconds=records.study.seconds + time.monotonic() - began)
 
 
-def withdraw_broken(records: StudyRecords, harness: Harness) -> None:
-    """Version 0.1 had fewer guards, so the front of its studies may hold firmware that is broken."""
-    passed: set[int] = set()
-    while trial := next((each for each in records.front() if each.number not in passed), None):
-        built = harness.builder.build(trial.candidate)
-        if isinstance(built, Rejected) and built.breaches:
-            harness.notify(Notice(f"Trial {trial.number} is withdrawn: {built.diagnostic}"))
-            _withdraw(records, trial, built)
-        passed.add(trial.number)
+def guard_front(records: StudyRecords, evaluator: Evaluator) -> None:
+    """Hold every point that would be reported to every guard. One that fails gives way to the next best."""
+    asked: set[int] = set()
+    while True:
+        points = {
+            each.number: each for each in (*records.front(), *stored_report(records).points, *records.baselines())
+        }
+        due = [each for each in points.values() if each.ok and not each.is_checked(evaluator.goal)]
+        if not (due := records.numbered(each.number for each in due if each.number not in asked)):
+            return
+        asked |= {trial.number for trial in due}
+        evaluator.notify(Stage("checking the front", Step.EXAMINE))
+        outcomes = evaluator.workers.each(lambda trial: evaluator.evaluate(trial.candidate, insist=True), due)
+        for trial, outcome in zip(due, outcomes, strict=True):
+            if outcome.status is Status.OK:
+                records.annotate(replace(trial, guarded=True, checked=outcome.checked))
+            else:
+                evaluator.notify(Notice(f"Trial {trial.number} is withdrawn: {outcome.diagnostic}"))
+                _withdraw(records, trial, Failure(outcome.status, outcome.diagnostic))
 
 
 def _withdraw(records: StudyRecords, trial: Trial, failure: Failure) -> None:
+    """Those that it had hidden join the front, to be checked in their turn if they were never run."""
     rest = (each for each in (*records.baselines(), *records.candidates()) if each.binary != trial.binary)
-    front = [each.number for each in Front(records.study.goal, rest).trials]
+    front = [each.number for each in Front(replace(records.study.goal, checks=False), rest).trials]
     records.withdraw(replace(trial, status=failure.status, diagnostic=failure.diagnostic), front)

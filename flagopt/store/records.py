@@ -163,7 +163,7 @@ class StudyRecords:
         """Store what has since been learned of a trial's flags."""
         ours = trials.update().where(self._ours, trials.c.number == trial.number)
         with self.database.writing() as connection:
-            connection.execute(ours, {"extras": result_columns(trial)["extras"]})
+            connection.execute(ours, {"extras": result_columns(trial)["extras"], "checked": trial.checked})
 
     def add(self, trial: Trial, outcome: Outcome) -> None:
         """A trial that is no part of the search."""

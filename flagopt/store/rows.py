@@ -11,7 +11,7 @@ from flagopt.model.trial import Estimate, Sample, Trial
 Row = sa.Row[*tuple[Any, ...]]
 _STUDY, _TRIAL, _SAMPLE = TypeAdapter(Study), TypeAdapter(Trial), TypeAdapter(Sample)
 _ESTIMATES = TypeAdapter(dict[str, Estimate])
-_EXTRAS = ("files", "variables", "profile", "seconds", "hazard", "worth", "explained")
+_EXTRAS = ("files", "variables", "profile", "seconds", "hazard", "guarded", "worth", "explained")
 
 
 def study_from(row: Row) -> Study:

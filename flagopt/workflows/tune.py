@@ -27,7 +27,7 @@ from flagopt.model.settings import DEFAULT_TRIALS, Budget, Resources, Settings
 from flagopt.model.study import State, Study, checked_name
 from flagopt.model.trial import Trial
 from flagopt.search.exclusions import Exclusions
-from flagopt.search.finalists import confirm_front, withdraw_broken
+from flagopt.search.finalists import confirm_front, guard_front
 from flagopt.search.loop import Search
 from flagopt.search.study_space import study_space
 from flagopt.search.warm_start import Earlier, earlier_study, warmed
@@ -99,7 +99,7 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
             state=State.RUNNING,
             budget=(budget or records.study.budget).covering(sum(records.statuses().values())),
             settings=harness.settings,
-            context=replace(harness.context(space), one_job=resources.jobs == 1),
+            context=replace(harness.context(space), one_job=resources.jobs == 1, guards=harness.guard_records()),
             calibration=evaluator.calibration,
         )
         overtake(store.database, name)
@@ -128,8 +128,6 @@ def _continued(records: StudyRecords, harness: Harness, fingerprint: Fingerprint
     fingerprint.require_same(study)
     space = load_space(records.space())
     harness.notify(Started(study.name, harness.context(space), harness.goal))
-    if harness.builder.firmware_guards and not study.goal.regions:
-        withdraw_broken(records, harness)
     return space, evaluator_for(harness, study.calibration)
 
 
@@ -181,6 +179,7 @@ def _nearest_genome(baseline: Trial, space: Space, units: Sequence[Unit]) -> byt
 def _search(
     records: StudyRecords, space: Space, evaluator: Evaluator, fingerprint: Fingerprint, schedule: Schedule
 ) -> None:
+    guard_front(records, evaluator)  # A stored study's front may have been held to fewer guards.
     schedule.begin_search(records.study, evaluator.workers.slots, evaluator.measurer.trial_seconds)
     Search(records, space, evaluator, fingerprint).run(schedule.has_time_for_a_trial)
     if schedule.cut_the_search:
@@ -191,6 +190,7 @@ def _search(
     if records.study.settings.per_file:
         until = min(schedule.until(records.study), schedule.until_share(_COMPOSING_SHARE))
         Composer(records, space, evaluator, until).run()
+    guard_front(records, evaluator)
     confirm_front(records, evaluator, schedule.until_share(_CONFIRMING_SHARE))
 
 
@@ -199,8 +199,10 @@ def _examine(records: StudyRecords, evaluator: Evaluator, schedule: Schedule) ->
     study, harness, notify = records.study, evaluator.harness, evaluator.notify
     builds = _BUILDS_A_TRIAL_FOR_OTHER_POINTS * sum(records.statuses().values())
     Minimiser(records, evaluator, schedule.until(study)).after_search(builds, schedule.has_deadline)
+    guard_front(records, evaluator)
+    records.save(context=replace(records.study.context, guards=harness.guard_records()))
     notify(Stage("examining the result", Step.EXAMINE))
-    if harness.builder.firmware_guards:
+    if harness.toolchain.bare_metal:
         record_findings(records, replace(harness, goal=study.goal))
     declared = declared_hot(harness.cases)
     if not study.hot and harness.goal.needs_run and (declared or harness.target.profiles):

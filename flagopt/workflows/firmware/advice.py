@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from flagopt.guards.base import Breach
 from flagopt.guards.rejected import breaches_in, image_of
 from flagopt.guards.undefined import undefined_in
 from flagopt.harness.building import CandidateBuilder
 from flagopt.model.candidate import Candidate, LinkFlag
 from flagopt.model.flags import LTO, stem
+from flagopt.model.guards import Breach
 from flagopt.model.trial import Failure, Hazard, Origin, Trial
 
 _MOST_HAZARDS, _MOST_BREACHES, _MOST_LINKS = 4, 6, 4

@@ -29,7 +29,7 @@ class RegionChanges:
 
 
 def region_changes(builder: CandidateBuilder, point: Candidate) -> Iterator[RegionChanges]:
-    for workload in builder.firmware_guards:
+    for workload in builder.builds if builder.toolchain.bare_metal else ():
         own = builder.candidate(builder.reference_flags)
         builds = [_inspected(builder, workload, candidate) for candidate in (own, point)]
         before, after = map(Breakdown, builds)

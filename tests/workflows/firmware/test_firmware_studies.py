@@ -2,11 +2,13 @@
 
 import re
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import flagopt
+from flagopt.store.rows import result_columns
 from tests.support.firmware import (
     LTO,
     add_erase,
@@ -111,7 +113,9 @@ def test_a_study_from_before_the_guards_loses_its_broken_points_and_keeps_its_me
     board = make_board()
     edit(board / "flash.c", 'noinline, section(".RamFunc"))) void erase(', 'section(".RamFunc"))) void erase(')
     with monkeypatch.context() as released:
-        released.setattr("flagopt.harness.opening.guarded_firmware", lambda builder, *_: builder)
+        released.setattr("flagopt.guards.guards.GUARDS", ())
+        released.setattr("flagopt.harness.guarding._regions", lambda references: ())
+        released.setattr("flagopt.store.records.result_columns", lambda t: result_columns(replace(t, guarded=False)))
         tune(board, "--constraint", "RAM<=1KiB", "--baseline", f"{LTO} -fno-tree-loop-distribute-patterns", trials=1)
     smallest = flagopt.load().pick("smallest")
     refused = cli("export", "--format", "make", "--pick", "smallest", "--verify", code=1)
