@@ -125,7 +125,7 @@ class CandidateBuilder:
             part = self.unguarded(name, reporting, paddings, inspect or guards.need_symbols, sampled)
             if isinstance(part, Failure):
                 return part
-            parts[name] = replace(part, candidate=candidate)
+            parts[name] = part
         built = together(parts, self.weights).with_variables(candidate.variables)
         # A broken image says nothing of what would fit, so that reason comes first.
         return self.judged(built, Occasion.EVERY_BUILD) or _overflowing(built) or built
@@ -151,6 +151,7 @@ class CandidateBuilder:
         built = self.controls[workload].checked(request, build)
         if isinstance(built, Failure):
             return replace(built, diagnostic=without_inlining(built.diagnostic))
+        built = replace(built, candidate=candidate)
         if not built.firmware:
             return built
         metrics = {region.name: region.metric for region in self.regions}

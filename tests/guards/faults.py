@@ -1,0 +1,82 @@
+"""For each guard, by its name: a function that makes a sound project, and gives it with flags that break it."""
+
+from tests.support.firmware import (
+    LTO,
+    add_erase,
+    add_memcpy,
+    append,
+    drop_wildcards,
+    edit,
+    hide_handler,
+    make_board,
+    make_project,
+)
+
+FAULTS = {}
+
+
+def fault(name):
+    return lambda make: FAULTS.setdefault(name, make)
+
+
+@fault("vectors")
+def hidden_handler():
+    hide_handler(project := make_project())
+    return project, "-Os"
+
+
+@fault("overrides")
+def hidden_hook():
+    hook = "void on_tick(void) { LED = 0; }"
+    edit((board := make_board()) / "app.c", hook, f"#ifndef __OPTIMIZE_SIZE__\n{hook}\n#endif")
+    return board, "-Os"
+
+
+@fault("placed-code")
+def inlined_out_of_ram():
+    add_erase(project := make_project())
+    return project, LTO
+
+
+@fault("placed-data")
+def table_that_nothing_names():
+    edit((board := make_board()) / "kernel.h", 'used, section(".tasks"))) static', 'section(".tasks")))')
+    return board, LTO
+
+
+@fault("reach")
+def loop_in_ram_that_becomes_memset():
+    board = make_board()
+    fill = "char page_buffer[256];\n" + '__attribute__((noinline, section(".RamFunc"))) void blank(unsigned count)'
+    append(board / "flash.c", f"{fill} {{ for (unsigned i = 0; i < count; i++) page_buffer[i] = 255; }}")
+    edit(board / "app.c", "    start_kernel();", "    void blank(unsigned);\n    blank(UART);\n    start_kernel();")
+    return board, "-O2"
+
+
+@fault("orphans")
+def sections_that_the_script_does_not_name():
+    drop_wildcards(project := make_project())
+    return project, "-Os -fdata-sections"
+
+
+@fault("recursion")
+def memcpy_that_calls_itself():
+    add_memcpy(project := make_project())
+    return project, "-Os"
+
+
+@fault("start-up")
+def fpu_before_it_is_on():
+    board = make_board()
+    edit(board / "flagopt.toml", "-O1", "-O1 -mfloat-abi=hard -mfpu=fpv4-sp-d16")
+    work = "void far(void); for (float gain = UART; UART; far()) LED = gain *= 1.5f;"
+    edit(board / "app.c", "    start_kernel();", work)
+    edit(board / "startup.c", "    main();\n    for (;;) {\n    }", "    main();")
+    append(board / "flash.c", "__attribute__((noipa)) void far(void) {}")
+    return board, "-O2 -flto"
+
+
+@fault("keep")
+def inlined_though_kept():
+    append((board := make_board()) / "flagopt.toml", 'keep = ["sleep_for"]')
+    return board, "-O3 -flto"
