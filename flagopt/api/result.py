@@ -19,7 +19,7 @@ from flagopt.model.events import Notify, ignore
 from flagopt.model.report import Gain, Report
 from flagopt.model.study import checked_name
 from flagopt.model.trial import Trial
-from flagopt.space.trust import require_harmless
+from flagopt.space.imported_flags import require_harmless
 from flagopt.store.store import open_store
 
 if TYPE_CHECKING:

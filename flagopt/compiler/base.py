@@ -1,4 +1,4 @@
-"""What every way to build a workload is."""
+"""The interface of a workload's build."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

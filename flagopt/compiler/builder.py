@@ -1,7 +1,6 @@
-"""Building one candidate from a commands."""
+"""Building one candidate by running its build's compile and link commands."""
 
 import os
-import re
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -16,7 +15,6 @@ from flagopt.compiler.command_lines import link_line
 from flagopt.compiler.commands import Archive, BuildCommands, Link, Unit
 from flagopt.compiler.linker import FirmwareLinker
 from flagopt.compiler.objects import CALL_GRAPH, Object, Objects
-from flagopt.compiler.own_libraries import linking_against
 from flagopt.compiler.runtime.driver import Driver
 from flagopt.compiler.stack import deepest_stack
 from flagopt.compiler.steps import StepFailed, Steps
@@ -28,16 +26,14 @@ from flagopt.host.files import digest
 from flagopt.host.needed_files import NEEDED_FILES
 from flagopt.host.site import Site
 from flagopt.model.candidate import Flags
+from flagopt.model.command_line import CommandLine, join_params
+from flagopt.model.flags import Role
 from flagopt.model.run import PROGRAM, Program
 from flagopt.model.trial import Binary, Failure, Status
 
 _PADDING = Path(__file__).with_name("padding.s")
 _PROFILER = Path(__file__).with_name("profiler.c")
 _REMEMBERED_BYTES = 24 * 2**20
-# Without LTO, these cannot change what the linker makes of given objects.
-_COMPILE_ONLY = re.compile(
-    r"--param=|-O[0-3sgz]$|-D|-m(tune|llvm)|-f(?!(no-)?(lto|use-|profile|pi[ce]|PI[CE]|sanitize|open)|.*(math|parallel))"
-)
 
 
 class Builder:
@@ -66,7 +62,7 @@ class Builder:
             steps = Steps(site, folder, request.timeout)
             try:
                 with self._prepared(request, steps) as commands:
-                    return self._follow(commands, request, steps)
+                    return self._run(commands, request, steps)
             except StepFailed as stop:
                 return stop.failure
             except ELFError:
@@ -84,7 +80,7 @@ class Builder:
     def _prepared(self, request: BuildRequest, steps: Steps) -> AbstractContextManager[BuildCommands]:
         return nullcontext(self.commands)
 
-    def _follow(self, commands: BuildCommands, request: BuildRequest, steps: Steps) -> Built:
+    def _run(self, commands: BuildCommands, request: BuildRequest, steps: Steps) -> Built:
         site, folder = steps.site, steps.folder
         paths = {unit: folder / f"{index}.o" for index, unit in enumerate(commands.units) if commands.mode != "direct"}
         objects = {
@@ -101,7 +97,7 @@ class Builder:
             libraries = {each.name: report.image for each, report in reports.items()}
             first = profiler if link.name == PROGRAM else ()
             reports[link] = (
-                self._watched(link.ready, commands)
+                self._collected(link.ready, commands)
                 if link.ready
                 else self._link(link, request, objects, paths, steps, first, libraries)
             )
@@ -143,8 +139,8 @@ class Builder:
             firmware=firmware,
         )
 
-    def _watched(self, made: Path, commands: BuildCommands) -> LinkReport:
-        """Of a file that the project's own build has linked."""
+    def _collected(self, made: Path, commands: BuildCommands) -> LinkReport:
+        """The report for a file that the project's own build has linked."""
         image = made.read_bytes()
         return (
             watched_link(commands.tree.parent, image)
@@ -164,11 +160,11 @@ class Builder:
     ) -> LinkReport:
         added, key = link.added(request.candidate), None
         if self._remember and objects and not (first or request.inspect or request.afresh or self._stack):
-            whole = any(str(flag).startswith("-flto") for flag in (*link.before, *added, *link.after))
-            telling = tuple(flag for flag in added if whole or not _COMPILE_ONLY.match(flag))
+            whole = any(map(Role.LTO.matches, (*link.words, *added)))
+            relevant = tuple(flag for flag in join_params(added) if whole or not Role.COMPILE_ONLY.matches(flag))
             key = (
                 link,
-                telling,
+                relevant,
                 tuple(digest(objects[unit].data) for unit in link.units),
                 *map(digest, libraries.values()),
             )
@@ -179,9 +175,9 @@ class Builder:
                 steps.said.append(known[0].said)
                 return known[0]
         cwd, output, before = steps.site.mirror(link.cwd, self._files), steps.folder / "linked", steps.cpu_seconds
-        argv = linking_against(libraries, self._link_line(link, request, paths, steps, first), steps)
+        argv = _linking_against(libraries, self._link_line(link, request, paths, steps, first), steps)
         if request.inspect or self._stack:
-            argv = [word for word in argv if word not in ("-s", "-Wl,-s", "-Wl,--strip-all")]
+            argv = list(CommandLine.parse(argv).keeping_symbols().words)
         argv += [CALL_GRAPH] if self._stack else []
         if self._firmware_linker:
             report = self._firmware_linker.link(argv, cwd, output, steps)
@@ -196,7 +192,7 @@ class Builder:
     def _link_line(
         self, link: Link, request: BuildRequest, paths: Mapping[Unit, Path], steps: Steps, first: Flags = ()
     ) -> list[str]:
-        """It makes the archives that the line names."""
+        """The command, after making the archives that it names."""
 
         def file_of(item: Unit | Archive) -> str:
             if isinstance(item, Unit):
@@ -227,3 +223,22 @@ def describe(images: Mapping[Link, bytes], tree: Path | None, objects: Mapping[U
     values = {"size": binary.size, "file-size": binary.file_size, "ram": sum(facts[link].ram for link in counted)}
     values |= {} if binary.object_size is None else {"object-size": binary.object_size}
     return Built((Program(files.pop(PROGRAM), files),), binary, values, 0.0)
+
+
+def _linking_against(libraries: Mapping[str, bytes], argv: list[str], steps: Steps) -> list[str]:
+    """`argv` with the candidate's shared libraries in place of the recorded ones, whose exports may differ.
+
+    `libraries` are by the names that they are loaded by.
+    """
+    for name, image in libraries.items():
+        stem = name.partition(".so")[0]
+        path = steps.folder / f"{stem}.so"
+        steps.site.write(path, image)
+        if elf.dynamic(image, "soname"):  # Otherwise the program would note this path.
+            argv = [str(path) if _is_file_of(word, stem) else word for word in argv]
+    return [argv[0], f"-L{steps.folder}", *argv[1:]] if libraries else argv
+
+
+def _is_file_of(word: str, stem: str) -> bool:
+    name = Path(word).name
+    return not word.startswith("-") and (name == f"{stem}.so" or name.startswith(f"{stem}.so.")) and name[-2:] != ".o"

@@ -1,4 +1,4 @@
-"""A build as a list of compile and link commands, into which any candidate's flags can be put."""
+"""A build as compile and link commands, which trials, scripts and bug reports fill in with a candidate's flags."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flagopt.model.candidate import Candidate, Flags
 from flagopt.model.kept import Kept
-from flagopt.space.meaning import respecting_in
+from flagopt.space.pinning import without_pinned
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Unit:
         return self.name in self.kept.levels
 
     def added(self, candidate: Candidate) -> Flags:
-        return self.kept.flags_of(respecting_in(self.pinned, candidate), self.name) if self.tuned else ()
+        return self.kept.flags_of(without_pinned(candidate, self.pinned), self.name) if self.tuned else ()
 
     def arguments(self, candidate: Candidate) -> Flags:
         """The candidate's flags come last, so that they win."""
@@ -67,7 +67,7 @@ class Link:
         return tuple(word for word in (*self.before, *self.after) if isinstance(word, str))
 
     def added(self, candidate: Candidate) -> Flags:
-        return self.kept.applied(respecting_in(self.pinned, candidate)).flags if self.tuned else ()
+        return self.kept.applied(without_pinned(candidate, self.pinned)).flags if self.tuned else ()
 
     @property
     def units(self) -> list[Unit]:

@@ -10,7 +10,7 @@ from flagopt.compiler.builder import Builder
 from flagopt.compiler.command_lines import compile_lines, link_line
 from flagopt.compiler.commands import BuildCommands, Link, Unit
 from flagopt.compiler.dependencies import build_inputs, project_files
-from flagopt.compiler.keeping import find_kept, kept_notes
+from flagopt.compiler.kept_flags import find_kept, kept_notes
 from flagopt.compiler.runtime.driver import Driver
 from flagopt.compiler.runtime.program import with_runtime
 from flagopt.compiler.toolchain import Toolchain

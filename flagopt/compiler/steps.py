@@ -27,7 +27,7 @@ class Steps:
         self.site, self.folder, self.timeout = site, folder, timeout
         self.seconds = self.cpu_seconds = 0.0
         self.said: list[str] = []
-        """What each command wrote to stderr. The guards of firmware read GCC's report of inlining there."""
+        """What each command wrote to stderr, where guards read GCC's report of inlining."""
 
     def run(self, argv: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None = None) -> process.Finished:
         limits = process.Limits(max(0.01, self.timeout - self.seconds), COMPILER_MEMORY)

@@ -13,13 +13,13 @@ from flagopt.evaluation.reference import TIMING_REFERENCE, UNOPTIMISED, prepare
 from flagopt.evaluation.repeatability import require_repeatable
 from flagopt.guards.base import Occasion
 from flagopt.harness.harness import Harness
-from flagopt.model.candidate import Flags
+from flagopt.model.candidate import Candidate, Flags
 from flagopt.model.command_line import join_params
 from flagopt.model.events import Notice, Stage, Step, counter
 from flagopt.model.flags import GC_SECTIONS, LTO, OWN_SECTIONS
 from flagopt.model.platform import Platform
 from flagopt.model.trial import Origin, Outcome, Status, Trial
-from flagopt.space.meaning import respecting
+from flagopt.space.pinning import without_pinned
 
 LEVELS = (UNOPTIMISED, ("-O1",), TIMING_REFERENCE, ("-O3",), ("-Os",))
 SECTIONS = (*OWN_SECTIONS, GC_SECTIONS)
@@ -36,7 +36,10 @@ class Baselines:
 
 def expert_flags(platform: Platform, pinned: frozenset[str] = frozenset()) -> list[Flags]:
     cpu = (platform.cpu_flag,) if platform.cpu_flag else ()
-    return [respecting(pinned, flags) for flags in (("-O3", *cpu, LTO), ("-Os", *cpu, LTO, *SECTIONS))]
+    return [
+        without_pinned(Candidate.of(flags), pinned).flags
+        for flags in (("-O3", *cpu, LTO), ("-Os", *cpu, LTO, *SECTIONS))
+    ]
 
 
 def _as_the_compiler_knows_it(harness: Harness) -> Platform:

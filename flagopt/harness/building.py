@@ -17,8 +17,8 @@ from flagopt.harness.executors import BuildExecutor
 from flagopt.model.candidate import Candidate, Define, Flag, Flags
 from flagopt.model.memory import Region
 from flagopt.model.trial import Failure, Status
-from flagopt.space.meaning import pinned_by
-from flagopt.space.trust import require_harmless
+from flagopt.space.imported_flags import require_harmless
+from flagopt.space.pinning import pinned_by
 
 _MOST_REASONS = 4
 

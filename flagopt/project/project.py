@@ -11,7 +11,7 @@ from flagopt.compiler.base import Build
 from flagopt.compiler.builder import Builder
 from flagopt.compiler.built import BuildRequest, Built
 from flagopt.compiler.commands import BuildCommands, Link, Unit
-from flagopt.compiler.keeping import find_kept, kept_notes
+from flagopt.compiler.kept_flags import find_kept, kept_notes
 from flagopt.compiler.runtime.driver import Driver
 from flagopt.compiler.runtime.program import with_runtime
 from flagopt.compiler.steps import Steps

@@ -16,7 +16,7 @@ from flagopt.project.invocations import Invocation
 from flagopt.project.private_copy import PrivateCopy
 from flagopt.project.provenance import identity, link_of
 from flagopt.project.tree import LONG_AGO, is_compiled
-from flagopt.space.meaning import pinned_by
+from flagopt.space.pinning import pinned_by
 
 Input = str | Unit | Archive
 

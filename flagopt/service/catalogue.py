@@ -10,12 +10,12 @@ from flagopt.compiler.toolchain import find_toolchain
 from flagopt.formats.document import View
 from flagopt.model.candidate import Candidate
 from flagopt.model.errors import InputError, unknown
+from flagopt.model.flags import ALLOWABLE
 from flagopt.model.goal import STANDARD_METRICS, parse_goal
 from flagopt.model.study import EXTERNAL, Study, checked_name
 from flagopt.service.bodies import NewStudy
 from flagopt.space.definition import bundled_spaces
-from flagopt.space.option import ALLOWABLE
-from flagopt.space.trust import require_harmless
+from flagopt.space.imported_flags import require_harmless
 from flagopt.store.database import Database
 from flagopt.strategies.registry import strategy_class
 from flagopt.targets.cpus import known_cpus

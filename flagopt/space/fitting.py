@@ -94,7 +94,7 @@ def keep_accepted(space: Space, compiler: Compiler, options: Sequence[Option], c
     reasons: dict[str, str] = {}
     needs = dict(space.needs)
 
-    def sift(flags: list[str], link: bool) -> None:
+    def try_flags(flags: list[str], link: bool) -> None:
         context = [needed for flag in flags for needed in space.needs.get(flag, ())]
         objection = compiler.objection(("-O2", *flags, *context), link) if flags else None
         if objection is None:
@@ -103,8 +103,8 @@ def keep_accepted(space: Space, compiler: Compiler, options: Sequence[Option], c
             # The message usually names the culprit, which saves a bisection.
             named = [flag for flag in flags if flag.removeprefix(PARAM).lstrip("-") in objection]
             first = named if 0 < len(named) < len(flags) else flags[: len(flags) // 2]
-            sift(first, link)
-            sift([flag for flag in flags if flag not in first], link)
+            try_flags(first, link)
+            try_flags([flag for flag in flags if flag not in first], link)
         elif (
             flags[0].startswith("-m")
             and stem(flags[0]) != "-march"
@@ -124,7 +124,7 @@ def keep_accepted(space: Space, compiler: Compiler, options: Sequence[Option], c
         columns = [_worth_trying(each) for each in searched if (each.group == "link") == link and each not in alone]
         rounds[:0] = [(list(filter(None, turn)), link) for turn in zip_longest(*columns)]
     with ThreadPoolExecutor(compiler.at_once) as pool:
-        list(pool.map(lambda each: sift(*each), rounds))
+        list(pool.map(lambda each: try_flags(*each), rounds))
     for option in searched:
         if option.range and (why := next((reasons[f] for f in option.flags if f in reasons), None)):
             reasons |= dict.fromkeys(option.flags, why)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from flagopt.model.candidate import Flags
-from flagopt.model.flags import ALLOWABLE as ALLOWABLE
 from flagopt.model.flags import LEVEL, Safety, negation
 
 _STEPS = 7

@@ -14,8 +14,8 @@ from flagopt.model.flags import ALLOWABLE, LEVEL, PARAM, Safety, stem
 from flagopt.model.platform import Platform
 from flagopt.space.definition import Definition, SpaceFile, extend, is_bundled
 from flagopt.space.fitting import Compiler, discover, keep_accepted, keep_listed, keep_runnable
-from flagopt.space.meaning import pinned_by
 from flagopt.space.option import Option
+from flagopt.space.pinning import pinned_by
 from flagopt.space.space import Space
 from flagopt.space.stored import dump_space, load_space
 

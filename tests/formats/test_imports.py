@@ -11,8 +11,8 @@ import pytest
 import flagopt
 from flagopt.model.candidate import Candidate
 from flagopt.space.definition import load_definition
+from flagopt.space.imported_flags import require_harmless
 from flagopt.space.resolve import modelled_space
-from flagopt.space.trust import require_harmless
 from flagopt.store.store import open_store
 from tests.support.tools import FEW_FLAGS, recorded, shell_script
 

@@ -12,7 +12,7 @@ from flagopt.compiler.sources import SourceBuild
 from flagopt.compiler.toolchain import find_toolchain
 from flagopt.model.candidate import Candidate
 from flagopt.model.flags import negation
-from flagopt.space.implied import implied_by
+from flagopt.space.pinning import implied_by
 from flagopt.workload.recipe import Recipe
 from tests.support.projects import project
 from tests.support.tools import need, output_of

@@ -15,7 +15,7 @@ from flagopt.model.goal import Limit
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.trial import Origin, Status, Trial
 from flagopt.model.units import format_quantity
-from flagopt.space.trust import require_harmless
+from flagopt.space.imported_flags import require_harmless
 from flagopt.workflows.check.claim import claim_of
 from flagopt.workflows.check.request import settings_for
 from flagopt.workflows.check.verdicts import Figures, Verdict, judge_gain, judge_limit

@@ -7,7 +7,7 @@ import pytest
 
 import flagopt
 from flagopt.compiler.commands import Link, Unit
-from flagopt.compiler.keeping import find_kept
+from flagopt.compiler.kept_flags import find_kept
 from flagopt.model.candidate import Candidate
 from flagopt.model.kept import Kept, Restated
 from flagopt.workload.recipe import Recipe

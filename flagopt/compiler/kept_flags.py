@@ -14,7 +14,7 @@ from flagopt.model.errors import InputError, unknown
 from flagopt.model.flags import DEBUG_LEVELS, LTO, NO_LTO, levels_in, uses_lto
 from flagopt.model.kept import Kept, Restated
 from flagopt.model.units import format_some
-from flagopt.space.implied import implied_by, undone_by, vectorisers_off
+from flagopt.space.pinning import implied_by, undone_by, vectorisers_off
 from flagopt.workload.recipe import Recipe
 
 _UNOPTIMISED = "-O0"
@@ -54,7 +54,7 @@ def kept_notes(kept: Kept, recipe: Recipe) -> list[str]:
 
 
 def _kept_levels(recipe: Recipe, units: Sequence[Unit]) -> dict[str, str]:
-    levels = {unit.name: _level(unit) for unit in _exceptions(units)}
+    levels = {unit.name: _level(unit) for unit in _at_another_level(units)}
     for pattern in recipe.release:
         for unit in _named(pattern, units, "release"):
             levels.pop(unit.name, None)
@@ -63,8 +63,8 @@ def _kept_levels(recipe: Recipe, units: Sequence[Unit]) -> dict[str, str]:
     return dict(sorted(levels.items()))
 
 
-def _exceptions(units: Sequence[Unit]) -> list[Unit]:
-    """Those at another level than most. One whose optimisation is switched off again is an exception in any case."""
+def _at_another_level(units: Sequence[Unit]) -> list[Unit]:
+    """The files at another level than most. One whose optimisation is switched off again always counts."""
     plain = [unit for unit in units if _level(unit) not in DEBUG_LEVELS or len(set(_levels(unit))) < 2] or units
     counts, firsts = Counter(map(_level, plain)), Counter(level for unit in units for level in _levels(unit)[:1])
     usual = max(counts, key=lambda level: (counts[level], firsts[level], level not in DEBUG_LEVELS), default="")

@@ -1,4 +1,4 @@
-"""Options that other options imply, so that a project's choice holds in every spelling.
+"""The options that a project pins by giving a flag for its meaning, so that its choice holds in every spelling.
 
 A project's flag can be undone in two ways. Another option may be a part of it, or hold it as a part: such options
 are not searched. Or a level may set it anew: levels are searched, so the project's flag is given again after them.
@@ -7,7 +7,7 @@ are not searched. Or a level may set it anew: levels are searched, so the projec
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from flagopt.model.candidate import Flags
+from flagopt.model.candidate import Candidate, Flags, Variable
 from flagopt.model.command_line import join_params
 from flagopt.model.flags import Role, stem
 
@@ -55,16 +55,36 @@ _SAME_AS = {
     r"-Wl,(.*,)?-z,?relro(,.*)?": "-Wl,-z,norelro",
 }
 _CLANG_VECTORISES = ("-fvectorize", "-ftree-vectorize", "-fslp-vectorize", "-ftree-slp-vectorize")
+_ONE_CHOICE = (
+    {"-fwrapv", "-ftrapv", "-fstrict-overflow", "-fwrapv-pointer"},
+    {"-fpic", "-fPIC", "-fpie", "-fPIE", "-pie", "-static-pie", "-no-pie"},
+    {"-marm", "-mthumb"},
+)
+
+
+def pinned_by(flags: Iterable[str]) -> frozenset[str]:
+    """The stems of the flags that would undo one of these."""
+    stems = {stem(flag) for flag in Role.DELIBERATE.among(flags)}
+    stems |= {"-march", "-mcpu", "-mfpu"} if stems & {"-march", "-mcpu"} else set()
+    return frozenset(stems.union(*(group for group in _ONE_CHOICE if group & stems)))
+
+
+def without_pinned(candidate: Candidate, pinned: frozenset[str]) -> Candidate:
+    if not pinned:
+        return candidate
+    return candidate.with_build_settings(
+        each for each in candidate.settings if not isinstance(each, Variable) and stem(each.text) not in pinned
+    )
 
 
 def implied_by(flags: Flags) -> frozenset[str]:
     """The stems of the options that would undo one of `flags`, other than by the same name."""
     flags = join_params(flags)
     own = {stem(flag) for flag in Role.DELIBERATE.among(flags)}
-    meant = own | {stem(same) for flag in flags for same in _synonyms(flag)}
-    related = meant.union(*map(_parts_of, meant))
+    given = own | {stem(same) for flag in flags for same in _synonyms(flag)}
+    related = given.union(*map(_parts_of, given))
     related |= {each for name in related for each in _REFINEMENTS.get(name, "").split()}
-    related |= {whole for whole in _PARTS if meant & _parts_of(whole)}
+    related |= {whole for whole in _PARTS if given & _parts_of(whole)}
     # LLVM's own options are spelled after -mllvm.
     return frozenset(f"-mllvm {name}" if _is_llvms(name) else name for name in related - own)
 
