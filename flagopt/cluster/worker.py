@@ -102,9 +102,7 @@ class Session:
         inputs = {name: self._mirror.copy_of(path) for name, path in job.run.inputs.items()}
         job = replace(job, run=replace(job.run, inputs=inputs))
         with target.reserved():
-            return NEEDED_FILES.retry_on_deletion(
-                lambda: target.execute(replace(job, run=replace(job.run, inputs=inputs)))
-            )
+            return NEEDED_FILES.retry_on_deletion(lambda: target.execute(job))
 
     def take(self, files: Mapping[Path, ShippedFile]) -> None:
         for path, file in files.items():

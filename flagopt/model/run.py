@@ -122,3 +122,7 @@ class Execution:
     profile: Mapping[tuple[str, int], float] = field(default_factory=dict)
     """If it was asked for: the time spent at each address, by file of the program. Other code is in the file ''."""
     fault: Fault | None = None
+
+    @property
+    def error_text(self) -> str:
+        return self.stderr.decode(errors="replace").strip()

@@ -8,17 +8,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from flagopt.host import process
 from flagopt.host.commands import portable_command
-from flagopt.host.files import require_room, scratch_folder
+from flagopt.host.files import scratch_folder
 from flagopt.model.errors import InputError, TargetDown
 from flagopt.model.goal import CYCLES, ENERGY, INSTRUCTIONS, MEMORY, STANDARD_METRICS, TIME, metric_name
 from flagopt.model.platform import Platform
-from flagopt.model.run import MAX_OUTPUT_BYTES, PROGRAM, Execution
-from flagopt.targets import folder as run_folder
+from flagopt.model.run import PROGRAM, Execution
 from flagopt.targets.base import RunJob, Target, TargetRequest, Tools
 from flagopt.targets.cpus import named_platform
 from flagopt.targets.findings import CompilerCheck, Finding
+from flagopt.targets.folder import LIBRARIES, execute_in
 
 _MEASURED_HERE = {name for name, metric in STANDARD_METRICS.items() if not metric.needs_run}
 
@@ -52,28 +51,19 @@ class CommandTarget(Target):
         return executions
 
     def _execute_once(self, job: RunJob) -> Execution:
-        run = job.run
         with scratch_folder() as folder:
-            work = run_folder.lay_out(folder, job)
-            finished = process.run(
-                [*self._argv, folder / PROGRAM, *run.args],
-                process.Limits(job.timeout, file_size=MAX_OUTPUT_BYTES),
-                cwd=work,
-                env={**os.environ, **run.env, "FLAGOPT_LIBRARIES": str(folder / run_folder.LIBRARIES)},
-                stdin=work / run.stdin if run.stdin else None,
-            )
-            require_room(folder)
-            files = run_folder.collect(work, run)
-        if finished.code == os.EX_TEMPFAIL:
-            raise TargetDown(f"{self.name}: {finished.error_text[-300:] or 'it asks to be tried later'}")
-        if finished.code:
-            return Execution(finished.code, finished.timed_out, finished.seconds, b"", finished.stderr, crashed=True)
-        before, report = self._split(finished.stdout)
+            env = {**os.environ, **job.run.env, "FLAGOPT_LIBRARIES": str(folder / LIBRARIES)}
+            command = execute_in(folder, job, [*self._argv, folder / PROGRAM], env)
+        if command.code == os.EX_TEMPFAIL:
+            raise TargetDown(f"{self.name}: {command.error_text[-300:] or 'it asks to be tried later'}")
+        if command.code:
+            return replace(command, stdout=b"", files={}, crashed=True)
+        before, report = self._split(command.stdout)
         stdout, status = report.pop("stdout", None), report.pop("exit-status", 0)
         values = {name: value for name, value in report.items() if _is_number(value) and name not in _MEASURED_HERE}
         printed = before if stdout is None else str(stdout).encode(errors="replace")
         code = int(status) if _is_number(status) else 0
-        return Execution(code, False, finished.seconds, printed, finished.stderr, files, values)
+        return replace(command, code=code, stdout=printed, values=values)
 
     def _split(self, stdout: bytes) -> tuple[bytes, dict[str, Any]]:
         """The JSON object at the end, and what comes before it, which is taken as the program's output."""

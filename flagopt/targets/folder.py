@@ -1,9 +1,12 @@
-"""A run's folder on this machine."""
+"""Running a job on this machine, in a folder that holds only the program and its inputs."""
 
 import shutil
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from flagopt.model.run import PROGRAM, Run
+from flagopt.host import process
+from flagopt.host.files import require_room
+from flagopt.model.run import MAX_OUTPUT_BYTES, PROGRAM, Execution, Run
 from flagopt.targets.base import RunJob
 
 LIBRARIES = "lib"
@@ -33,3 +36,21 @@ def lay_out(folder: Path, job: RunJob) -> Path:
 
 def collect(work: Path, run: Run) -> dict[str, bytes | None]:
     return {name: (work / name).read_bytes() if (work / name).is_file() else None for name in run.outputs}
+
+
+def execute_in(
+    folder: Path, job: RunJob, launcher: Sequence[str | Path], env: Mapping[str, str], memory: int | None = None
+) -> Execution:
+    """Lay out `job` in `folder`, and run the words of `launcher` followed by the run's arguments."""
+    run, work = job.run, lay_out(folder, job)
+    finished = process.run(
+        [*launcher, *run.args],
+        process.Limits(job.timeout, memory, MAX_OUTPUT_BYTES),
+        cwd=work,
+        env=env,
+        stdin=work / run.stdin if run.stdin else None,
+    )
+    finished.require_started()
+    require_room(folder)
+    files = collect(work, run)
+    return Execution(finished.code, finished.timed_out, finished.seconds, finished.stdout, finished.stderr, files)

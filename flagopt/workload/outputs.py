@@ -97,7 +97,7 @@ def _checked_by_command(execution: Execution, reference: Execution, run: Run) ->
 
 
 def stderr_tail(execution: Execution) -> str:
-    tail = execution.stderr[-400:].decode(errors="replace").strip()
+    tail = execution.error_text[-400:]
     return f": {tail}" if tail else ""
 
 

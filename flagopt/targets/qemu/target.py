@@ -8,21 +8,21 @@ from functools import lru_cache
 from pathlib import Path
 
 from flagopt.host import process
-from flagopt.host.files import require_room, scratch_folder
+from flagopt.host.files import scratch_folder
 from flagopt.host.packages import host_architecture
 from flagopt.measure.cycles.catalogue import modelled_core, modelled_cpus
 from flagopt.measure.cycles.model import Block
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.goal import INSTRUCTIONS, MODELLED_TIME
 from flagopt.model.platform import Platform
-from flagopt.model.run import MAX_OUTPUT_BYTES, PROGRAM, Execution
-from flagopt.targets import folder as run_folder
+from flagopt.model.run import PROGRAM, Execution
 from flagopt.targets.base import RunJob, Target, TargetRequest, Tools
 from flagopt.targets.cpus import known_cpus, named_platform
-from flagopt.targets.findings import CompilerCheck, Finding
+from flagopt.targets.findings import CompilerCheck, Finding, ToolBuild
+from flagopt.targets.folder import execute_in, library_path
 from flagopt.targets.qemu.emulator import BUILD_ONE, find_emulator, plugin_argument
-from flagopt.targets.qemu.examining import examine_emulator
-from flagopt.targets.qemu.placing import place_blocks
+from flagopt.targets.qemu.profile import costs_by_file
+from flagopt.targets.qemu.source_build import BUILD_PACKAGES, build_qemu
 
 DEFAULT_CPU = "cortex-a53"
 _ADDRESS_SPACE = 12 * process.GIB  # QEMU reserves 4 GiB for a 32-bit guest before it uses any.
@@ -44,9 +44,9 @@ class QemuTarget(Target):
         self._plugin: Path | None = None
         self._options: list[str] = []
         self._c_library: list[str] = []
-        self._become(platform)
+        self._set_platform(platform)
 
-    def _become(self, platform: Platform) -> None:
+    def _set_platform(self, platform: Platform) -> None:
         self.platform, arch = platform, platform.arch
         self._core = modelled_core(arch, platform.cpu)
         on_a_board = "An emulator has no such figure. Measure it on a board, with --target ssh://user@board."
@@ -67,7 +67,7 @@ class QemuTarget(Target):
     @classmethod
     def examine(cls, name: str, compiler: CompilerCheck) -> list[Finding]:
         arch = name.lower().removeprefix("qemu-")
-        return [compiler(host_architecture()), compiler(arch), examine_emulator(arch)]
+        return [compiler(host_architecture()), compiler(arch), _examine_emulator(arch)]
 
     @property
     def facts(self) -> Mapping[str, str]:
@@ -83,7 +83,7 @@ class QemuTarget(Target):
         # Without plugins nothing is modelled, so any known core will do.
         if not self._named and tools.cpu in (modelled_cpus(arch) if self.emulator.has_plugins else known_cpus()):
             with suppress(InputError):
-                self._become(named_platform(arch, tools.cpu))
+                self._set_platform(named_platform(arch, tools.cpu))
         self._options = [
             "-cpu",
             _emulated_cpu(self.platform),
@@ -119,27 +119,17 @@ class QemuTarget(Target):
     def _emulate(self, job: RunJob, plugin: Path | None) -> Execution:
         run = job.run
         with scratch_folder() as folder:
-            work, report = run_folder.lay_out(folder, job), folder / "counts"
+            report = folder / "counts"
             counting = ["-plugin", plugin_argument(plugin, report)] if plugin else []
             if job.libraries:
-                counting += ["-E", ":".join([run_folder.library_path(run), *self._c_library])]
+                counting += ["-E", ":".join([library_path(run), *self._c_library])]
             elif self._c_library and "LD_LIBRARY_PATH" not in run.env:
                 counting += ["-E", f"LD_LIBRARY_PATH={self._c_library[0]}"]
             # The count depends on the environment and on the length of paths, so neither is inherited.
-            finished = process.run(
-                [self.emulator.path, *self._options, *counting, run.beside_folder(PROGRAM), *run.args],
-                process.Limits(job.timeout, _ADDRESS_SPACE, MAX_OUTPUT_BYTES),
-                cwd=work,
-                env={**run.env, **_ONE_BY_ONE} if job.slowed else run.env,
-                stdin=work / run.stdin if run.stdin else None,
-            )
-            finished.require_started()
-            require_room(folder)
-            files = run_folder.collect(work, run)
+            env = {**run.env, **_ONE_BY_ONE} if job.slowed else run.env
+            launcher = [*self.launcher(), *counting, run.beside_folder(PROGRAM)]
+            execution = execute_in(folder, job, launcher, env, _ADDRESS_SPACE)
             lines = report.read_text().splitlines() if report.exists() else []
-        execution = Execution(
-            finished.code, finished.timed_out, finished.seconds, finished.stdout, finished.stderr, files
-        )
         if lines[-1:] != ["end"]:
             return execution
         blocks = [_block(line) for line in lines if line[0] == "b"]
@@ -154,7 +144,7 @@ class QemuTarget(Target):
         else:
             costs = [block.executions * block.length for block in blocks]
         placed = [(block.address, block.code, cost) for block, cost in zip(blocks, costs, strict=True)]
-        return place_blocks(placed, {PROGRAM: job.image, **job.libraries})
+        return costs_by_file(placed, {PROGRAM: job.image, **job.libraries})
 
     def _with_counts(self, execution: Execution, blocks: list[Block], syscalls: Counter[int]) -> Execution:
         values = {"instructions": sum(block.executions * block.length for block in blocks)}
@@ -188,3 +178,15 @@ def _emulated_cpu(platform: Platform) -> str:
 def _block(line: str) -> Block:
     _, address, executions, length, code = line.split()
     return Block(int(address), int(executions), int(length), bytes.fromhex(code))
+
+
+def _examine_emulator(arch: str) -> Finding:
+    subject = f"qemu-{arch}"
+    try:
+        emulator = find_emulator(arch)
+    except InputError as error:
+        return Finding(subject, False, error.problem, error.fix, ("qemu-user",))
+    if not emulator.has_plugins:
+        detail = f"{emulator.path} ({emulator.version}) has no plugins, so it can tune size but not time"
+        return Finding(subject, False, detail, BUILD_ONE, build=ToolBuild(BUILD_PACKAGES, build_qemu))
+    return Finding(subject, True, f"{emulator.path} ({emulator.version}), with plugins")

@@ -75,7 +75,7 @@ class SshTarget(Machine):
         self._during_setup(self._find_metrics)
 
     def cannot_load(self, execution: Execution) -> str | None:
-        said = execution.stderr.decode(errors="replace")
+        said = execution.error_text
         static = "or put -static in the manifest's ldflags."
         if re.search(r"version `(GLIBC|GLIBCXX|CXXABI)\S+' not found", said):
             return f"The board's libraries ({self._libc}) are older than the compiler's. {_OWN_COMPILER}, {static}"

@@ -8,13 +8,13 @@ from elftools.elf.constants import P_FLAGS
 from elftools.elf.elffile import ELFFile
 
 _PAGE = 4096
-_TELLING_BYTES = 8
+_ENOUGH_TO_IDENTIFY = 8
 
-Block = tuple[int, bytes, float]
+CostedBlock = tuple[int, bytes, float]
 """Address, code and cost."""
 
 
-def place_blocks(blocks: Sequence[Block], files: Mapping[str, bytes]) -> dict[tuple[str, int], float]:
+def costs_by_file(blocks: Sequence[CostedBlock], files: Mapping[str, bytes]) -> dict[tuple[str, int], float]:
     """Costs by file and by address in that file. Those of other code are under the file ''."""
     costs: dict[tuple[str, int], float] = defaultdict(float)
     left = list(blocks)
@@ -23,7 +23,7 @@ def place_blocks(blocks: Sequence[Block], files: Mapping[str, bytes]) -> dict[tu
             if not segment["p_flags"] & P_FLAGS.PF_X:
                 continue
             text, start = segment.data(), segment["p_vaddr"]
-            found = ((address, text.find(code)) for address, code, _ in left if len(code) >= _TELLING_BYTES)
+            found = ((address, text.find(code)) for address, code, _ in left if len(code) >= _ENOUGH_TO_IDENTIFY)
             votes = Counter(address - at for address, at in found if at >= 0 and (address - at - start) % _PAGE == 0)
             for loaded_at, _ in votes.most_common(1):
                 for address, _, cost in left:
