@@ -36,18 +36,23 @@ find_python() {
     return 1
 }
 
-make_environment() {
-    wanted="$root $(cat "$root/requirements.lock" "$root/pyproject.toml" | cksum)"
-    [ "$(cat "$venv/made-from" 2>/dev/null)" = "$wanted" ] && return
+require_python() {
     find_python || install_packages python3 python3-venv
     find_python || install_packages python3.11-venv
     find_python || {
         say "flagopt needs Python 3.11 or later, with its venv module."
         exit 1
     }
+}
+
+make_environment() {
+    wanted="$root $(cat "$root/requirements.lock" "$root/pyproject.toml" | cksum)"
+    [ "$(cat "$venv/made-from" 2>/dev/null)" = "$wanted" ] && return
+    require_python
     say "installing Python packages into $venv"
     "$python" -m venv "$venv"
-    "$venv/bin/python" -m pip install -q --disable-pip-version-check -r "$root/requirements.lock" >&2
+    # CI uses its environment once, so it compiles only the modules that it imports.
+    "$venv/bin/python" -m pip install -q --disable-pip-version-check ${CI:+--no-compile} -r "$root/requirements.lock" >&2
     "$venv/bin/python" -m pip install -q --disable-pip-version-check --no-deps -e "$root" >&2
     echo "$wanted" >"$venv/made-from"
 }
@@ -59,4 +64,13 @@ ensure_plugins() {
     [ "${FLAGOPT_QEMU:-}" ] || [ -x "${FLAGOPT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/flagopt}/qemu/qemu-arm" ] && return
     say "this system's QEMU cannot count cycles, so one that can is built, once"
     "$venv/bin/python" -m flagopt doctor --fix >&2 || say "going on without it"
+}
+
+# Takes the system packages that are needed. apt and pip each keep about one core busy, so they run side by side.
+set_up() {
+    [ -e "$venv/made-from" ] || require_python # This may need apt, which runs only once at a time.
+    make_environment &
+    install_packages "$@"
+    wait $!
+    ensure_plugins
 }

@@ -19,7 +19,14 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
+    quick = {"dest": "markexpr", "const": "quick or not slow", "default": ""}
+    parser.addoption("--quick", action="store_const", help="Leave out the slow tests.", **quick)
     parser.addoption("--fresh-builds", action="store_true", help="Share no compile or link between tests.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: takes more than about a second, so --quick leaves it out")
+    config.addinivalue_line("markers", "quick: stays in --quick though its file is slow, so that its layer is covered")
 
 
 def pytest_collection_finish():

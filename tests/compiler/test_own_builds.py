@@ -5,7 +5,7 @@ import pytest
 
 import flagopt
 from tests.support.projects import BUILDS, MAKEFILE, contents, project
-from tests.support.tools import ARM_GCC, need, output_of
+from tests.support.tools import ARM_GCC, FEW_FLAGS, need, output_of
 
 ON_ARM = {"target": "qemu-arm"}
 
@@ -23,7 +23,7 @@ def test_a_project_is_cross_tuned_untouched_and_its_export_gives_the_measured_bi
     need("make", "cmake", "meson", "ninja", "autoreconf")
     folder = project(system=system)
     before = contents(folder)
-    result = flagopt.tune(folder, trials=4, **ON_ARM)
+    result = flagopt.tune(folder, trials=4, space=FEW_FLAGS, **ON_ARM)
     assert contents(folder) == before
     assert result.baselines[0].is_own_build
     assert all(trial.ok for trial in result.baselines)
@@ -53,7 +53,7 @@ def test_a_tree_that_is_built_already_is_built_from_clean_and_may_hold_the_datab
     output_of("sh", "-c", "make" if system == "make" else "cmake -B out && cmake --build out", cwd=folder)
     monkeypatch.chdir(folder)
     before = contents(folder)
-    result = flagopt.tune(".", "size", trials=1)
+    result = flagopt.tune(".", "size", space=FEW_FLAGS, trials=1)
     assert "not tuned" not in notes(result)
     assert len({trial.binary for trial in result.baselines}) > 4
     assert contents(folder).items() >= before.items()
@@ -67,7 +67,7 @@ def test_a_tree_that_is_built_already_is_built_from_clean_and_may_hold_the_datab
 
 def test_objects_that_another_tool_makes_are_named_and_the_rest_are_tuned():
     folder = project({"Makefile": f"{MAKEFILE}rare.o: rare.c\n\tgcc -S rare.c && as rare.s -o $@\n"})
-    result = flagopt.tune(folder, "size", trials=2)
+    result = flagopt.tune(folder, "size", trials=0)
     assert "were not made by the study's compiler, and are not tuned: libwork.a(rare.o)" in notes(result)
     assert sizes(result)["-O0"] != sizes(result)[""] == sizes(result)["-O2"]
 
@@ -96,7 +96,7 @@ def test_size_and_runs_include_the_projects_shared_library(arm, lab, monkeypatch
 def test_a_library_is_tuned_through_a_driver(arm, library):
     shared = "libwork.so: work.c rare.c\n\t$(CC) $(CFLAGS) -fPIC -shared $^ -o $@\n"
     build = f'command = "make {library}"\nartifact = "{library}"\ndriver = ["main.c"]\ncflags = ["-DANSWER=1"]'
-    result = flagopt.tune(project({"Makefile": MAKEFILE + shared}, build), trials=1, **ON_ARM)
+    result = flagopt.tune(project({"Makefile": MAKEFILE + shared}, build), trials=1, space=FEW_FLAGS, **ON_ARM)
     times = {" ".join(trial.flags): trial.values["time"] for trial in result.baselines}
     assert times["-O0"] > 1.5 * times["-O2"]
     assert "whole build" not in notes(result)
@@ -119,7 +119,7 @@ def test_configure_runs_without_candidate_flags_and_a_level_that_fails_is_skippe
     broken = "#ifdef __OPTIMIZE_SIZE__\n#error no\n#endif\n" + "void describe(int n) { (void)n; }"
     build = 'configure = "sh configure"\ncommand = "make && objcopy --add-section .x=Makefile app"\nartifact = "app"'
     result = flagopt.tune(
-        project({"Makefile": MAKEFILE, "configure": script, "rare.c": broken}, build), "size", trials=2
+        project({"Makefile": MAKEFILE, "configure": script, "rare.c": broken}, build), "size", space=FEW_FLAGS, trials=2
     )
     assert "The baseline '-Os' is skipped" in notes(result)
 

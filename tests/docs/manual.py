@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from tests.support.fixtures import flagopt_command
-from tests.support.tools import FLAGOPT, ROOT, wait_until
+from tests.support.tools import FEW_FLAGS, FLAGOPT, LONGEST_WAIT, ROOT, wait_until
 
 DOCS = ROOT / "docs"
 _BLOCK = re.compile(r"(?ms)^(?:<!-- file: (\S+) -->\n)?```(\w+)\n(.*?)^```$")
@@ -32,11 +32,11 @@ def steps(text):
 
 
 class Reader:
-    """Every search is cut to `trials`."""
+    """Every search is cut to `trials`, unless that is `None`. One that names no space gets `space`."""
 
-    def __init__(self, home, trials=1):
+    def __init__(self, home, trials=1, space=FEW_FLAGS):
         self.home, self.said, self._shell = Path(home).absolute(), {}, []
-        self._trials = trials
+        self._trials, self._space = trials, space
         self._environment = os.environ | {
             "HOME": str(self.home),
             "PATH": f"{Path(FLAGOPT[0]).parent}:{os.environ['PATH']}",
@@ -64,14 +64,15 @@ class Reader:
 
     def run(self, command, given=""):
         both = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        done = subprocess.run(self._argv(command), input=given, env=self._environment, timeout=600, **both)
+        done = subprocess.run(self._argv(command), input=given, env=self._environment, timeout=LONGEST_WAIT, **both)
         assert done.returncode == 0, f"$ {command}\n{done.stdout}"
         return done.stdout
 
     def _run_flagopt(self, command):
         """In this process, as the shell has set things up, which spares a second of imports."""
         words = shlex.split(command, comments=True)[1:]
-        words += ["--trials", self._trials] if words[0] in ("tune", "resume", "fuzz") else []
+        words += ["--trials", self._trials] if words[0] in ("tune", "resume", "fuzz") and self._trials else []
+        words += ["--space", self._space] if words[0] == "tune" and "--space" not in words and self._space else []
         environment = dict(each.split("=", 1) for each in self.run("env -0").split("\0") if each)
         with chdir(environment["PWD"]), patch.dict(os.environ, environment):
             return flagopt_command(*words).out

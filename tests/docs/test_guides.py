@@ -2,15 +2,17 @@
 
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import flagopt
+from flagopt.store.store import open_store
 from tests.docs.manual import DOCS, Reader
 from tests.support.boards import PI_3, free_port
 from tests.support.firmware import make_firmware, set_flash
-from tests.support.tools import ARM_GCC, ROOT, need, output_of, recorded
+from tests.support.tools import ARM_GCC, FEW_FLAGS, ROOT, need, output_of, recorded, unavailable
 
 pytestmark = pytest.mark.usefixtures("arm")
 RUN = '[run.default]\nargs = ["3"]\n'
@@ -18,6 +20,12 @@ CMAKE = "cmake_minimum_required(VERSION 3.16)\nproject(life C)\nadd_executable(l
 MESON = "project('life', 'c')\nexecutable('life', 'main.c', 'world.c')\n"
 MACHINE = "system = 'linux'\ncpu_family = 'arm'\ncpu = 'arm'\nendian = 'little'\n"
 BOARD = f"[binaries]\nc = '{ARM_GCC}'\n[host_machine]\n{MACHINE}"
+CONFLICTING = """extends = "none"
+levels = ["-Os"]
+[options]
+"-fsection-anchors" = { flags = ["-fsection-anchors"] }
+"-ftoplevel-reorder" = { flags = ["-fno-toplevel-reorder"] }
+"""
 
 
 def guide(name):
@@ -36,8 +44,8 @@ def life():
     return folder
 
 
-def tuned(life):
-    flagopt.tune(life, target="qemu-arm", trials=0, db=life / "studies" / "flagopt.db")
+def tuned(life, space=FEW_FLAGS, trials=0):
+    flagopt.tune(life, target="qemu-arm", space=space, trials=trials, db=life / "studies" / "flagopt.db")
     return life
 
 
@@ -47,22 +55,23 @@ def test_every_guide_is_followed_here():
     )
 
 
-def test_the_tutorial(reader):
+def test_the_tutorial():
+    reader = Reader(".", space=None)
     reader.follow((DOCS / "tutorial.md").read_text(), ROOT, shorter=('["60"]', '["3"]'))
     assert "PASSED" in reader.said["flagopt check flags.json"]
     assert "flags.mk" in output_of("git", "ls-files", cwd="life")
 
 
-def test_a_raspberry_pi(life, lab):
+def test_a_raspberry_pi(life, lab, brief_timing):
     board = lab.board(PI_3)
-    Reader(".").follow(
-        guide("raspberry-pi"),
-        life,
-        board=("ssh://pi@raspberrypi.local", board.url),
-        quicker=("--objective time", "--objective size"),
-        pick=("fastest", "smallest"),
-    )
-    assert (life / "flags.mk").exists() and board.wifi.connections
+    Reader(".").follow(guide("raspberry-pi"), life, board=("ssh://pi@raspberrypi.local", board.url))
+    fastest = flagopt.load(db=life / "studies" / "flagopt.db").pick("fastest")
+    low, high = fastest.intervals["time"]
+    assert low < fastest.values["time"] < high
+    with open_store(life / "studies" / "flagopt.db") as store:
+        timings = [each for each in store.get(None).samples() if each.metric == "time"]
+    assert {each.machine for each in timings if each.phase == "confirm"} == {board.url}
+    assert fastest.uid[:8] in (life / "flags.mk").read_text()
 
 
 def test_no_board(reader, life):
@@ -132,7 +141,18 @@ def test_gcc_4_9(reader, life):
     assert flagopt.load("life", db=life / "studies" / "flagopt.db").report.study.context.space == "gcc-4.9"
 
 
-def test_a_compiler_bug(reader, life):
+def test_a_compiler_bug(life):
+    if not output_of(ARM_GCC, "-dumpfullversion").startswith("12.2"):
+        unavailable("the bug is known in GCC 12.2")
     shutil.copy(recorded("failures/duplicate-label.c"), life / "parser.c")
-    reader.follow(guide("compiler-bug"), tuned(life))
-    assert all("Tried" in said for said in reader.said.values())
+    Path("space.toml").write_text(CONFLICTING)
+    reader = Reader(".", trials=None)
+    reader.follow(guide("compiler-bug"), tuned(life, "space.toml", trials=4))
+    of_the_study, unaided = reader.said.values()
+    assert re.search(r"option-conflict .*\n  flags: -Os -fsection-anchors -fno-toplevel-reorder\n", of_the_study)
+    flags, report = re.search(r"bad-assembly .*\n  flags: (.*)\n.*already defined\n  report: (.*)", unaided).groups()
+    assert len(flags.split()) <= 3
+    again = subprocess.run(["sh", "command.sh"], cwd=life / report, capture_output=True, text=True)
+    assert "already defined" in again.stderr
+    files = sorted(path.name for path in (life / report).iterdir())
+    assert files == ["README.txt", "command.sh", "compiler-version.txt", "parser.i"]

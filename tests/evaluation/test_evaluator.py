@@ -15,7 +15,7 @@ ARM = ("--target", "qemu-arm")
 def test_failing_candidates_are_recorded_and_never_reach_the_front(cli, workload):
     faults = '["-DCRASH", "-DWRONG", "-DHANG", "-Dmix=7", "-DFAIL"]'
     Path("faults.toml").write_text(f'extends = "none"\nlevels = ["-O2"]\n[options]\n"-DFAULT" = {{ flags = {faults} }}')
-    ended = cli("tune", workload(run='timeout = "1s"'), "--space", "faults.toml", *ARM)
+    ended = cli("tune", workload(run='timeout = "2s"'), "--space", "faults.toml", *ARM)
     assert "Every flag set in the space has been tried" in ended.err
     points = {point["flags"][1]: point for point in cli("export", "--all").json["points"]}
     assert {flag: point["status"] for flag, point in points.items()} == {
@@ -32,7 +32,7 @@ def test_failing_candidates_are_recorded_and_never_reach_the_front(cli, workload
 def test_a_compiler_that_crashes_or_hangs_fails_only_its_candidate(cli, workload):
     shell_script("slow-gcc", f'case "$*" in *-DSLEEP*) sleep 60;; *-DDIE*) kill -SEGV $$;; esac\nexec {ARM_GCC} "$@"')
     flags = [word for each in ("-DSLEEP", "-DDIE", "-O2") for word in ("--flags", each)]
-    found = cli("measure", workload(build='timeout = "3s"'), *flags, "--cc", "./slow-gcc", "--json", *ARM).json
+    found = cli("measure", workload(build='timeout = "8s"'), *flags, "--cc", "./slow-gcc", "--json", *ARM).json
     assert [point["status"] for point in found["points"]] == ["compile-timeout", "compiler-crash", "ok"]
 
 

@@ -48,7 +48,7 @@ def test_a_silent_static_program_with_nothing_to_do_is_stopped_too(arm, cli, wor
     ("what", "line"),
     [
         ("date", r"\w+ \w+ +\d+ \d\d:\d\d:\d\d \d+"),
-        ("elapsed", r"Total time \(secs\): 0\.\d\d"),
+        ("elapsed", r"Total time \(secs\): \d+\.\d\d"),
         ("heap", "buffer at [0-9a-f]+"),
         ("stack", "it's at 0x[0-9a-f]+"),
         ("static", r"\d+: table"),

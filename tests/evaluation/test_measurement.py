@@ -1,8 +1,7 @@
-"""Timing on a real machine: this one."""
+"""Timing on a noisy machine: this one, or the synthetic one where a test depends on the figures."""
 
 import threading
 from collections import Counter
-from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -32,24 +31,20 @@ def test_the_front_and_the_baselines_are_confirmed_on_fresh_interleaved_samples(
     assert len(set(confirming[: len(set(confirming))])) == len(set(confirming))
 
 
-def test_a_clear_loser_gets_one_sample(cli, workload):
-    Path("slow.toml").write_text('extends = "none"\nlevels = ["-O0"]\n[options]\n"-DSLOW" = { values = [9, 10] }')
-    folder = workload(run='args = ["500"]')
-    source = folder / "sums.c"
-    source.write_text("#ifndef SLOW\n#define SLOW 1\n#endif\n" + source.read_text())
-    result = flagopt.tune(folder, "time", space="slow.toml")
-    taken = [sample for sample, after in pairwise(samples()) if after.phase != "confirm"]
-    searching = Counter(sample.binary for sample in taken if sample.phase in ("search", "warm-up"))
+def test_a_clear_loser_gets_one_sample(cli, synthetic):
+    synthetic.seconds, synthetic.noise = lambda defines: defines.a or 1, 0.02
+    result = synthetic.tune(A=[2, 3])
+    searching = Counter(sample.binary for sample in samples() if sample.phase in ("search", "warm-up"))
     assert [searching[trial.binary] for trial in result.trials() if len(trial.flags) > 1] == [1, 1]
     assert max(searching.values()) > 1
     assert "no measurable gain" in cli("show").out
 
 
-def test_the_repeat_variable_is_raised_and_figures_are_for_one_repeat(workload):
-    result = flagopt.measure_flags(workload(run='args = ["1"]\nrepeat = "REPEAT"'), "-O2", "time")
-    calibration = result.report.study.calibration
-    assert calibration.repeat["default"] > 100
-    assert result.front[0].values["time"] < 0.0001
+def test_the_repeat_variable_is_raised_and_figures_are_for_one_repeat(synthetic):
+    synthetic.seconds = lambda defines: 1e-6
+    result = synthetic.tune(run='repeat = "REPEAT"', trials=0)
+    assert result.report.study.calibration.repeat["default"] > 100
+    assert result.front[0].values["time"] == pytest.approx(1e-6)
 
 
 def test_a_program_reports_its_own_time_and_metrics(workload):

@@ -4,16 +4,15 @@ from pathlib import Path
 import pytest
 
 import flagopt
-from tests.support.tools import ARM_GCC, shell_script
+from tests.support.tools import ARM_GCC, FEW_FLAGS, shell_script
 
-pytestmark = pytest.mark.usefixtures("few_baselines")
 ON_ARM = {"target": "qemu-arm"}
 BLOCK = 'cflags = "-DBLOCK=1"'
 
 
 def test_runs_are_combined_by_weighted_geometric_mean_and_each_is_shown(arm, cli, workload):
     folder = workload("knobs.c", 'weight = 3\n[run.long]\nargs = "5"', BLOCK)
-    shown = cli("tune", folder, "--target", "qemu-arm", "--run", "all", "--trials", 2).out
+    shown = cli("tune", folder, "--target", "qemu-arm", "--run", "all", "--trials", 2, "--space", FEW_FLAGS).out
     values = flagopt.load().front[0].values
     assert values["time"] == pytest.approx(values["time@default"] ** 0.75 * values["time@long"] ** 0.25)
     assert f"{values['time@long']:,}" in shown
@@ -21,7 +20,7 @@ def test_runs_are_combined_by_weighted_geometric_mean_and_each_is_shown(arm, cli
 
 def test_workloads_share_one_flag_set(arm, workload):
     folders = workload(folder="a"), workload("knobs.c", build=BLOCK, folder="b")
-    point = flagopt.tune(folders, trials=2, **ON_ARM).pick("smallest")
+    point = flagopt.tune(folders, trials=2, space=FEW_FLAGS, **ON_ARM).pick("smallest")
     alone = [flagopt.measure_flags(folder, [point.flags], **ON_ARM).front[0].values for folder in folders]
     assert point.values["size"] == pytest.approx(math.sqrt(alone[0]["size"] * alone[1]["size"]))
     assert point.values["time@b/default"] == alone[1]["time"]
@@ -35,7 +34,7 @@ def test_each_dataset_is_a_run(arm):
     assert values["time@default/large one.pgm"] > values["time@default/small.pgm"]
 
 
-def test_validation_flags_a_point_that_regresses(arm, cli, workload, all_baselines):
+def test_validation_flags_a_point_that_regresses(arm, cli, workload):
     folder = workload("knobs.c", 'args = "3"\n[run.other]\nargs = "2"\n[run.alike]\nargs = "03"', BLOCK)
     shown = cli("tune", folder, "--target", "qemu-arm", "--trials", 0, "--validate", "other,alike").out
     verdicts = cli("export").json["points"][0]["validation"]

@@ -1,7 +1,6 @@
 """A study's whole life, as the API and the command line both see it."""
 
 import json
-import time
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,6 +9,7 @@ from pydantic import TypeAdapter
 
 import flagopt
 from flagopt.service.routes import router
+from flagopt.store.locks import is_locked
 from flagopt.store.store import open_store
 from flagopt.store.submissions import SubmissionState, enqueue, mark
 from flagopt.web.wording import Wording
@@ -18,15 +18,15 @@ from tests.support.fixtures import flagopt_command, make_workload
 from tests.support.service import serving
 from tests.support.tools import wait_until
 
-SIZE = {"objectives": ["size"], "target": "qemu-arm", "strategy": "random", "skip_baselines": True}
+SIZE = {"objectives": ["size"], "target": "simulated", "strategy": "random"}
 
 
 @pytest.fixture(scope="module")
-def server(arm, tmp_path_factory):
+def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("my lab")
     work, broken = make_workload(folder=folder / "w" / "tiny"), make_workload(folder=folder / "w" / "broken")
     (broken / "sums.c").write_text("#error not yet\n")
-    offered = "--workload", folder / "w" / ".." / "w" / "tiny", "--workload", broken, "--target", "qemu-arm"
+    offered = "--workload", folder / "w" / ".." / "w" / "tiny", "--workload", broken, "--target", "simulated"
     with serving("--db", folder / "a.db", *offered, "--jobs", 1) as running:
         running.folder, running.work, running.db = folder, work, folder / "a.db"
         running.cli = lambda *words, **options: flagopt_command(*words, "--db", running.db, **options)
@@ -80,7 +80,7 @@ def test_queued_running_and_stopped_are_the_same_everywhere_and_only_a_running_s
 
 
 def test_a_failed_study_that_the_command_line_finishes_is_finished_and_keeps_its_budget(server):
-    request = {"study": "both", "workload": str(server.work), "trials": 1, **SIZE, "target": ["qemu-arm"]}
+    request = {"study": "both", "workload": str(server.work), "trials": 1, **SIZE, "target": ["simulated"]}
     with open_store(server.db) as store:
         enqueue(store.database, "both", request)
         mark(store.database, "both", SubmissionState.FAILED, "the disk was full")
@@ -114,15 +114,20 @@ def test_an_external_study_is_running_until_its_budget_is_spent_and_is_then_unlo
 
 
 def test_an_external_study_ends_with_its_time_and_still_takes_a_late_result(server):
-    external(server, "timed", time_budget="3s")
+    def spend_a_second():
+        server.post("/studies/timed/resume", json={"time_budget": "1s"})
+        server.post("/studies/timed/ask")
+        server.wait("timed")
+
+    external(server, "timed", time_budget="1h")
     uid = server.post("/studies/timed/ask").json()["uid"]
-    wait_until(lambda: server.study("timed")["state"] == "finished")
+    spend_a_second()
     assert (state(server, "timed"), server.post("/studies/timed/ask").status_code) == ("finished", 204)
     assert server.post("/studies/timed/tell", json={"uid": uid, "values": {"time": 1, "size": 1}}).status_code == 200
-    assert server.post("/studies/timed/resume", json={"time_budget": "2s"}).json()["state"] == "running"
-    server.post("/studies/timed/ask")
-    wait_until(lambda: server.study("timed")["state"] == "finished")
-    time.sleep(1)
+    assert server.post("/studies/timed/resume", json={"time_budget": "1h"}).json()["state"] == "running"
+    spend_a_second()
+    with open_store(server.db) as store:
+        wait_until(lambda: not is_locked(store.database, "timed"))
     server.cli("delete", "timed")
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from flagopt.cli import run_command
-from flagopt.evaluation.baseline_choice import BaselineChoice
 from tests.support.tools import ARM_GCC, PROGRAMS, need
 
 
@@ -69,20 +68,3 @@ def brief_timing(monkeypatch):
     monkeypatch.setattr("flagopt.evaluation.calibration.SAMPLE_SECONDS", 0.005)
     monkeypatch.setattr("flagopt.evaluation.calibration.ENERGY_SAMPLE_SECONDS", 0.005)
     monkeypatch.setattr("flagopt.evaluation.confirmation._MOST_PASSES", 1)
-
-
-@pytest.fixture
-def few_baselines(request, monkeypatch):
-    """As with --skip-baselines, for tests in which the other six would only be built and never looked at."""
-
-    def skipping(self, goal, standard, skip, *rest):
-        usual(self, goal, standard, True, *rest)
-
-    usual = BaselineChoice.__init__
-    if "all_baselines" not in request.fixturenames:
-        monkeypatch.setattr(BaselineChoice, "__init__", skipping)
-
-
-@pytest.fixture
-def all_baselines():
-    """For one test in a file that has `few_baselines`."""

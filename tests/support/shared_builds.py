@@ -10,6 +10,7 @@ import pickle
 import re
 import tempfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,8 +74,8 @@ class Call:
 
     def record(self, run, limits):
         """Gives how it finished, and the step if that could serve in another test."""
-        before = self._files()
-        with tempfile.NamedTemporaryFile() as headers, tempfile.NamedTemporaryFile() as linked:
+        before, listed_here = self._files(), partial(tempfile.NamedTemporaryFile, dir=self.folder)
+        with listed_here() as headers, listed_here() as linked:
             listing = [f"-Wl,--dependency-file={linked.name}"] if self.folder else []
             env = {**self.env, "SUNPRO_DEPENDENCIES": f"{headers.name} _"}
             finished = run([*self.argv, *listing], *limits, cwd=self.cwd, env=env)

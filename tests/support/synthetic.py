@@ -44,7 +44,7 @@ class Machine:
         self.runs[defines] += 1
         self.timeouts[defines] = job.timeout
         seconds = self.seconds(defines) * self.slowness * self._random.gauss(1, self.noise)
-        return execution(job, seconds, self.fault(defines))
+        return execution(job, seconds * int(job.run.env.get("REPEAT", 1)), self.fault(defines))
 
     def tune(self, objectives="time", run="", notify=lambda event: None, trials=99, **defines):
         """Search the given values of A, B and C. Each may also be left out of a build, and is then 0."""

@@ -13,7 +13,7 @@ from flagopt.targets.base import RunJob, TargetRequest
 from flagopt.targets.registry import open_target
 from tests.support.boards import PI_3, open_lab
 from tests.support.cortex_m import build
-from tests.support.tools import PROGRAMS, need, output_of, wait_until
+from tests.support.tools import LONGEST_WAIT, PROGRAMS, need, output_of, wait_until
 
 
 @pytest.fixture(scope="module", params=["local", "qemu-arm", "qemu-aarch64", "ssh", "ssh-arm", "command", "cortex-m"])
@@ -68,8 +68,9 @@ def test_a_run_starts_in_its_cwd_even_if_that_is_empty(target):
 
 
 def test_more_work_takes_more_time(target):
-    short, long = (execute(target, "sums.c", run=Run("test", (rounds,)))[0] for rounds in ("1", "200000"))
-    assert long.values["time"] > short.values["time"]
+    (long,) = execute(target, "sums.c", run=Run("test", ("200000",)), timeout=LONGEST_WAIT)
+    short = execute(target, "sums.c", run=Run("test", ("1",)), runs=8)  # A busy machine may hold up any one of them.
+    assert long.values["time"] > min(each.values["time"] for each in short)
 
 
 def test_a_crash_and_an_exit_status_are_results_not_errors(target):
@@ -90,7 +91,7 @@ def test_a_program_that_forks_and_hangs_is_ended_whole(target):
 
 
 def test_endless_output_is_cut_off(target):
-    execution = execute(target, "sums.c", "-DBABBLE", timeout=60)[0]
+    execution = execute(target, "sums.c", "-DBABBLE", timeout=LONGEST_WAIT)[0]
     assert (execution.code < 0 or execution.crashed) and not execution.timed_out
 
 

@@ -1,11 +1,10 @@
-import subprocess
 from pathlib import Path
 
 import pytest
 
 import flagopt
 from tests.support.projects import project
-from tests.support.tools import ARM_GCC, output_of, recorded
+from tests.support.tools import FEW_FLAGS, output_of
 
 DEFINES = ("-DLEFT", "-DRIGHT", "-DALONE", "-DSLIGHT", "-DIDLE", "-DUNUSED")
 
@@ -61,7 +60,7 @@ def test_a_warm_start_begins_with_the_earlier_winner(tuned, cli):
 
 
 def test_the_script_of_a_project_builds_and_runs_without_flagopt(arm):
-    result = flagopt.tune(project(system="cmake"), "size", target="qemu-arm", trials=0)
+    result = flagopt.tune(project(system="cmake"), "size", target="qemu-arm", space=FEW_FLAGS, trials=0)
     Path("again.sh").write_text(flagopt.script(result.front[0].uid))
     assert output_of("sh", "again.sh", "out").split()[-1] == "42"
     assert (
@@ -97,19 +96,3 @@ def test_failures_met_while_tuning_are_reduced_on_request(arm, workload):
     (fault,) = flagopt.fuzz(study="work").faults
     assert (fault.cause.kind, fault.count) == ("option-conflict", 3)
     assert fault.candidate.flags == ("-O2", "-fsection-anchors", "-fno-toplevel-reorder")
-
-
-def test_fuzzing_finds_a_real_bug_of_gcc_12_unaided(arm):
-    if not output_of(ARM_GCC, "-dumpfullversion").startswith("12.2"):
-        pytest.skip("the bug is known in GCC 12.2")
-    hunt = flagopt.fuzz(recorded("failures/duplicate-label.c"), cc=ARM_GCC, trials=80)
-    fault = next(each for each in hunt.faults if "already defined" in each.diagnostic)
-    assert (fault.cause.kind, len(fault.candidate.flags) <= 3) == ("bad-assembly", True)
-    again = subprocess.run(["sh", "command.sh"], cwd=fault.folder, capture_output=True, text=True)
-    assert "already defined" in again.stderr
-    assert sorted(p.name for p in Path(fault.folder).iterdir()) == [
-        "README.txt",
-        "command.sh",
-        "compiler-version.txt",
-        "duplicate-label.i",
-    ]

@@ -1,15 +1,17 @@
 """Studies from start to finish, on targets whose figures are exact."""
 
+import os
 import shlex
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import flagopt
 from tests.support.fixtures import flagopt_command, make_workload
-from tests.support.tools import ARM_GCC, FEW_FLAGS, FLAGOPT, need, output_of, wait_until
+from tests.support.tools import ARM_GCC, FEW_FLAGS, FLAGOPT, need, output_of
 
 ARM, SIMULATED = ("--target", "qemu-arm"), ("--target", "simulated")
 
@@ -82,9 +84,11 @@ def uninterrupted(tmp_path_factory):
 def test_an_interrupted_study_ends_as_an_uninterrupted_one_does(cli, uninterrupted, how):
     words, whole = uninterrupted
     # A test run that a shell put in the background would hand on an ignored SIGINT.
-    child = subprocess.Popen(["env", "--default-signal=INT", *FLAGOPT, *words], stderr=subprocess.PIPE, text=True)
-    before = wait_until(lambda: len(trials := stored()) >= 32 and trials)
-    child.send_signal(signal.SIGSTOP)
+    command = ["env", "--default-signal=INT", sys.executable, "-m", "tests.support.pausing", *words]
+    child = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    os.waitpid(child.pid, os.WUNTRACED)
+    before = stored()
+    assert 30 <= len(before) < 40
     assert "in use by another flagopt process" in cli("resume", code=2).err
     child.send_signal(how)
     child.send_signal(signal.SIGCONT)

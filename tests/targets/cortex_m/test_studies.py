@@ -15,10 +15,10 @@ from flagopt.targets.base import RunJob
 from flagopt.workload.manifest import Manifest
 from tests.support.cortex_m import BARE_METAL_GCC
 from tests.support.firmware import edit, make_firmware
-from tests.support.tools import PROGRAMS, need, output_of
+from tests.support.tools import FEW_FLAGS, PROGRAMS, need, output_of
 
-pytestmark = pytest.mark.usefixtures("few_baselines")
 ON_THE_CHIP = "--target", "cortex-m", "--jobs", "1"
+SHORT_STUDY = "--space", FEW_FLAGS, "--jobs", 1
 MANIFEST = 'target = "cortex-m"\n[build]\ncommand = "make"\nartifact = "fw.elf"\n'
 
 
@@ -42,7 +42,7 @@ def test_firmware_is_timed_by_its_driver_and_sized_by_its_real_image(cli, firmwa
     with (firmware / "flagopt.toml").open("a") as manifest:
         manifest.write('[chip]\nclock = "16 MHz"\n')
     limits = "--constraint", "size<=2KiB", "--constraint", "time<=60ms", "--baseline=-O3"
-    shown = cli("tune", firmware, "--objective", "time", *limits, "--trials", 1, "--jobs", 1).out
+    shown = cli("tune", firmware, "--objective", "time", *limits, "--trials", 1, *SHORT_STUDY).out
     study = cli("export", "--format", "json").json
     own, fastest = study["baselines"][0], study["points"][0]
     assert study["cpu"] == "cortex-m4" and "time<=960000" in study["constraints"]
@@ -183,7 +183,7 @@ def test_a_library_is_run_by_its_driver_on_the_core_that_it_is_built_for(firmwar
 def test_an_ordinary_program_is_tuned_as_it_is_and_replayed_by_a_script(cli, workload):
     need(BARE_METAL_GCC)
     folder = workload(run='args = ["3"]')
-    shown = cli("tune", folder, *ON_THE_CHIP, "--cpu", "cortex-m33", "--trials", 1).out
+    shown = cli("tune", folder, *ON_THE_CHIP, "--cpu", "cortex-m33", "--trials", 1, "--space", FEW_FLAGS).out
     assert "borrowed" in shown and "table of the cortex-m4" in shown
     uid = cli("export", "--format", "json").json["points"][0]["uid"]
     Path("replay.sh").write_text(cli("replay", uid, "--script").out)
