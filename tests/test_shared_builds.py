@@ -9,6 +9,8 @@ from flagopt.host import process
 from tests.support.firmware import edit, make_project
 from tests.support.shared_builds import SharedBuilds
 
+pytestmark = pytest.mark.slow
+
 
 def measured(folder):
     (point,) = flagopt.measure_flags(folder, "-Os", "size").front

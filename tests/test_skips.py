@@ -13,6 +13,7 @@ SKIPPING = """
 import pytest
 from tests.support.tools import need, recorded
 
+pytestmark = pytest.mark.slow
 def test_tool(): need("no-such-tool")
 def test_data(): recorded("no-such-file")
 def test_import(): pytest.importorskip("no_such_module")

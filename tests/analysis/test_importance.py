@@ -27,6 +27,7 @@ def trial_with(number, candidate, time):
     return Trial.of(number, Origin.SEARCH, candidate, Outcome(Status.OK, values={"time": time}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [60, 400])
 @pytest.mark.parametrize("noise", ["normal", "standard_cauchy"])
 def test_figures_that_owe_nothing_to_the_flags_name_none(count, noise):

@@ -77,6 +77,7 @@ def test_help_imports_none_of_the_heavy_libraries():
     assert not [name for name in ("numpy", "sqlalchemy", "pydantic", "optuna") if name in said.stderr]
 
 
+@pytest.mark.slow
 def test_bash_completes_commands_and_workloads(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
     script = """eval "$(flagopt completion bash)"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
@@ -85,6 +86,7 @@ def test_bash_completes_commands_and_workloads(monkeypatch):
     assert output_of("bash", "-c", script, "bash", "flagopt", "tune", "sus") == "susan\n"
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_live_line(workload):
     ours, theirs = pty.openpty()
     words = "tune", workload(), "--target", "simulated", "--trials", "30"
@@ -100,6 +102,7 @@ def test_a_terminal_gets_a_live_line(workload):
     assert b"\x1b[2K" in shown and b"/30, " in shown and b"failed; best" in shown
 
 
+@pytest.mark.slow
 def test_the_wheel_tunes_susan_from_any_folder(arm):
     output_of(sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", "site", ROOT)
     assert not list(Path("site").rglob("*.db*"))

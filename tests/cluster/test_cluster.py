@@ -12,6 +12,7 @@ from tests.support.cluster import running_cluster
 from tests.support.projects import project
 from tests.support.tools import ARM_GCC, FEW_FLAGS, FLAGOPT, need, output_of
 
+pytestmark = pytest.mark.slow
 SHORT_STUDY = {"space": FEW_FLAGS, "skip_baselines": True}
 
 

@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.compatibility import studies
 from tests.compatibility.comparing import differences
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_seeded_study_of_susan_gives_the_same_trials(release):

@@ -7,6 +7,7 @@ import flagopt
 from tests.support.projects import BUILDS, MAKEFILE, contents, project
 from tests.support.tools import ARM_GCC, FEW_FLAGS, need, output_of
 
+pytestmark = pytest.mark.slow
 ON_ARM = {"target": "qemu-arm"}
 
 
@@ -33,6 +34,7 @@ def test_a_project_is_cross_tuned_untouched_and_its_export_gives_the_measured_bi
     assert result.verify("json", pick="smallest").startswith("Verified")
 
 
+@pytest.mark.quick
 def test_flags_win_over_a_hard_coded_level_in_trials_and_in_the_export():
     folder = project({"Makefile": "app: *.c\n\tgcc -O2 -DANSWER=42 main.c work.c rare.c -o app\n"})
     result = flagopt.tune(folder, "size", trials=0)

@@ -3,6 +3,7 @@ import pytest
 import flagopt
 from tests.support.projects import project
 
+pytestmark = pytest.mark.slow
 # An unoptimised library exports many more functions, as a C++ one does with those that it has not inlined.
 USED, EXTRA = [f"used{number}" for number in range(12)], [f"extra{number}" for number in range(60)]
 LIBRARY = "".join(f"int {name}(int n) {{ return n * 3; }}\n" for name in USED)

@@ -20,6 +20,7 @@ def test_a_compiler_is_known_by_its_macros_whatever_its_banner():
         find_toolchain(None, "true")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arch", ["arm", "aarch64"])
 def test_clang_keeps_lto_and_leaves_out_the_cryptography_that_a_pi_lacks(workload, arch):
     need("clang", "ld.lld")
@@ -32,6 +33,7 @@ def test_clang_keeps_lto_and_leaves_out_the_cryptography_that_a_pi_lacks(workloa
         assert "__ARM_FEATURE_CRC32" in macros and "__ARM_FEATURE_AES" not in macros
 
 
+@pytest.mark.slow
 def test_the_runner_builds_with_musl_and_its_counters_are_the_kernels():
     output_of(need("musl-gcc"), "-std=gnu99", "-static", SOURCE, "-o", "runner")
     Path("same.c").write_text(f"""#define main runner_main

@@ -14,7 +14,7 @@ from tests.support.boards import PI_3, free_port
 from tests.support.firmware import make_firmware, set_flash
 from tests.support.tools import ARM_GCC, FEW_FLAGS, ROOT, need, output_of, recorded, unavailable
 
-pytestmark = pytest.mark.usefixtures("arm")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("arm")]
 RUN = '[run.default]\nargs = ["3"]\n'
 CMAKE = "cmake_minimum_required(VERSION 3.16)\nproject(life C)\nadd_executable(life main.c world.c)\n"
 MESON = "project('life', 'c')\nexecutable('life', 'main.c', 'world.c')\n"
@@ -49,6 +49,7 @@ def tuned(life, space=FEW_FLAGS, trials=0):
     return life
 
 
+@pytest.mark.quick
 def test_every_guide_is_followed_here():
     assert {each.stem for each in (DOCS / "guides").iterdir()} == set(
         re.findall(r'guide\("([\w.-]+)"\)', Path(__file__).read_text())

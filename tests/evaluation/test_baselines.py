@@ -6,7 +6,7 @@ import pytest
 
 import flagopt
 
-pytestmark = pytest.mark.usefixtures("arm")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("arm")]
 ARM = ("--target", "qemu-arm")
 
 
@@ -26,6 +26,7 @@ def test_unsound_baselines_stop_everything(cli, workload, program, build, run, m
     assert not Path("studies").exists()
 
 
+@pytest.mark.quick
 def test_tolerance_lets_rounding_pass(workload):
     assert all(
         each.ok

@@ -8,7 +8,7 @@ import flagopt
 from flagopt.store.store import open_store
 from tests.support.tools import ARM_GCC, shell_script
 
-pytestmark = pytest.mark.usefixtures("arm")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("arm")]
 ARM = ("--target", "qemu-arm")
 
 
@@ -36,6 +36,7 @@ def test_a_compiler_that_crashes_or_hangs_fails_only_its_candidate(cli, workload
     assert [point["status"] for point in found["points"]] == ["compile-timeout", "compiler-crash", "ok"]
 
 
+@pytest.mark.quick
 def test_equal_binaries_share_one_measurement(cli, workload):
     Path("inert.toml").write_text('extends = "none"\nlevels = ["-O2"]\n[options]\n"-DUNUSED" = { values = [1, 2, 3] }')
     cli("tune", workload(), "--space", "inert.toml", *ARM)
@@ -45,6 +46,7 @@ def test_equal_binaries_share_one_measurement(cli, workload):
     assert timed.count(flagopt.load().trials()[0].binary) == 1
 
 
+@pytest.mark.quick
 def test_a_size_study_runs_only_what_it_would_report(workload):
     result = flagopt.tune(workload(), "size", target="simulated", strategy="random", trials=20)
     assert all(trial.checked for trial in result.front)

@@ -10,6 +10,7 @@ from flagopt.model.errors import InputError
 from flagopt.model.events import TrialFinished
 from tests.support.tools import FEW_FLAGS
 
+pytestmark = pytest.mark.slow
 ON_ARM = "--target", "qemu-arm"
 SCORE = "[metric.score]\npattern = 'score (\\S+)'\ngoal = 'max'"
 

@@ -6,6 +6,7 @@ import pytest
 import flagopt
 from tests.support.tools import ARM_GCC, FEW_FLAGS, shell_script
 
+pytestmark = pytest.mark.slow
 ON_ARM = {"target": "qemu-arm"}
 BLOCK = 'cflags = "-DBLOCK=1"'
 

@@ -26,7 +26,7 @@ def study(workload, seconds):
     return flagopt.tune(folder, "time", target="command:./board", screen="qemu-arm", **chosen)
 
 
-pytestmark = pytest.mark.usefixtures("arm")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("arm")]
 
 
 def test_candidates_that_the_model_rules_out_stay_off_the_board(workload):

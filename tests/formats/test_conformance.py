@@ -83,6 +83,7 @@ def flags_read_back(result, format, folder):
     return readers[format](result.export(format))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", FORMATS)
 @settings(max_examples=1, phases=[Phase.explicit, Phase.generate])
 @given(values=VALUES.filter(lambda values: len(set(values)) > 20))
@@ -101,6 +102,7 @@ def tuned(tmp_path_factory):
     return replace(found, report=replace(found.report, study=replace(found.report.study, name="a\\\nb $(x) #")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", FOR_A_BUILD)
 def test_its_documented_use_gives_the_measured_binary_in_a_folder_of_any_name(tuned, format):
     folder = Path("Zoë's app 2")
@@ -110,6 +112,7 @@ def test_its_documented_use_gives_the_measured_binary_in_a_folder_of_any_name(tu
     assert identity(next(folder.glob("**/app"))) == tuned.front[0].binary
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["make", "cmake", "meson"])
 def test_an_export_works_after_a_checkout_has_given_it_crlf(format):
     spy, text = Spy(), point(["-Os"]).export(format).replace("\n", "\r\n")
@@ -140,6 +143,7 @@ def test_what_a_point_needs_is_in_the_export_or_in_its_refusal(format, need):
     assert word in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ONE_POINT)
 def test_each_file_gets_its_own_flags_and_a_kept_file_none(format):
     sources = ["main.c", "hot.c", "delay.c", "lib/delay.c"]
@@ -154,6 +158,7 @@ def test_each_file_gets_its_own_flags_and_a_kept_file_none(format):
     assert ["-fno-ivopts" in calls[name] for name in sources] == [True, True, False, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ONE_POINT)
 def test_with_a_compiler_for_another_machine_the_build_says_so(format):
     cc = need("aarch64-linux-gnu-gcc")

@@ -13,6 +13,8 @@ from flagopt.harness.request import resolve
 from flagopt.model.settings import Resources, Settings
 from tests.guards.faults import FAULTS
 
+pytestmark = pytest.mark.slow
+
 
 def test_each_guard_has_a_name_of_its_own_and_a_fault():
     assert sorted(guard.name for guard in GUARDS) == sorted(FAULTS)

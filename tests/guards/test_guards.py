@@ -16,6 +16,8 @@ from tests.support.firmware import (
     verdicts,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def test_sound_firmware_with_a_kernel_and_start_up_code_in_c_passes_at_every_level():
     sorted_ = f"-Oz {SECTIONS} -Wl,--sort-section=alignment -Wl,--sort-common"

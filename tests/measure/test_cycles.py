@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.kernels import MODES, measure
 
+pytestmark = pytest.mark.slow
 # 32-bit code, 64-bit code, cycles for one pass; and what issues in each cycle.
 KERNELS = {
     "empty": ("", "", 1.6),  # subs bne
@@ -51,6 +52,7 @@ def test_a_kernel_costs_what_it_does_on_paper(mode, name):
     assert long["instructions"] - short["instructions"] == 10_000 * (2 + len([i for i in body.split(";") if i]))
 
 
+@pytest.mark.quick
 def test_a_better_schedule_of_the_same_instructions_is_faster():
     stalls = measure("arm", "ldr r3,[r1]; add r3,r3,r2; ldr r4,[r1]; add r4,r4,r2", 1000)
     overlaps = measure("arm", "ldr r3,[r1]; ldr r4,[r1]; add r3,r3,r2; add r4,r4,r2", 1000)

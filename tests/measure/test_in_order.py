@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.kernels import MODES, measure
 
+pytestmark = pytest.mark.slow
 PASSES = 100_000
 A7 = {
     "empty": ("", 1),  # subs bne

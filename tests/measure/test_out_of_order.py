@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.kernels import MODES, measure
 
+pytestmark = pytest.mark.slow
 PASSES = 100_000
 # 32-bit code, 64-bit code, cycles on the A72, cycles on the A76.
 KERNELS = {

@@ -9,6 +9,7 @@ import pytest
 import flagopt
 from tests.support.tools import ARM_GCC, PROGRAMS, need
 
+pytestmark = pytest.mark.slow
 A72 = "Cycle model of cortex-a72: compared with another model."
 
 

@@ -6,6 +6,7 @@ from flagopt.project.observation import observe
 from tests.support.projects import commit_all, contents, git, project
 from tests.support.tools import output_of
 
+pytestmark = pytest.mark.slow
 QUESTIONS = (
     "git describe --tags --dirty; git rev-parse HEAD; git rev-parse --abbrev-ref HEAD; git rev-list --count HEAD; "
     "git log -1 --format=%cd; git status --porcelain; git submodule status; git diff-index --quiet HEAD || echo changed"
@@ -76,6 +77,7 @@ def test_git_answers_as_in_the_checkout(state):
         assert (seen.copy.folder / "answers").read_text() == expected
 
 
+@pytest.mark.quick
 def test_what_a_build_does_with_git_stays_in_the_copy(monkeypatch):
     commit_all(folder := project(), "v1.2")
     before = contents(folder)

@@ -9,6 +9,7 @@ from tests.support.firmware import edit, make_firmware
 from tests.support.projects import commit_all, contents
 from tests.support.tools import need
 
+pytestmark = pytest.mark.slow
 CPU = "-mcpu=cortex-m4 -mthumb"
 LINKING = "-nostartfiles --specs=nano.specs -Wl,--gc-sections"
 CMAKE_LISTS = f"""cmake_minimum_required(VERSION 3.19)

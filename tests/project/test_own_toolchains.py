@@ -10,6 +10,8 @@ import flagopt
 from tests.support.projects import MAKEFILE, project
 from tests.support.tools import ARM_GCC, PROGRAMS, need, output_of
 
+pytestmark = pytest.mark.slow
+
 
 def built_by(compiler, flags=""):
     return project({"Makefile": MAKEFILE.replace("CC = gcc", f"CC = {compiler} {flags}")})

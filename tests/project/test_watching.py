@@ -17,6 +17,7 @@ from flagopt.project.observation import observe
 from tests.support.projects import MAKEFILE, project
 from tests.support.tools import need, output_of
 
+pytestmark = pytest.mark.slow
 GCC = shutil.which("gcc")
 WORK = "-O1 -c work.c"
 

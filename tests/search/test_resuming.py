@@ -13,6 +13,7 @@ from tests.support.boards import PI_3
 from tests.support.tools import FEW_FLAGS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", built_in_strategies())
 def test_what_is_stored_at_any_trial_leads_to_the_same_next_one(workload, strategy):
     """`auto` goes past its refits and its first restart."""
@@ -27,6 +28,7 @@ def test_what_is_stored_at_any_trial_leads_to_the_same_next_one(workload, strate
             assert (asked.number, asked.candidate.flags) == (trial.number, trial.flags)
 
 
+@pytest.mark.slow
 def test_another_cpu_is_refused_on_a_board(arm, cli, workload, lab, brief_timing):
     words = (
         "tune",

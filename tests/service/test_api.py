@@ -8,6 +8,7 @@ from tests.support.service import serving
 from tests.support.tools import wait_until
 
 
+@pytest.mark.slow
 def test_submitted_studies_queue_stop_resume_and_outlive_a_killed_server(workload):
     offer = "--workload", workload(), "--target", "simulated", "--jobs", 1
     with serving(*offer) as server:
@@ -80,6 +81,7 @@ def test_bodies_and_pages_have_limits(server):
     assert server.get("/studies/a/trials?limit=1001").status_code == 422
 
 
+@pytest.mark.slow
 def test_fifty_rigs_at_once_lose_and_duplicate_nothing(arm, server):
     server.start(name="lab", workload="susan", target="external", trials=150)
 

@@ -18,6 +18,7 @@ from tests.support.fixtures import flagopt_command, make_workload
 from tests.support.service import serving
 from tests.support.tools import wait_until
 
+pytestmark = pytest.mark.slow
 SIZE = {"objectives": ["size"], "target": "simulated", "strategy": "random"}
 
 
@@ -185,6 +186,7 @@ def test_the_examples_run_in_order_and_give_what_the_schema_says(server):
             TypeAdapter(model).validate_python(response.json(), extra="forbid")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("said", "shown"),
     [

@@ -9,7 +9,7 @@ from flagopt.space.definition import load_definition
 from flagopt.space.resolve import fitted_space, searched_space
 from flagopt.targets.cpus import named_platform
 
-pytestmark = pytest.mark.usefixtures("arm")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("arm")]
 
 ABI = ["-fshort-enums", "-fpack-struct", "-fshort-wchar", "-freg-struct-return", "-mfloat-abi=soft"]
 MEANING = {

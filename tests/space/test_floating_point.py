@@ -12,6 +12,7 @@ from flagopt.targets.cpus import named_platform
 from tests.support.spaces import violations
 from tests.support.tools import PROGRAMS, need, output_of
 
+pytestmark = pytest.mark.slow
 DRIVER = """#include <stdio.h>
 typedef void Kernel(const float *, const double *, int, double *);
 Kernel %s;

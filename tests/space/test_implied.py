@@ -17,6 +17,7 @@ from flagopt.workload.recipe import Recipe
 from tests.support.projects import project
 from tests.support.tools import need, output_of
 
+pytestmark = pytest.mark.slow
 LOOP = """void add(float *restrict a, const float *restrict b, int n) {
 #pragma GCC unroll 1
     for (int i = 0; i < n; i++) a[i] += b[i];
@@ -89,6 +90,7 @@ def test_implied_options_are_not_searched(workload):
     assert not re.search(r"-ftree-(loop-|slp-)?vectorize|-funroll-(all-)?loops|distribute-patterns", flags)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("own", "rival"),
     [

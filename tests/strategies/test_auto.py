@@ -2,6 +2,8 @@
 
 import math
 
+import pytest
+
 from flagopt.space.definition import load_definition
 from flagopt.space.resolve import modelled_space
 from flagopt.strategies.auto.strategy import Auto
@@ -24,12 +26,14 @@ def tried(metric, effects, trials):
     return seen[len(baselines) :]
 
 
+@pytest.mark.slow
 def test_a_gain_that_the_prior_thinks_unlikely_is_found_and_kept():
     assert chance_of_mattering(SPACE, "-O3", "-fgcse-las") < 0.05
     last = tried("time", {"-O3": 0.8, "-fgcse-las": 0.9}, 55)[-15:]
     assert sum("-fgcse-las" in flags for flags in last) > 7
 
 
+@pytest.mark.slow
 def test_a_gain_is_taken_up_again_after_a_restart():
     seen = tried("time", {"-O3": 0.8, "-funroll-loops": 1.1, "-fgcse-las": 0.9}, 115)
     assert "-fgcse-las" in {flag for flags in seen[:40] for flag in flags}, "it must be stuck by trial 60"

@@ -56,6 +56,7 @@ def test_many_asks_before_any_tell_all_differ(name):
     assert len({strategy.ask(number) for number in range(20)}) == 20
 
 
+@pytest.mark.slow
 def test_proposals_depend_on_the_seed_and_the_trials_alone(name):
     whole = search(strategy_class(name)(SPACE, 7), 36)
     first, resumed = strategy_class(name)(SPACE, 7), strategy_class(name)(SPACE, 7)
@@ -69,6 +70,7 @@ def test_proposals_depend_on_the_seed_and_the_trials_alone(name):
     assert search(strategy_class(name)(SPACE, 8), 5) != whole[:5]
 
 
+@pytest.mark.slow
 def test_any_stopping_point_leads_to_the_same_next_proposal(name):
     """Past the refits, and through a restart."""
     whole = strategy_class(name)(SPACE, 3)
@@ -82,11 +84,13 @@ def test_any_stopping_point_leads_to_the_same_next_proposal(name):
         assert resumed.ask(stop) == seen[stop].genome, stop
 
 
+@pytest.mark.slow
 def test_a_setting_that_always_fails_is_given_up(name):
     seen = search(strategy_class(name)(SPACE, 0), 90, lambda flags: None if "-f20" in flags else losses(flags))
     assert sum(each.losses is None for each in seen[50:]) <= 7  # Blind choice would fail 13 times.
 
 
+@pytest.mark.slow
 def test_it_beats_chance_and_keeps_to_a_constraint(name):
     """Over several seeds, since one search's path turns on how the CPU rounds."""
     late = []

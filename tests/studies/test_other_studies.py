@@ -8,6 +8,7 @@ from flagopt.host.source_packages import cached_source
 from flagopt.model.events import ignore
 from tests.support.tools import ARM_GCC, ROOT, need, output_of, recorded, unavailable
 
+pytestmark = pytest.mark.slow
 STUDIES = ROOT / "studies"
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.tools import ROOT, need, output_of
 
+pytestmark = pytest.mark.slow
 SUSAN = ROOT / "studies/susan"
 WIDTH, HEIGHT = 80, 60
 

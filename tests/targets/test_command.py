@@ -5,7 +5,7 @@ import pytest
 import flagopt
 from tests.support.tools import FEW_FLAGS, PROGRAMS
 
-pytestmark = pytest.mark.usefixtures("brief_timing")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("brief_timing")]
 
 
 def test_a_users_command_is_a_target_with_metrics_of_its_own(workload):

@@ -15,6 +15,8 @@ from tests.support.boards import PI_3, open_lab
 from tests.support.cortex_m import build
 from tests.support.tools import LONGEST_WAIT, PROGRAMS, need, output_of, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module", params=["local", "qemu-arm", "qemu-aarch64", "ssh", "ssh-arm", "command", "cortex-m"])
 def target(request, tmp_path_factory):

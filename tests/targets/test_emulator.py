@@ -9,7 +9,7 @@ import pytest
 import flagopt
 from tests.support.tools import need, shell_script
 
-pytestmark = pytest.mark.usefixtures("arm")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("arm")]
 ARM = ("--target", "qemu-arm")
 
 

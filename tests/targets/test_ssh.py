@@ -16,6 +16,7 @@ from flagopt.store.store import open_store
 from tests.support.boards import PI_2, PI_3, PI_ZERO, free_port
 from tests.support.tools import ARM_GCC, FEW_FLAGS, LONGEST_WAIT, PROGRAMS, need, output_of, shell_script, wait_until
 
+pytestmark = pytest.mark.slow
 SHORT_STUDY = {"space": FEW_FLAGS, "skip_baselines": True}
 
 
@@ -145,6 +146,7 @@ def test_unlike_boards_are_refused(cli, lab, workload, arm):
         assert_tidy(board)
 
 
+@pytest.mark.quick
 def test_an_unknown_host_key_is_never_accepted(cli, lab, workload):
     board = lab.board()
     lab.known_hosts.write_text("")

@@ -10,6 +10,7 @@ from tests.support.boards import free_port
 from tests.support.fixtures import flagopt_command, make_workload
 from tests.support.service import serving
 
+pytestmark = pytest.mark.slow
 TOKEN = "a+b/c=&d"
 
 

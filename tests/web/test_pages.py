@@ -1,6 +1,7 @@
 import shlex
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 import flagopt
@@ -10,6 +11,7 @@ from tests.support.tools import recorded
 MARKUP = "<img src=x onerror=\"document.title='ran'\"><!--<script>"
 
 
+@pytest.mark.slow
 def test_a_study_is_started_watched_sorted_and_reproduced(page, workload, cli):
     with serving("--workload", workload(), "--target", "simulated", token="") as server:
         page.goto(server.link)

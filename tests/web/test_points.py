@@ -15,6 +15,7 @@ from tests.support.projects import project
 from tests.support.service import TOKEN, serving
 from tests.support.tools import recorded
 
+pytestmark = pytest.mark.slow
 SPACE = 'extends = "none"\nlevels = ["-O3"]\n[options]\n"-funroll-loops" = {}'
 
 

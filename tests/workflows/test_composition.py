@@ -41,6 +41,7 @@ def test_only_a_few_files_get_their_own_and_they_are_those_that_gain_most():
     assert sorted(fastest.own) == sorted(ledger)[-MOST_FILES:]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("arm")
 def test_a_composed_point_is_measured_short_and_exported_and_a_resume_adds_none(cli):
     result = flagopt.tune(project(), **small_study(target="qemu-arm"))
@@ -54,6 +55,7 @@ def test_a_composed_point_is_measured_short_and_exported_and_a_resume_adds_none(
     assert flagopt.load().front == result.front
 
 
+@pytest.mark.slow
 def test_firmware_is_composed_without_being_run():
     events = []
     result = flagopt.tune(make_project(), "size", notify=events.append, **small_study())

@@ -6,6 +6,7 @@ import flagopt
 from tests.support.projects import project
 from tests.support.tools import FEW_FLAGS, output_of
 
+pytestmark = pytest.mark.slow
 DEFINES = ("-DLEFT", "-DRIGHT", "-DALONE", "-DSLIGHT", "-DIDLE", "-DUNUSED")
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.tools import ARM_GCC, FLAGOPT, need, shell_script
 
+pytestmark = pytest.mark.slow
 BARE_METAL_GCC = "arm-none-eabi-gcc"
 PACKAGE_MANAGER = ("apt-get", "apt-cache", "sudo")
 

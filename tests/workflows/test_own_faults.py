@@ -16,7 +16,7 @@ from flagopt.targets.qemu.emulator import find_emulator
 from tests.support.projects import project
 from tests.support.tools import ARM_GCC, FLAGOPT, need, shell_script
 
-pytestmark = pytest.mark.usefixtures("arm")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("arm")]
 MOMENTS = {
     "baselines": lambda event: isinstance(event, Stage) and event.text == "building the baselines: 2 done",
     "search": lambda event: isinstance(event, TrialFinished) and event.done == 2,

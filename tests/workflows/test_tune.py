@@ -27,6 +27,7 @@ def essence(trials):
     return [(t.number, t.uid, t.flags, t.status, t.values.get("time"), t.values.get("size")) for t in trials]
 
 
+@pytest.mark.slow
 def test_susan_beats_its_baselines_and_its_flags_rebuild_the_binary(arm, cli):
     ended = cli("tune", "susan", "--objective", "time,size", "--trials", 12, "--jobs", 1, *ARM)
     assert [line.split()[0] for line in ended.err.splitlines()[:3]] == ["target", "compiler", "space"]
@@ -44,6 +45,7 @@ def test_susan_beats_its_baselines_and_its_flags_rebuild_the_binary(arm, cli):
     assert again["points"][0]["values"]["time"] == point["values"]["time"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -80,6 +82,7 @@ def uninterrupted(tmp_path_factory):
     return words, folder / "db"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_study_ends_as_an_uninterrupted_one_does(cli, uninterrupted, how):
     words, whole = uninterrupted
@@ -100,6 +103,7 @@ def test_an_interrupted_study_ends_as_an_uninterrupted_one_does(cli, uninterrupt
     assert essence(stored()) == essence(stored(whole))
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_study_and_loses_nothing(cli, workload):
     tune = shlex.join([*FLAGOPT, "tune", str(workload()), "--trials", "40", "--db", "disk/f.db", *SIMULATED])
     Path("disk").mkdir()

@@ -8,6 +8,8 @@ from flagopt.workload.workload import load_workloads
 from tests.support.fixtures import make_workload
 from tests.support.tools import FEW_FLAGS
 
+pytestmark = pytest.mark.slow
+
 
 def project(run):
     folder = make_workload("copy.c", run)

@@ -3,9 +3,12 @@
 import subprocess
 from pathlib import Path
 
+import pytest
+
 import flagopt
 from tests.support.fixtures import make_workload
 
+pytestmark = pytest.mark.slow
 RUN = """cwd = "tests/unit"
 args = ["../../data/in", "../sum"]
 inputs = ["data/in"]

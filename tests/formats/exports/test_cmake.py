@@ -6,6 +6,7 @@ import pytest
 from flagopt.model.kept import Kept
 from tests.formats.exports.building import MAIN, Spy, build, level, point, run, write
 
+pytestmark = pytest.mark.slow
 FLAGS = ["-Os", "-fno-ivopts", "-Wl,--gc-sections"]
 FILES = MAIN | {
     "CMakeLists.txt": """cmake_minimum_required(VERSION 3.19)

@@ -7,6 +7,7 @@ from flagopt.model.kept import Kept
 from tests.formats.exports.building import MAIN, Spy, build, built_with, level, point, run, write
 from tests.support.tools import need
 
+pytestmark = pytest.mark.slow
 FLAGS = ["-Os", "-fno-ivopts", "-Wl,--gc-sections"]
 LINK = "app: main.o\n\t$(CC) main.o -o app\n"
 COMPILE = "main.o: main.c\n\t{} -c main.c\n"
@@ -73,6 +74,7 @@ def test_it_does_not_matter_where_the_export_is_read(kind, way):
     assert_once_and_last(made(makefile.format(LINK + MAKEFILES[kind]), command, folder="a b")[0])
 
 
+@pytest.mark.quick
 def test_flags_on_the_command_line_stay():
     assert_once_and_last(made(LINK, "make -f Makefile -f flags.mk 'CFLAGS=-O3 -DOWN' CC=$(command -v gcc)")[0])
 

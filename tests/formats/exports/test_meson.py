@@ -4,6 +4,7 @@ import pytest
 
 from tests.formats.exports.building import MAIN, Spy, build, built_with, point
 
+pytestmark = pytest.mark.slow
 FLAGS = ["-Os", "-fno-ivopts", "-Wl,--gc-sections"]
 MACHINE = "[host_machine]\nsystem = 'linux'\ncpu_family = 'x86_64'\ncpu = 'x86_64'\nendian = 'little'\n"
 FILES = MAIN | {

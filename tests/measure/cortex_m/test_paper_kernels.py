@@ -12,6 +12,7 @@ from flagopt.host import elf
 from flagopt.measure.cycles.cortex_m.decoding import decode
 from tests.support.cortex_m import build, open_core, run
 
+pytestmark = pytest.mark.slow
 M0, M0PLUS, M3, M4, M33 = "cortex-m0", "cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m33"
 SLOW_M0, SLOW_M0PLUS = f"{M0}.small-multiply", f"{M0PLUS}.small-multiply"
 

@@ -12,6 +12,7 @@ from flagopt.targets.cortex_m.cores import choose_core
 from flagopt.workload.outputs import abnormal_end
 from tests.support.cortex_m import build, open_core, run
 
+pytestmark = pytest.mark.slow
 # Each is the body of the function `culprit`.
 FAULTS = {
     "return WORD(0x40011004);": "reads the peripheral at 0x40011004",

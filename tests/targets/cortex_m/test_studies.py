@@ -17,6 +17,7 @@ from tests.support.cortex_m import BARE_METAL_GCC
 from tests.support.firmware import edit, make_firmware
 from tests.support.tools import FEW_FLAGS, PROGRAMS, need, output_of
 
+pytestmark = pytest.mark.slow
 ON_THE_CHIP = "--target", "cortex-m", "--jobs", "1"
 SHORT_STUDY = "--space", FEW_FLAGS, "--jobs", 1
 MANIFEST = 'target = "cortex-m"\n[build]\ncommand = "make"\nartifact = "fw.elf"\n'
@@ -82,6 +83,7 @@ def test_link_time_optimisation_cannot_fold_what_only_the_real_main_sets(firmwar
     assert "passes" in {each.name for each in elf.symbols(built.programs[0].driven)}
 
 
+@pytest.mark.quick
 def test_a_driver_stands_in_for_a_function_and_prints_floats_with_the_small_c_library(firmware):
     (firmware / "bench.c").write_text(
         '#include <stdio.h>\n#include "app.h"\nvoid settle(void) { printf("%.2f", BLOCK / 3.0); }\n'
@@ -200,6 +202,7 @@ def test_a_profile_is_refused_rather_than_left_empty(cli, workload):
     assert "cannot write a profile" in cli("tune", workload(), *ON_THE_CHIP, "--pgo", code=2).err
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("clock", ['"168MHz"', '" 168 mhz"', "168_000_000", "168e6", '"0.168 GHz"', '"168M"'])
 def test_a_clock_is_read_as_people_write_it(clock):
     Path("flagopt.toml").write_text(f'{MANIFEST}[chip]\nclock = {clock}\nFlash_Width = "128 bits"')
@@ -207,6 +210,7 @@ def test_a_clock_is_read_as_people_write_it(clock):
     assert (chip.hertz, chip.flash_bits) == (pytest.approx(168e6), 128)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "line", ["clock = 168", 'clock = "fast"', "clock = nan", "wait-states = -1", "flash-width = 7"]
 )

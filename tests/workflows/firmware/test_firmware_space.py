@@ -1,11 +1,14 @@
 """The options that a study of firmware searches."""
 
+import pytest
+
 from flagopt.harness.opening import open_harness
 from flagopt.harness.request import resolve
 from flagopt.model.settings import Resources, Settings
 from flagopt.search.study_space import study_space
 from tests.support.firmware import edit, make_board, make_project
 
+pytestmark = pytest.mark.slow
 FOR_FIRMWARE = {"-Oz", "-flto-partition=none", "-Wl,--sort-section=alignment", "-Wl,--sort-common", "-fmerge-constants"}
 NANO, LIBRARY_CALLS = "--specs=nano.specs", "-ftree-loop-distribute-patterns"
 

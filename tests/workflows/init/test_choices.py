@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.tools import need
 
+pytestmark = pytest.mark.slow
 MAKEFILE = """all: libwork.a libwork.so fuzzing/fuzz_main {more}
 libwork.a: work.o rare.o
 \tar rcs $@ $^
@@ -16,6 +17,7 @@ FUZZING = {"fuzzing/README": ""}
 SCRIPT = "cc -O2 -c work.c rare.c main.c && cc work.o rare.o main.o -o app\n"
 
 
+@pytest.mark.quick
 def test_a_library_goes_before_its_fuzzer_and_both_are_listed(project, init):
     result = init(project({"Makefile": MAKEFILE.format(more=""), **FUZZING}))
     assert result.manifest["build"]["artifact"] == "libwork.so"

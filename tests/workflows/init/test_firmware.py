@@ -5,6 +5,7 @@ import pytest
 from tests.support.firmware import edit, make_firmware
 from tests.support.tools import need
 
+pytestmark = pytest.mark.slow
 CPU = "-mcpu=cortex-m4 -mthumb"
 SOURCES = "startup.s main.c dsp.c text.c delay.c"
 BUILDS = {

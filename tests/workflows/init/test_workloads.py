@@ -7,6 +7,7 @@ import pytest
 from tests.support.projects import contents
 from tests.support.tools import need
 
+pytestmark = pytest.mark.slow
 READER = """#include <stdio.h>
 #include "work.h"
 int main(int argc, char **argv) {

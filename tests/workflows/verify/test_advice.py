@@ -9,6 +9,7 @@ from tests.support.firmware import edit
 from tests.support.projects import MAKEFILE, project
 from tests.support.tools import need
 
+pytestmark = pytest.mark.slow
 FLAGS = "-Os -fno-ivopts -ffunction-sections -Wl,--gc-sections"
 CMAKE = 'configure = "cmake -B out -G Ninja"\ncommand = "cmake --build out"\nartifact = "out/app"'
 MESON = 'configure = "meson setup out"\ncommand = "ninja -C out"\nartifact = "out/app"'

@@ -11,6 +11,8 @@ from tests.support.firmware import edit, make_firmware
 from tests.support.projects import BUILDS, MAKEFILE, project
 from tests.support.tools import need
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_manifests_flags_reach_the_users_own_build():
     manifest = f'{BUILDS["make"][1]}\ncflags = "-DANSWER=7 -O3"\nldflags = "-Wl,-z,now"'
