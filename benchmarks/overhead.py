@@ -83,16 +83,16 @@ def fill(db: str, trials: int) -> None:
     source = np.random.default_rng(0)
     with open_store(db) as store:
         whole = store.get(None).snapshot()
-        space, made, places = load_space(whole.space), list(whole.trials), dict(whole.places)
+        space, made, positions = load_space(whole.space), list(whole.trials), dict(whole.positions)
         sizes = np.array([len(option.settings) for option in space.options])
         for number in range(len(made), len(made) + trials):
             genome = (source.integers(sizes) * (source.random(len(sizes)) < 0.15)).astype(np.uint8).tobytes()
             values = {name: round(value * source.uniform(1, 2)) for name, value in made[2].values.items()}
             outcome = Outcome(Status.OK, binary=Binary(str(number), 0, 0, 0), values=values, checked=True)
             made.append(Trial.of(number, Origin.SEARCH, Candidate.of(space.flags(genome)), outcome))
-            places[number] = SearchPosition(number, genome=genome.hex())
+            positions[number] = SearchPosition(number, genome=genome.hex())
         store.delete("susan")
-        store.take_in([replace(whole, trials=tuple(made), places=places)])
+        store.add_snapshots([replace(whole, trials=tuple(made), positions=positions)])
 
 
 def scale() -> None:

@@ -137,11 +137,11 @@ def import_studies(path: str | os.PathLike[str], *, study: str | None = None, db
     snapshots = [read_export(source)] if _is_json(source) else read_experiments(source)
     if study is not None and len(snapshots) > 1:
         raise InputError(f"{source} holds {len(snapshots)} experiments, and --study names one", "Leave it out.")
-    names = [checked_name(whole.study.name if study is None else study) for whole in snapshots]
+    names = [checked_name(each.study.name if study is None else study) for each in snapshots]
     if len(set(names)) < len(names):
         raise InputError(f"{source} holds two experiments with one name", "Import them one at a time.")
     with open_store(db) as store:
-        store.take_in(
+        store.add_snapshots(
             [replace(each, study=replace(each.study, name=n)) for each, n in zip(snapshots, names, strict=True)]
         )
     return [load(name, db=db) for name in names]

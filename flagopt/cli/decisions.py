@@ -8,6 +8,7 @@ from flagopt.analysis.causes import MEANINGS
 from flagopt.cli.terminal import console, print_table, table
 from flagopt.cli.text import printable
 from flagopt.model.command_line import join_params
+from flagopt.model.fingerprint import fact_key
 from flagopt.model.goal import Goal, Metric
 from flagopt.model.trial import OWN_BUILD, Status
 from flagopt.model.trust import trust_of
@@ -113,7 +114,7 @@ def show_comparison(first: "Side", second: "Side") -> None:
     ]
     trust = [trust_of(side.study) or "-" for side in sides]
     rows += [("cycle model", *trust, "")] if set(trust) != {"-"} else []
-    versions = {side.study.fingerprint.get("cycle model") for side in sides} - {None}
+    versions = {side.study.fingerprint.get(fact_key("cycle model")) for side in sides} - {None}
     same_model = contexts[0].cpu == contexts[1].cpu and len(versions) < 2
     metrics = [{metric.name: metric for metric in side.study.goal.objectives} for side in sides]
     for name in dict.fromkeys([*metrics[0], *metrics[1]]):

@@ -12,7 +12,7 @@ from flagopt.model.memory import FirmwareFindings, Shortfall
 from flagopt.model.report import Report
 from flagopt.model.snapshot import Snapshot
 from flagopt.model.study import HotFunction, State
-from flagopt.model.trial import FIRST_MINIMISED, OWN_BUILD, Status, Trial
+from flagopt.model.trial import DERIVED, OWN_BUILD, Status, Trial
 from flagopt.model.trust import trust_of
 
 FORMAT = 1
@@ -206,10 +206,11 @@ def _rest(report: Report, snapshot: Snapshot) -> dict[str, Any]:
         raw = {"values": trial.values} if trial.number in snapshot.confirmed else {}
         raw |= {"hazard": asdict(trial.hazard)} if trial.hazard else {}
         raw |= {"explained": asdict(trial.explained)} if trial.explained else {}
-        return {name: getattr(trial, name) for name in ("origin", "parent", "binary", "guesses", "seconds")} | raw
+        names = "origin", "parent", "binary", "guesses", "seconds", "derived_after"
+        return {name: getattr(trial, name) for name in names} | raw
 
     return {
-        "minimised": [as_json(Point.of(report, trial)) for trial in snapshot.trials if trial.number >= FIRST_MINIMISED],
+        "minimised": [as_json(Point.of(report, trial)) for trial in snapshot.trials if trial.origin in DERIVED],
         "stored": asdict(replace(snapshot, trials=()))
         | {"trials": {each.uid: beyond_a_point(each) for each in snapshot.trials}},
     }

@@ -48,9 +48,7 @@ def read_flags_file(path: Path) -> FlagsFile:
         point = next(trial for trial in trials if trial.uid == points[0]["uid"])
         if not snapshot.study.goal.covers(point.values):
             raise ValueError("its point lacks the figure of an objective")
-        # Version 0.1 wrote no setup.
-        usual = {"cc": "clang" if snapshot.study.context.compiler == "clang" else None}
-        setup = TypeAdapter(Setup).validate_python(document.get("setup", usual))
+        setup = TypeAdapter(Setup).validate_python(document["setup"])
         gains = {name: each["ratio"] for name, each in document.get("gains", {}).items()}
         return FlagsFile(
             path,

@@ -29,6 +29,6 @@ _FIX = "Nothing was changed. Get or export it again."
 
 
 def ranked(goal: Goal, trials: Sequence[Trial]) -> dict[int, SearchPosition]:
-    """Places for trials that come without any. The front is picked from those marked, whenever it is read."""
+    """Positions for trials that come without any. The front is picked from those marked, whenever it is read."""
     fit = [trial.ok and goal.admits(trial.values) for trial in trials]
     return {trial.number: SearchPosition(order, fit[order], fit[order]) for order, trial in enumerate(trials)}

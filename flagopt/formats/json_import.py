@@ -20,6 +20,7 @@ from flagopt.model.snapshot import Snapshot
 from flagopt.model.study import State
 from flagopt.model.trust import Trust
 from flagopt.space.stored import load_space
+from flagopt.store.upgrade import upgrade_export, upgrade_trial
 
 Json = dict[str, Any]
 _OF_A_POINT = "uid number flags status diagnostic values files variables profile checked worth".split()
@@ -38,7 +39,7 @@ def read_document(path: Path) -> Json:
             raise InputError(
                 f"{path} has format {document['format']}, and this flagopt reads {FORMAT}", "Upgrade flagopt."
             )
-    return document
+        return upgrade_export(document)
 
 
 def snapshot_of(document: Json, path: Path) -> Snapshot:
@@ -46,7 +47,7 @@ def snapshot_of(document: Json, path: Path) -> Snapshot:
         snapshot = TypeAdapter(Snapshot).validate_python(_stored(document))
         study = snapshot.study
         if "stored" not in document:
-            snapshot = replace(snapshot, places=ranked(study.goal, snapshot.trials))
+            snapshot = replace(snapshot, positions=ranked(study.goal, snapshot.trials))
         _require_sound(snapshot)
     state = study.state if study.state in (State.FINISHED, State.STOPPED) else State.INTERRUPTED
     return replace(snapshot, study=replace(study, state=state, context=replace(study.context, imported=True)))
@@ -60,7 +61,7 @@ def _finite(text: str) -> float:
 
 def _stored(document: Json) -> Json:
     """What `points` leave out is under `stored`, if the export is whole."""
-    stored = document.get("stored") or {"study": _study(document), "space": "", "places": {}}
+    stored = document.get("stored") or {"study": _study(document), "space": "", "positions": {}}
     points = {"imported": [*document["points"], *document.get("minimised", [])], "baseline": document["baselines"]}
     trials = {
         point["uid"]: {"origin": origin, "checked": True}
@@ -73,11 +74,11 @@ def _stored(document: Json) -> Json:
         noisy = (each for listed in points.values() for each in listed if each.get("intervals"))
         stored["confirmed"] = {each["number"]: _estimates(each) for each in noisy}
         stored["study"]["calibration"] = {"noisy": bool(stored["confirmed"])}
-    return {**stored, "trials": sorted(trials.values(), key=lambda trial: trial["number"])}
+    return {**stored, "trials": sorted(map(upgrade_trial, trials.values()), key=lambda trial: trial["number"])}
 
 
 def _estimates(point: Json) -> Json:
-    """An interval of ours comes from eight paddings."""
+    """An export has only the interval, which is Student's for the eight layouts that a binary is timed in."""
     return {
         name: {
             "value": point["values"][name],
@@ -117,13 +118,13 @@ def _study(document: Json) -> Json:
 def _require_sound(snapshot: Snapshot) -> None:
     numbers, goal = {trial.number for trial in snapshot.trials}, snapshot.study.goal
     sizes = [len(option.settings) for option in load_space(snapshot.space).options] if snapshot.space else []
-    genomes = [bytes.fromhex(place.genome) for place in snapshot.places.values() if place.genome]
-    if not goal.objectives or len(numbers) < len(snapshot.trials) or not numbers <= set(snapshot.places):
+    genomes = [bytes.fromhex(each.genome) for each in snapshot.positions.values() if each.genome]
+    if not goal.objectives or len(numbers) < len(snapshot.trials) or not numbers <= set(snapshot.positions):
         raise ValueError("its objectives or its points' numbers are missing or repeated")
     if any(not re.fullmatch("[0-9a-f]{16}", t.uid) or not 0 <= t.number < 2**31 for t in snapshot.trials):
         raise ValueError("a point has no proper UID or number")
     if any(trial.parent not in numbers for trial in snapshot.trials if trial.parent is not None):
-        raise ValueError("a short set stands for a point that is not there")
+        raise ValueError("a short form's original point is missing")
     if any(len(each) != len(sizes) or any(g >= s for g, s in zip(each, sizes, strict=True)) for each in genomes):
         raise ValueError("a point does not fit the study's space")
     try:

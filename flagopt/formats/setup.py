@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from flagopt.model.fingerprint import CONTENTS
 from flagopt.model.study import Study
 
-CONTENTS = "contents:"
-"""Begins a fingerprint's entry that is a digest."""
 _DIGEST_DIGITS = 12
-_OF_THE_SEARCH = {"objectives", "constraints", "strategy", "seed", "warm start", "space", "the space file"}
-_OF_THE_SEARCH |= {"baselines", "allow", "screen", "pgo", "per-file"}
+_OF_THE_SEARCH = {"objectives", "constraints", "strategy", "seed", "warm_start", "space", "space_file"}
+_OF_THE_SEARCH |= {"baselines", "allow", "screen", "pgo", "per_file"}
 _COMPILER_NAME = re.compile(r"(\w+-){0,4}(gcc|clang)(-[\d.]+)?", re.ASCII)
 
 

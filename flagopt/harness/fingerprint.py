@@ -2,16 +2,14 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from flagopt.compiler.toolchain import Toolchain
-from flagopt.formats.setup import CONTENTS
-from flagopt.harness.earlier_facts import means_the_same
 from flagopt.harness.harness import Harness
 from flagopt.host.files import digest, file_digest, file_identity
 from flagopt.host.site import HOST
 from flagopt.model.errors import InputError
+from flagopt.model.fingerprint import CONTENTS, differences, fact_key, in_words, key_of
 from flagopt.model.goal import Goal
 from flagopt.model.parameters import parameters_of
 from flagopt.model.run import Case, Run
@@ -23,30 +21,30 @@ _MOST_SHOWN = 12
 
 
 class Fingerprint:
-    """An entry that is empty equals one that is missing, so a later flagopt with more entries knows an old study."""
+    """The keys of `entries` are stored: see `model/fingerprint.py`."""
 
     def __init__(self, harness: Harness) -> None:
         self._files: dict[str, Path] = {}
         self._settings = harness.settings
         builder, builds = harness.builder, dict[str, str]()
         for workload in harness.workloads:
-            of = f" of {workload.name}" if len(harness.workloads) > 1 else ""
+            owner = workload.name if len(harness.workloads) > 1 else ""
             sources = builder.executor.with_compiler(builder.builds[workload.name].inputs)
-            self._files |= {f"the source {name}{of}": path for name, path in sources.items()}
-            builds |= {f"{key}{of}": entry for key, entry in _of_workload(workload).items()}
+            self._files |= {key_of("source", name, owner): path for name, path in sources.items()}
+            builds |= {key_of(kind, owner=owner): entry for kind, entry in _of_workload(workload).items()}
         source_names = list(self._files)
         for case in harness.cases:
-            of = f" of {case.name}" if len(harness.cases) > 1 else ""
-            self._files |= {f"the dataset {name}{of}": path for name, path in case.run.inputs.items()}
+            owner = case.name if len(harness.cases) > 1 else ""
+            self._files |= {key_of("dataset", name, owner): path for name, path in case.run.inputs.items()}
         self._seen = {path: _identity(path) for path in self._files.values()}
         self.entries = {
             **_of_request(harness.settings, harness.goal),
             "space": harness.definition.name,
-            "the space file": CONTENTS + "".join(harness.definition.user_digests()),
-            **_of_runs(harness.cases),
+            "space_file": CONTENTS + "".join(harness.definition.user_digests()),
+            **run_entries(harness.cases),
             **_of_compiler(builder.toolchain),
             **builds,
-            **harness.target.facts,
+            **{fact_key(name): fact for name, fact in harness.target.facts.items()},
             **{name: CONTENTS + file_digest(path) for name, path in self._files.items()},
         }
         # Not by name or path, which a program may share with another, or change.
@@ -74,29 +72,19 @@ class Fingerprint:
             if (identity := _identity(path)) != self._seen[path]:
                 if identity is None or CONTENTS + file_digest(path) != self.entries[name]:
                     raise InputError(
-                        f"{name} changed while the study was running",
+                        f"{in_words(name)} changed while the study was running",
                         "Put it back and resume, or start another study with --study NAME.",
                     )
                 self._seen[path] = identity
 
 
-def differences(recorded: Mapping[str, str], entries: Mapping[str, str]) -> list[str]:
-    changes = []
-    for key in {**recorded, **entries}:
-        before, now = recorded.get(key, ""), entries.get(key, "")
-        if means_the_same(key, before, now):
-            continue
-        if CONTENTS in before + now:
-            changes.append(f"{key} {'has changed' if before and now else 'is new' if now else 'is gone'}")
-        else:
-            changes.append(f"{key}: was {before or 'not set'}, is now {now or 'not set'}")
-    return changes
-
-
 def _with_cpu(entries: Mapping[str, str], settings: Settings) -> dict[str, str]:
     """A board's facts name its own core, but --cpu may have its code built for another."""
     chosen = (settings.cpu or "").lower()
-    return {**entries, "--cpu": "" if chosen in (entries.get("CPU"), entries.get("cpu")) else chosen}
+    return {
+        **entries,
+        "--cpu": "" if chosen in (entries.get(fact_key("CPU")), entries.get(fact_key("cpu"))) else chosen,
+    }
 
 
 def _of_request(settings: Settings, goal: Goal) -> dict[str, str]:
@@ -106,9 +94,9 @@ def _of_request(settings: Settings, goal: Goal) -> dict[str, str]:
         "constraints": " ".join(sorted(map(str, goal.limits))),
         "strategy": settings.strategy.lower(),
         "seed": str(settings.seed),
-        "warm start": ", ".join(settings.warm_start),
+        "warm_start": ", ".join(settings.warm_start),
         "meter": "yes" if settings.meter else "",
-        **{each.keyword.replace("_", "-"): each.kind.show(value) for each, value in given if value != each.default},
+        **{each.keyword: each.kind.show(value) for each, value in given if value != each.default},
     }
 
 
@@ -125,26 +113,51 @@ def _of_workload(workload: Workload) -> dict[str, str]:
         "keep": " ".join(recipe.keep),
         "pin": shlex.join(f"{name} {level}".strip() for name, level in manifest.build.pin.items()),
         "release": shlex.join(manifest.build.release),
-        "defines and variables": ascii([*manifest.define, *manifest.variable, *knobs]) if knobs else "",
+        "knobs": ascii([*manifest.define, *manifest.variable, *knobs]) if knobs else "",
     }
 
 
-def _of_runs(cases: Sequence[Case]) -> dict[str, str]:
+def run_entries(cases: Sequence[Case]) -> dict[str, str]:
     """Of each run, only what differs from the defaults, so that a run's new setting changes no old fingerprint."""
-    defaults = vars(Run(""))
-    runs = [vars(replace(case.run, inputs={}, timeout=None, hot=())) for case in cases]
-    given = [sorted((name, value) for name, value in run.items() if value != defaults[name]) for run in runs]
-    return {
-        "run": ", ".join(case.name for case in cases),
-        "the manifest's run": CONTENTS + digest(ascii(given).encode()),
+    defaults = _run_settings(Run(""))
+    given = (sorted(_run_settings(case.run).items() - defaults.items()) for case in cases)
+    runs = (", ".join(f"('{key}', {text})" for key, text in settings) for settings in given)
+    text = f"[{', '.join(f'[{run}]' for run in runs)}]"
+    return {"run": ", ".join(case.name for case in cases), "run_settings": CONTENTS + digest(text.encode())}
+
+
+def _run_settings(run: Run) -> dict[str, str]:
+    """Those that decide a figure. The keys and spellings go into a stored digest, so they stay when `Run` changes."""
+    readings = [
+        f"Reading(metric={each.metric!a}, pattern={each.pattern!a}, source={each.source!a}, scale={each.scale!a})"
+        for each in run.readings
+    ]
+    plain = {
+        "name": run.name,
+        "args": run.args,
+        "outputs": run.outputs,
+        "stdin": run.stdin,
+        "env": run.env,
+        "tolerance": run.tolerance,
+        "exit_status": run.exit_status,
+        "repeat": run.repeat,
+        "pin": run.pin,
+        "ignore": run.ignore,
+        "check": run.check,
+        "compared": run.compared,
+        "weight": run.weight,
+        "fixed_work": run.fixed_work,
+        "cwd": run.cwd,
     }
+    listed = f"({', '.join(readings)}{',' if len(readings) == 1 else ''})"
+    return {key: ascii(value) for key, value in plain.items()} | {"readings": listed}
 
 
 def _of_compiler(toolchain: Toolchain) -> dict[str, str]:
     return {
         "compiler": f"{toolchain.banner} for {toolchain.triple}",
-        "the compiler's program": CONTENTS + (file_digest(Path(toolchain.cc)) if toolchain.site is HOST else ""),
-        "the compiler's own flags": shlex.join(toolchain.prefix),
+        "compiler_program": CONTENTS + (file_digest(Path(toolchain.cc)) if toolchain.site is HOST else ""),
+        "compiler_flags": shlex.join(toolchain.prefix),
     }
 
 

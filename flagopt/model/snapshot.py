@@ -9,9 +9,10 @@ from flagopt.model.trial import Binary, Estimate, Sample, Trial
 
 @dataclass(frozen=True)
 class SearchPosition:
-    """A trial's place in its search."""
+    """Where a trial stands in its search."""
 
     finished: int
+    """The order of finishing."""
     improved: bool = False
     on_front: bool = False
     genome: str | None = None
@@ -24,7 +25,7 @@ class Snapshot:
     space: str
     """Empty if the study was not searched by flagopt."""
     trials: tuple[Trial, ...]
-    places: Mapping[int, SearchPosition]
+    positions: Mapping[int, SearchPosition]
     """By trial number, as is `confirmed`."""
     confirmed: Mapping[int, Mapping[str, Estimate]] = field(default_factory=dict)
     binaries: tuple[Binary, ...] = ()

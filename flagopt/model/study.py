@@ -24,12 +24,12 @@ class State(StrEnum):
     FINISHED = "finished"
     QUEUED = "queued"
     FAILED = "failed"
-    """These two come from a server's queue, and are never stored with a study."""
+    """`QUEUED` and `FAILED` come from a server's queue, and are never stored with a study."""
 
 
 @dataclass(frozen=True)
 class Context:
-    """What a study's figures are figures of."""
+    """The program, compiler and target that a study measured."""
 
     workload: str
     run: str
@@ -44,7 +44,7 @@ class Context:
     caveats: Mapping[str, str] = field(default_factory=dict)
     """The safety class of each flag that is not plainly safe."""
     imported: bool = False
-    """Then its settings and flags are someone else's data, and must never be able to run a command."""
+    """An imported study's settings and flags are someone else's data, and must never be able to run a command."""
     dataset: str = ""
     kept: Kept = Kept()
     built_with: BuiltWith = field(default_factory=BuiltWith)
@@ -72,7 +72,7 @@ class Calibration:
     """For each metric, the relative standard deviation of a sample."""
     build_timeout: float | None = None
     run_timeouts: Mapping[str, float] = field(default_factory=dict)
-    """By case. Both are learned from the baselines, and kept so that a resumed study judges a candidate alike."""
+    """By case. Time limits come from the baselines, and are kept so that a resumed study judges a candidate alike."""
 
 
 @dataclass(frozen=True)

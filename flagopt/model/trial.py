@@ -18,10 +18,6 @@ OWN_BUILD = "your build as it stands"
 SHORT = 12
 """The most flags, besides the level, that a short point has."""
 
-FIRST_MINIMISED = 10_000_001
-"""Minimised trials are numbered apart, so that they never move the numbers of a search that goes on."""
-FIRST_COMPOSED = 20_000_001
-
 
 class Status(StrEnum):
     OK = "ok"
@@ -45,6 +41,12 @@ class Origin(StrEnum):
     """Put together from the flags that suited each file in other trials."""
     IMPORTED = "imported"
     EXTERNAL = "external"
+
+
+CANDIDATES = (Origin.SEARCH, Origin.IMPORTED, Origin.EXTERNAL)
+"""The trials that count against a budget."""
+DERIVED = (Origin.MINIMISED, Origin.COMPOSED)
+"""The trials that are made from a search's results."""
 
 
 class Phase(StrEnum):
@@ -148,6 +150,7 @@ class Outcome:
 @dataclass(frozen=True)
 class Trial:
     number: int
+    """Unique in its study. It says nothing of the trial's kind: `origin` does."""
     origin: Origin
     flags: Flags
     uid: str
@@ -160,11 +163,11 @@ class Trial:
     estimates: Mapping[str, Estimate] = field(default_factory=dict)
     """For noisy metrics that were confirmed on fresh samples. `values` then holds their means."""
     files: Mapping[str, Flags] = field(default_factory=dict)
+    """By source file: the flags that it alone gets."""
     variables: Mapping[str, str] = field(default_factory=dict)
     profile: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """These three are as in `Candidate`."""
     parent: int | None = None
-    """For a minimised trial, the number of the one that it stands for."""
+    """For a minimised trial, the number of the trial that it is the short form of."""
     seconds: float | None = field(default=None, compare=False)
     hazard: Hazard | None = None
     guarded: bool = field(default=False, compare=False)
@@ -172,6 +175,8 @@ class Trial:
     worth: Worth = field(default_factory=dict, compare=False)
     """Of each flag, where that has been measured."""
     explained: Explained | None = field(default=None, compare=False)
+    derived_after: int = field(default=0, compare=False)
+    """For a derived trial, how many candidates had finished when it was made."""
 
     @classmethod
     def of(cls, number: int, origin: Origin, candidate: Candidate, outcome: Outcome) -> "Trial":
@@ -234,5 +239,6 @@ class Trial:
         return {name: (estimate.low, estimate.high) for name, estimate in self.estimates.items()}
 
 
-def trial_uid(number: int, flags: Flags) -> str:
-    return hashlib.sha256(ascii((number, flags)).encode()).hexdigest()[:16]
+def trial_uid(position: int | str, flags: Flags) -> str:
+    """`position` tells the trial from others of its study that have the same flags."""
+    return hashlib.sha256(ascii((position, flags)).encode()).hexdigest()[:16]

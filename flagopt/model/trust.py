@@ -14,13 +14,9 @@ class Trust(StrEnum):
     MANUAL = "from the manual, not compared"
 
 
-_BEFORE_IT_WAS_STORED = {("qemu-arm", "cortex-a53"): Trust.BOARD, ("qemu-aarch64", "cortex-a53"): Trust.MODEL}
-
-
 def trust_of(study: "Study") -> Trust | None:
     """`None` unless one of its objectives or constraints is modelled."""
-    earlier = _BEFORE_IT_WAS_STORED.get((study.context.target.lower(), study.context.cpu))
-    return next((metric.trust or earlier for metric in study.goal.metrics if metric.modelled), None)
+    return next((metric.trust for metric in study.goal.metrics if metric.modelled), None)
 
 
 def trust_lines(study: "Study") -> list[str]:

@@ -10,7 +10,7 @@ from flagopt.analysis.front import Front
 from flagopt.model.candidate import Candidate, Flags
 from flagopt.model.events import TrialFinished
 from flagopt.model.goal import Goal
-from flagopt.model.trial import Origin, Outcome, Status, Trial
+from flagopt.model.trial import Origin, Outcome, Status, Trial, trial_uid
 from flagopt.search.budget import Spending
 from flagopt.search.observing import Observer
 from flagopt.space.space import Genome, Space
@@ -20,8 +20,14 @@ from flagopt.strategies.registry import strategy_class
 
 class Asked(NamedTuple):
     number: int
+    position: int
+    """Among the baselines and candidates. It seeds the proposal, so derived trials do not change a search's course."""
     genome: Genome
     candidate: Candidate
+
+    @property
+    def uid(self) -> str:
+        return trial_uid(self.position, self.candidate.flags)
 
 
 class AskTell:
@@ -33,26 +39,26 @@ class AskTell:
         origin: Origin = Origin.SEARCH,
         on_told: Callable[[int, TrialSummary], None] = lambda index, trial: None,
     ) -> None:
-        """`on_told` gets each finished candidate, stored ones too, with its place among the candidates."""
+        """`on_told` gets each finished candidate, stored ones too, with its index among the candidates."""
         study = records.study
         self._records, self._complete, self._origin, self._on_told = records, complete, origin, on_told
         baselines = records.baselines()
         self._goal, self._observer = study.goal, Observer(study.goal, baselines)
-        starts = (*space.starts, *_worth_mending(baselines, study.goal))
+        starts = (*space.starts, *_promising_broken_baselines(baselines, study.goal))
         noise = {study.goal.standard_name(name): each for name, each in study.calibration.noise.items()}
         self._space = replace(space, metrics=self._observer.metric_names, noise=noise, starts=starts)
         self._strategy = strategy_class(study.settings.strategy)(self._space, study.settings.seed)
         for trial in records.with_hazards():
             self._avoid(trial)
-        self.baselines = self._next_number = len(baselines)
+        self.baselines = self._next_position = len(baselines)
         # With pins, a baseline's nearest point of the space is another flag set, which is still worth a trial.
         nearest = {trial.number: self._candidate(space.genome(trial.flags)).flags for trial in baselines}
-        self._near_misses = {trial.number for trial in baselines if set(nearest[trial.number]) != set(trial.flags)}
+        self._outside_space = {trial.number for trial in baselines if set(nearest[trial.number]) != set(trial.flags)}
         self._unfinished: deque[Asked] = deque()
         self.spending = Spending(study.budget, study.seconds, time.monotonic)
         self.front = Front(self._goal, records.front())
-        for summary in records.summaries():
-            self._learn(summary)
+        for position, summary in enumerate(records.summaries()):
+            self._learn(position, summary)
 
     def take_unfinished(self) -> list[Asked]:
         """Those that were asked for before an interruption, which `ask` would otherwise give out first."""
@@ -63,22 +69,24 @@ class AskTell:
         """`None` if every flag set in the space has been tried."""
         if self._unfinished:
             return self._unfinished.popleft()
-        if (genome := self._strategy.ask(self._next_number)) is None:
+        position = self._next_position
+        if (genome := self._strategy.ask(position)) is None:
             return None
-        asked = Asked(self._next_number, genome, self._candidate(genome))
-        self._records.begin(asked.number, asked.candidate.flags, genome, self._origin)
-        self._next_number += 1
-        return asked
+        candidate = self._candidate(genome)
+        number = self._records.begin(position, candidate.flags, genome, self._origin)
+        self._next_position += 1
+        return Asked(number, position, genome, candidate)
 
     def tell(self, asked: Asked, outcome: Outcome) -> TrialFinished:
-        trial, spending = Trial.of(asked.number, self._origin, asked.candidate, outcome), self.spending
+        trial = replace(Trial.of(asked.number, self._origin, asked.candidate, outcome), uid=asked.uid)
+        spending = self.spending
         order = self.baselines + spending.done
         displaced = self.front.displaced_by(trial)
         self._records.finish(FinishedTrial(trial, outcome, asked.genome, order, displaced), spending.seconds)
         self._avoid(trial)
         improved = self.front.add(trial) is not None
         found = trial.status, trial.binary, trial.values, trial.guesses
-        self._learn(TrialSummary(trial.number, asked.genome, *found, order, improved))
+        self._learn(asked.position, TrialSummary(trial.number, asked.genome, *found, order, improved))
         counts = spending.done, spending.budget.trials, spending.failures
         return TrialFinished(trial, improved, *counts, spending.seconds_left(), self.front.best)
 
@@ -89,23 +97,23 @@ class AskTell:
         if trial.hazard:
             self._strategy.avoidance.add(trial.hazard)
 
-    def _learn(self, trial: TrialSummary) -> None:
+    def _learn(self, position: int, trial: TrialSummary) -> None:
         number, genome, status = trial.number, trial.genome, trial.status
-        self._next_number = max(self._next_number, number + 1)
+        self._next_position = max(self._next_position, position + 1)
         if genome is None:
             return
-        if number not in self._near_misses:
+        if number not in self._outside_space:
             self._strategy.take(genome)
         if status is None:
-            self._unfinished.append(Asked(number, genome, self._candidate(genome)))
+            self._unfinished.append(Asked(number, position, genome, self._candidate(genome)))
             return
-        self._strategy.tell(self._observer.observation(trial, genome))
-        if number >= self.baselines:
+        self._strategy.tell(self._observer.observation(trial._replace(number=position), genome))
+        if position >= self.baselines:
             self.spending.count(status == Status.OK, (trial.order or 0) - self.baselines if trial.improved else None)
-            self._on_told(number - self.baselines, trial)
+            self._on_told(position - self.baselines, trial)
 
 
-def _worth_mending(baselines: Sequence[Trial], goal: Goal) -> list[Flags]:
+def _promising_broken_baselines(baselines: Sequence[Trial], goal: Goal) -> list[Flags]:
     """The broken baselines that might have led. The strategy steers them clear of their hazards, and starts there."""
     sizes = {each.number: each.values.get("size", 0) for each in baselines}
     least = min((sizes[each.number] for each in baselines if each.values and not each.hazard), default=0)

@@ -6,13 +6,15 @@ from dataclasses import replace
 
 from flagopt.compiler.toolchain import find_toolchain
 from flagopt.evaluation.baselines import LEVELS, expert_flags
+from flagopt.harness.built_with import built_with
+from flagopt.model.built_with import BuiltWith
 from flagopt.model.candidate import Flags
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.goal import STANDARD_METRICS, Goal, parse_goal
 from flagopt.model.platform import Platform
 from flagopt.model.settings import Budget, Settings
 from flagopt.model.study import EXTERNAL, Calibration, Context, State, Study
-from flagopt.model.trial import Origin, Outcome, Status, Trial, trial_uid
+from flagopt.model.trial import Origin, Outcome, Status, Trial
 from flagopt.search.ask_tell import Asked, AskTell
 from flagopt.space.definition import load_definition
 from flagopt.space.resolve import fitted_space, searched_space
@@ -56,8 +58,10 @@ def begin_external(store: Store, name: str, settings: Settings, budget: Budget) 
         platform.cpu,
         space.name,
         len(space.options),
+        caveats=dict(space.caveats),
+        built_with=BuiltWith(drivers=built_with(toolchain, ()).drivers),
     )
-    study = Study(name, settings, goal, replace(context, caveats=dict(space.caveats)), {}, budget, notes=(_NOTE,))
+    study = Study(name, settings, goal, context, {}, budget, notes=(_NOTE,))
     store.create(
         replace(study, calibration=Calibration(noisy=True)), dump_space(replace(space, starts=tuple(starts))), []
     )
@@ -69,7 +73,7 @@ class ExternalStudy:
     def __init__(self, records: StudyRecords) -> None:
         self._records, self._search = records, AskTell(records, load_space(records.space()), origin=Origin.EXTERNAL)
         # Clients may still be at work on what an earlier server gave them.
-        self._out = {_uid(asked): (asked, time.monotonic()) for asked in self._search.take_unfinished()}
+        self._out = {asked.uid: (asked, time.monotonic()) for asked in self._search.take_unfinished()}
         self._exhausted = False
 
     @property
@@ -95,8 +99,8 @@ class ExternalStudy:
             asked = self._search.ask()
             self._exhausted = asked is None
         if asked:
-            self._out[_uid(asked)] = asked, now
-        return asked and (_uid(asked), asked)
+            self._out[asked.uid] = asked, now
+        return asked and (asked.uid, asked)
 
     def tell(self, uid: str, outcome: Outcome) -> Trial:
         """To tell the same thing twice is harmless, so a client that got no answer can try again."""
@@ -126,7 +130,3 @@ def _require_possible(outcome: Outcome, goal: Goal) -> None:
             raise InputError(
                 f"{name} cannot be {value:g}", 'For a candidate that failed, tell a "status" and no such figure.'
             )
-
-
-def _uid(asked: Asked) -> str:
-    return trial_uid(asked.number, asked.candidate.flags)

@@ -49,7 +49,7 @@ class Search:
                 but = ", but for those that fuzzing ruled out" * rules_any_out(self._records.study.notes)
                 self._notify(Notice(f"Every flag set in the space has been tried{but}."))
                 break
-            insist = bool(self._screen) and is_audit(asked.number - self._study.baselines)
+            insist = bool(self._screen) and is_audit(asked.position - self._study.baselines)
             threads = self._evaluator.workers.threads
             self._running[threads.submit(self._evaluator.evaluate_for_search, asked.candidate, insist)] = asked
         return bool(self._running)

@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from flagopt.model.trial import FIRST_MINIMISED, Phase, Sample, Status, Trial
-from flagopt.store.records import IS_CANDIDATE, NOT_CANDIDATES, StudyRecords
+from flagopt.model.trial import DERIVED, Origin, Phase, Sample, Status, Trial
+from flagopt.store.records import IS_CANDIDATE, IS_OF_THE_SEARCH, StudyRecords
 from flagopt.store.rows import sample_from, trial_from
 from flagopt.store.schema import samples, trials
 
@@ -35,7 +35,7 @@ class Selection:
     """By number: what to sort a trial by in place of the search's figure."""
 
 
-class AlikeFailures(NamedTuple):
+class FailureGroup(NamedTuple):
     status: Status
     diagnostic: str
     trials: int
@@ -59,7 +59,8 @@ def page(records: StudyRecords, wanted: Selection) -> tuple[list[Trial], int]:
         def count(*more: sa.ColumnElement[bool]) -> int:
             return connection.scalar(sa.select(sa.func.count()).where(*conditions, *more)) or 0
 
-        total = count() if words else tallied + (count(c.origin.in_(NOT_CANDIDATES)) if wanted.everything else 0)
+        untallied = count(c.origin.in_([Origin.BASELINE, *DERIVED])) if wanted.everything else 0
+        total = count() if words else tallied + untallied
         found = list(map(trial_from, connection.execute(query.offset(wanted.offset).limit(wanted.limit))))
         return found, total - (count(left_out) if wanted.without else 0)
 
@@ -80,9 +81,7 @@ def _order(wanted: Selection) -> list[Any]:
 def finished_after(records: StudyRecords, order: int, most: int) -> list[tuple[int, Trial]]:
     query = sa.select(trials).where(trials.c.study_id == records.id, trials.c.finished > order)
     with records.database.reading() as connection:
-        rows = connection.execute(
-            query.where(trials.c.finished < FIRST_MINIMISED).order_by(trials.c.finished).limit(most)
-        )
+        rows = connection.execute(query.where(IS_OF_THE_SEARCH).order_by(trials.c.finished).limit(most))
         return [(row.finished, trial_from(row)) for row in rows]
 
 
@@ -96,7 +95,7 @@ def improvements(records: StudyRecords) -> list[tuple[int, int, dict[str, float]
         return sorted(map(tuple, connection.execute(query)), key=lambda each: each[0])
 
 
-def failures(records: StudyRecords) -> list[AlikeFailures]:
+def failures(records: StudyRecords) -> list[FailureGroup]:
     """Of every candidate that failed."""
     c = trials.c
     said = sa.case((c.status.in_(_TOLD_APART_BY_DIAGNOSTIC), c.diagnostic), else_="").label("said")
@@ -104,7 +103,7 @@ def failures(records: StudyRecords) -> list[AlikeFailures]:
     status, diagnostic, uid = failed.subquery().c
     query = sa.select(status, diagnostic, sa.func.count(), sa.func.min(uid)).group_by(status, diagnostic)
     with records.database.reading() as connection:
-        return [AlikeFailures(Status(row[0]), *row[1:]) for row in connection.execute(query)]
+        return [FailureGroup(Status(row[0]), *row[1:]) for row in connection.execute(query)]
 
 
 def samples_of(records: StudyRecords, binaries: Iterable[str]) -> list[Sample]:

@@ -1,5 +1,6 @@
 """One study's trials, binaries and samples."""
 
+import itertools
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -7,12 +8,13 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from flagopt.model.candidate import Flags
+from flagopt.model.candidate import Candidate, Flags
 from flagopt.model.goal import Values
 from flagopt.model.snapshot import SearchPosition, Snapshot
 from flagopt.model.study import Study
 from flagopt.model.trial import (
-    FIRST_MINIMISED,
+    CANDIDATES,
+    DERIVED,
     Binary,
     Estimate,
     Origin,
@@ -25,10 +27,10 @@ from flagopt.model.trial import (
 from flagopt.store.database import Database
 from flagopt.store.rows import estimates_from, result_columns, sample_from, trial_from
 from flagopt.store.schema import binaries, samples, studies, tallies, trials
+from flagopt.store.upgrade import upgrade_space
 
-_CANDIDATES = (Origin.SEARCH, Origin.IMPORTED, Origin.EXTERNAL)
-NOT_CANDIDATES = tuple(each for each in Origin if each not in _CANDIDATES)
-IS_CANDIDATE = trials.c.origin.in_(_CANDIDATES)
+IS_CANDIDATE = trials.c.origin.in_(CANDIDATES)
+IS_OF_THE_SEARCH = trials.c.origin.not_in(DERIVED)
 
 
 @dataclass(frozen=True)
@@ -69,10 +71,13 @@ class StudyRecords:
             self._touch(connection, **columns)
         self.study = study
 
-    def begin(self, number: int, flags: Flags, genome: bytes, origin: Origin = Origin.SEARCH) -> None:
-        """A trial is stored when it is asked for, so that an interrupted one is taken up again as it was."""
+    def begin(self, position: int, flags: Flags, genome: bytes, origin: Origin = Origin.SEARCH) -> int:
+        """Store a trial as it is asked for, so that an interrupted one is taken up as it was. Returns its number."""
+        row = {"uid": trial_uid(position, flags), "origin": origin, "flags": flags, "genome": genome}
         with self.database.writing() as connection:
-            connection.execute(trials.insert(), self._asked(number, origin, flags, genome))
+            number = self._next_number(connection)
+            connection.execute(trials.insert(), {"study_id": self.id, "number": number, **row})
+        return number
 
     def finish(self, finished: FinishedTrial, seconds: float) -> None:
         with self.database.writing() as connection:
@@ -84,9 +89,8 @@ class StudyRecords:
         trial, binary, joined = finished.trial, finished.outcome.binary, finished.displaced is not None
         result = result_columns(trial) | {"finished": finished.order, "improved": joined, "on_front": joined}
         if not connection.execute(trials.update().where(self._ours, trials.c.number == trial.number), result).rowcount:
-            asked = self._asked(trial.number, trial.origin, trial.flags, finished.genome)
-            connection.execute(trials.insert(), asked | result | {"uid": trial.uid})
-        if trial.origin in _CANDIDATES:
+            connection.execute(trials.insert(), self._asked(trial, finished.genome) | result)
+        if trial.origin in CANDIDATES:
             counted = tallies.update().where(tallies.c.study_id == self.id, tallies.c.status == trial.status)
             if not connection.execute(counted.values(trials=tallies.c.trials + 1)).rowcount:
                 connection.execute(tallies.insert(), {"study_id": self.id, "status": trial.status, "trials": 1})
@@ -123,7 +127,7 @@ class StudyRecords:
 
     def space(self) -> str:
         with self.database.reading() as connection:
-            return str(connection.scalar(sa.select(studies.c.space).where(studies.c.id == self.id)))
+            return upgrade_space(str(connection.scalar(sa.select(studies.c.space).where(studies.c.id == self.id))))
 
     def summaries(self) -> Iterator[TrialSummary]:
         c = trials.c
@@ -131,7 +135,7 @@ class StudyRecords:
         with self.database.reading() as connection:
             yield from map(
                 TrialSummary._make,
-                connection.execute(query.where(self._ours, c.number < FIRST_MINIMISED).order_by(c.number)),
+                connection.execute(query.where(self._ours, IS_OF_THE_SEARCH).order_by(c.number)),
             )
 
     def baselines(self) -> list[Trial]:
@@ -154,7 +158,8 @@ class StudyRecords:
         return [trial for trial in failed if trial.hazard]
 
     def minimised(self) -> list[Trial]:
-        return list(self._trials(trials.c.origin == Origin.MINIMISED))
+        """The oldest first."""
+        return sorted(self._trials(trials.c.origin == Origin.MINIMISED), key=lambda trial: trial.derived_after)
 
     def composed(self) -> list[Trial]:
         return list(self._trials(trials.c.origin == Origin.COMPOSED))
@@ -165,8 +170,15 @@ class StudyRecords:
         with self.database.writing() as connection:
             connection.execute(ours, {"extras": result_columns(trial)["extras"], "checked": trial.checked})
 
+    def derived(self, origin: Origin, candidate: Candidate, outcome: Outcome, parent: int | None = None) -> Trial:
+        """A short form or a composed point. Its number is taken only once it is stored with `add`."""
+        with self.database.reading() as connection:
+            number = self._next_number(connection)
+        trial, uid = Trial.of(number, origin, candidate, outcome), trial_uid(f"{origin} {number}", candidate.flags)
+        return replace(trial, uid=uid, parent=parent, derived_after=sum(self.statuses().values()))
+
     def add(self, trial: Trial, outcome: Outcome) -> None:
-        """A trial that is no part of the search."""
+        """Store a derived trial."""
         with self.database.writing() as connection:
             self.write_finished(connection, FinishedTrial(trial, outcome, None, trial.number, None))
 
@@ -209,22 +221,24 @@ class StudyRecords:
             binaries.c.study_id == self.id
         )
         with self.database.reading() as connection:
-            places = {
+            positions = {
                 n: SearchPosition(order, better, on, genome and genome.hex())
                 for n, order, better, on, genome in connection.execute(query)
             }
             built = tuple(Binary(*row) for row in connection.execute(sizes.order_by(binaries.c.hash)))
         every = tuple(self._trials())
-        return Snapshot(self.study, self.space(), every, places, self.confirmed(), built, tuple(self.samples()))
+        return Snapshot(self.study, self.space(), every, positions, self.confirmed(), built, tuple(self.samples()))
 
     def write_snapshot(self, connection: sa.Connection, snapshot: Snapshot) -> None:
         rows = []
         for trial in snapshot.trials:
-            place, estimates = snapshot.places[trial.number], snapshot.confirmed.get(trial.number)
-            asked = self._asked(
-                trial.number, trial.origin, trial.flags, bytes.fromhex(place.genome) if place.genome else None
-            )
-            own = {"uid": trial.uid, "finished": place.finished, "improved": place.improved, "on_front": place.on_front}
+            position, estimates = snapshot.positions[trial.number], snapshot.confirmed.get(trial.number)
+            asked = self._asked(trial, bytes.fromhex(position.genome) if position.genome else None)
+            own: dict[str, Any] = {
+                "finished": position.finished,
+                "improved": position.improved,
+                "on_front": position.on_front,
+            }
             own |= {
                 "confirmed": estimates is not None,
                 "estimates": {k: asdict(e) for k, e in (estimates or {}).items()},
@@ -253,16 +267,17 @@ class StudyRecords:
             # `+ 0` keeps SQLite from walking the whole study in order, when an index would find a few rows.
             yield from map(trial_from, connection.execute(query.order_by(trials.c.number + 0).limit(most)))
 
-    def _asked(self, number: int, origin: Origin, flags: Flags, genome: bytes | None) -> dict[str, Any]:
-        uid = trial_uid(number, flags)
-        return {
-            "study_id": self.id,
-            "number": number,
-            "uid": uid,
-            "origin": origin,
-            "flags": flags,
-            "genome": genome,
-        }
+    def _next_number(self, connection: sa.Connection) -> int:
+        """The first that is free after the search's latest."""
+        numbers = sa.select(trials.c.number).where(self._ours)
+        latest = connection.scalar(numbers.where(IS_OF_THE_SEARCH).order_by(trials.c.number.desc()).limit(1))
+        first = 0 if latest is None else latest + 1
+        taken = set(connection.scalars(numbers.where(trials.c.number >= first)))
+        return next(number for number in itertools.count(first) if number not in taken)
+
+    def _asked(self, trial: Trial, genome: bytes | None) -> dict[str, Any]:
+        columns = {name: getattr(trial, name) for name in ("number", "uid", "origin", "flags")}
+        return {"study_id": self.id, "genome": genome, **columns}
 
     def _write_samples(self, connection: sa.Connection, taken: Sequence[Sample]) -> None:
         if taken:

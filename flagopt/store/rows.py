@@ -7,20 +7,21 @@ from pydantic import TypeAdapter
 
 from flagopt.model.study import Study
 from flagopt.model.trial import Estimate, Sample, Trial
+from flagopt.store.upgrade import upgrade_study, upgrade_trial
 
 Row = sa.Row[*tuple[Any, ...]]
 _STUDY, _TRIAL, _SAMPLE = TypeAdapter(Study), TypeAdapter(Trial), TypeAdapter(Sample)
 _ESTIMATES = TypeAdapter(dict[str, Estimate])
-_EXTRAS = ("files", "variables", "profile", "seconds", "hazard", "guarded", "worth", "explained")
+_EXTRAS = ("files", "variables", "profile", "seconds", "hazard", "guarded", "worth", "explained", "derived_after")
 
 
 def study_from(row: Row) -> Study:
-    return _STUDY.validate_python(row._asdict())
+    return _STUDY.validate_python(upgrade_study(row._asdict()))
 
 
 def trial_from(row: Row) -> Trial:
     """With the search's own figures. The confirmed ones are read apart, by `estimates_from`."""
-    return _TRIAL.validate_python(row._asdict() | row.extras | {"values": row.figures, "estimates": {}})
+    return _TRIAL.validate_python(upgrade_trial(row._asdict() | row.extras | {"values": row.figures, "estimates": {}}))
 
 
 def sample_from(row: Row) -> Sample:

@@ -9,9 +9,9 @@ from flagopt.store.locks import SERVER_LOCK, is_locked
 from flagopt.store.submissions import Submission, SubmissionState
 
 
-def as_it_stands(database: Database, study: Study, updated: float, submission: Submission | None) -> Study:
+def with_current_state(database: Database, study: Study, updated: float, submission: Submission | None) -> Study:
     if study.is_external:
-        return _on_the_clock(study, updated)
+        return _with_elapsed_time(study, updated)
     if study.state is State.RUNNING and is_locked(database, study.name):
         return study
     own = State.INTERRUPTED if study.state is State.RUNNING else study.state
@@ -28,7 +28,7 @@ def submitted_state(database: Database, submission: Submission) -> State:
     return State(submission.state)
 
 
-def _on_the_clock(study: Study, updated: float) -> Study:
+def _with_elapsed_time(study: Study, updated: float) -> Study:
     """A time budget runs down whether or not any process has the external study open."""
     if study.state is not State.RUNNING or (allowed := study.budget.seconds) is None:
         return study

@@ -19,7 +19,7 @@ from flagopt.store.locks import study_lock
 from flagopt.store.records import FinishedTrial, StudyRecords
 from flagopt.store.rows import Row, study_from
 from flagopt.store.schema import known_failures, studies, submissions, tallies
-from flagopt.store.states import as_it_stands, submitted_state
+from flagopt.store.states import submitted_state, with_current_state
 from flagopt.store.submissions import Submission, every_submission, submission_of
 
 _ALL_BUT_THE_SPACE = [column for column in studies.c if column.name != "space"]
@@ -36,7 +36,7 @@ class Summary:
 @dataclass(frozen=True)
 class KnownFailure:
     program: str
-    """A digest of the sources and the compiler. Version 0.1 stored only the compiler's banner, which matches none."""
+    """A digest of the sources and the compiler."""
     workload: str
     flags: Flags
 
@@ -92,7 +92,7 @@ class Store:
                 records.write_finished(connection, baseline)
         return records
 
-    def take_in(self, snapshots: Sequence[Snapshot]) -> None:
+    def add_snapshots(self, snapshots: Sequence[Snapshot]) -> None:
         """All of them, or none."""
         if taken := next((each.study.name for each in snapshots if self.has(each.study.name)), None):
             raise InputError(
@@ -174,7 +174,7 @@ class Store:
         return StudyRecords(self.database, row.id, self._study(row, submission)) if row else None
 
     def _study(self, row: Row, submission: Submission | None) -> Study:
-        return as_it_stands(self.database, study_from(row), row.updated, submission)
+        return with_current_state(self.database, study_from(row), row.updated, submission)
 
 
 @contextmanager

@@ -58,7 +58,7 @@ def mark(database: Database, name: str, state: SubmissionState, error: str = "")
         connection.execute(submissions.update().where(submissions.c.name == name), {"state": state, "error": error})
 
 
-def overtake(database: Database, name: str) -> None:
+def supersede(database: Database, name: str) -> None:
     """The study goes on without a server, so how the server's last run of it ended no longer counts."""
     if (submission := submission_of(database, name)) and not submission.is_active:
         mark(database, name, SubmissionState.FINISHED)

@@ -17,7 +17,7 @@ from flagopt.model.composition import Cost, FileFlags, flags_for, is_for_lto, su
 from flagopt.model.events import Notice, Stage, Step, counter
 from flagopt.model.flags import NO_LTO, Role
 from flagopt.model.goal import Goal
-from flagopt.model.trial import FIRST_COMPOSED, SHORT, Origin, Trial
+from flagopt.model.trial import SHORT, Origin, Trial
 from flagopt.search.file_search import FileSearch
 from flagopt.space.space import Space
 from flagopt.store.records import StudyRecords
@@ -27,8 +27,6 @@ R = TypeVar("R")
 ROUNDS_A_TRIAL, _MOST_ROUNDS = 0.5, 150
 _LEVELS = ("-Os", "-O2", "-O3")
 _MOST_TRIALS_READ, _MOST_BASES, _PLANS = 20, 5, 8
-_NUMBERS_A_TRIAL = 100
-"""A composed point's number says how many trials it drew on, so that a study is not composed twice from the same."""
 _HOT_SHARE = 0.01
 _LEARNING_SHARE = 0.75
 
@@ -46,9 +44,9 @@ class Composer:
 
     def run(self) -> None:
         done = sum(self._records.statuses().values())
-        first = FIRST_COMPOSED + _NUMBERS_A_TRIAL * done
+        up_to_date = any(each.derived_after >= done for each in self._records.composed())
         passed = [t for t in (*self._records.baselines(), *self._records.latest(MOST_TRIALS)) if self._is_usable(t)]
-        if len(self._sources) < 2 or not passed or any(each.number >= first for each in self._records.composed()):
+        if len(self._sources) < 2 or not passed or up_to_date:
             return
         self._notify(Stage("composing: measuring what each file costs", Step.COMPOSE))
         learning = time.monotonic() + _LEARNING_SHARE * (self._until - time.monotonic())
@@ -69,7 +67,7 @@ class Composer:
         self._search_files(read, apart, levels[0], min(_MOST_ROUNDS, round(ROUNDS_A_TRIAL * done)), learning)
         bases = [*levels, *(flags_for(each, None) for each, found in read[len(levels) :] if found and not each.files)]
         settings = [apart, *([shared.plus(*lto)] if lto or self._has_lto else [])]
-        self._store([each for common in settings for each in self._promising(common, bases)], first)
+        self._store([each for common in settings for each in self._promising(common, bases)])
 
     def _is_usable(self, trial: Trial) -> bool:
         has_a_level = bool(flags_for(trial.candidate, None))
@@ -145,7 +143,7 @@ class Composer:
     def _candidate(self, common: Candidate, plan: Plan) -> Candidate:
         return self._builder.completed(_with(common, plan.base, plan.own))
 
-    def _store(self, candidates: Sequence[Candidate], first: int) -> None:
+    def _store(self, candidates: Sequence[Candidate]) -> None:
         """Sums only predict, so every point is linked, run and checked."""
         evaluate = partial(self._evaluator.evaluate, insist=True)
         outcomes = list(self._each("measuring the points", evaluate, candidates, self._until))
@@ -153,8 +151,8 @@ class Composer:
             self._records.confirm({})  # They may change the front.
         elif time.monotonic() > self._until:
             self._notify(Notice("Time ran out before any point was composed. `flagopt resume` tries again."))
-        for number, (candidate, outcome) in enumerate(zip(candidates, outcomes, strict=False), first):
-            self._records.add(Trial.of(number, Origin.COMPOSED, candidate, outcome), outcome)
+        for candidate, outcome in zip(candidates, outcomes, strict=False):
+            self._records.add(self._records.derived(Origin.COMPOSED, candidate, outcome), outcome)
 
     def _each(self, doing: str, work: Callable[[T], R], items: Sequence[T], until: float) -> Iterator[R]:
         """In order, for as many of `items` as there is time for."""

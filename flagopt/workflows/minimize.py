@@ -19,7 +19,7 @@ from flagopt.measure.statistics import rescaled
 from flagopt.model.candidate import Candidate
 from flagopt.model.events import Stage, Step
 from flagopt.model.goal import Metric
-from flagopt.model.trial import FIRST_MINIMISED, SHORT, Origin, Outcome, Trial, Worth
+from flagopt.model.trial import SHORT, Origin, Outcome, Trial, Worth
 from flagopt.space.stored import load_space
 from flagopt.store.records import StudyRecords
 
@@ -180,8 +180,8 @@ class Minimiser:
     def _stored(self, point: Trial, candidate: Candidate, outcome: Outcome, allowance: Allowance) -> Trial:
         """The new short form, or `point` if fresh samples show that noise let it slip past the allowance."""
         records, original = self._records, self._original(point)
-        short = Trial.of(FIRST_MINIMISED + len(records.minimised()), Origin.MINIMISED, candidate, outcome)
-        short, confirmed, estimates = replace(short, parent=original.number), records.confirmed(), point.estimates
+        short = records.derived(Origin.MINIMISED, candidate, outcome, original.number)
+        confirmed, estimates = records.confirmed(), point.estimates
         if confirmed and short.binary != point.binary:
             fresh = confirm(self._evaluator, [original, short], most_seconds=self._until - time.monotonic())
             before, after = (with_confirmation(each, fresh.estimates) for each in (original, short))

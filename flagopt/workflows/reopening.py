@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.reference import evaluator_for
-from flagopt.harness.earlier_facts import means_the_same
 from flagopt.harness.fingerprint import Fingerprint
 from flagopt.harness.goal import spelled_as_in
 from flagopt.harness.harness import Harness
@@ -14,6 +13,7 @@ from flagopt.harness.opening import open_harness
 from flagopt.harness.request import resolve
 from flagopt.model.errors import InputError
 from flagopt.model.events import Notify
+from flagopt.model.fingerprint import allows, fact_key
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.study import Study
 from flagopt.space.definition import bundled_spaces
@@ -52,7 +52,7 @@ class ReopenedStudy:
 
     def _same_fact(self, name: str) -> bool:
         recorded, facts = self.study.fingerprint, self.harness.target.facts
-        return name in recorded and means_the_same(name, recorded[name], facts.get(name, ""))
+        return fact_key(name) in recorded and allows(recorded[fact_key(name)], facts.get(name, ""))
 
     def evaluator(self) -> Evaluator:
         """It samples as the study did, if that still applies."""

@@ -36,7 +36,7 @@ from flagopt.space.space import Space
 from flagopt.space.stored import dump_space, load_space
 from flagopt.store.records import FinishedTrial, StudyRecords
 from flagopt.store.store import Store
-from flagopt.store.submissions import overtake
+from flagopt.store.submissions import supersede
 from flagopt.strategies.registry import strategy_class
 from flagopt.workflows.compose import Composer
 from flagopt.workflows.firmware.findings import record_findings
@@ -102,7 +102,7 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
             context=replace(harness.context(space), one_job=resources.jobs == 1, guards=harness.guard_records()),
             calibration=evaluator.calibration,
         )
-        overtake(store.database, name)
+        supersede(store.database, name)
         space = space.avoiding(exclusions.current)
         try:
             with schedule.enforced():

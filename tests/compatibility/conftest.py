@@ -21,10 +21,6 @@ class Release:
         self.results = json.loads(self.text("results.json.gz"))
         (folder / "per-file.json").write_text(self.text("per-file.json.gz"))
 
-    @property
-    def interface(self):
-        return json.loads(self.text("interface.json"))
-
     def text(self, name):
         data = (self._recording / name).read_bytes()
         return machine.filled_in((gzip.decompress(data) if name.endswith(".gz") else data).decode(), self._values)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import flagopt
 from flagopt.measure.cycles.catalogue import modelled_core, modelled_cpus
 from flagopt.measure.cycles.model import Block
+from flagopt.store.upgrade import upgrade_fingerprint
 from tests.support.kernels import measure
 
 ONE_TRIAL = {"target": "qemu-arm", "trials": 1, "jobs": 1, "strategy": "random", "db": "study.db"}
@@ -23,7 +24,9 @@ def sums(workload, arm, tmp_path):
 
 def store_version(version):
     with closing(sqlite3.connect("study.db")) as database, database:
-        database.execute("""UPDATE studies SET fingerprint = json_set(fingerprint, '$."cycle model"', ?)""", [version])
+        database.execute(
+            """UPDATE studies SET fingerprint = json_set(fingerprint, '$."target:cycle model"', ?)""", [version]
+        )
 
 
 def test_a_study_goes_on_with_its_own_model_or_after_none_but_not_with_another(sums):
@@ -31,7 +34,8 @@ def test_a_study_goes_on_with_its_own_model_or_after_none_but_not_with_another(s
     store_version("0badc0de")
     with pytest.raises(flagopt.InputError, match="cycle model: was 0badc0de"):
         flagopt.resume(trials=2, db="study.db")
-    store_version("dc937b59")  # As flagopt 0.1.0, which had no model of this core, stored it.
+    no_model = {"the manifest's run": "", "cycle model": "dc937b59"}  # As 7ae2e0c stored it for this core.
+    store_version(upgrade_fingerprint(no_model, "sums", "default")["target:cycle model"])
     assert len(flagopt.resume(trials=2, db="study.db").trials()) == 2
 
 

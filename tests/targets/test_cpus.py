@@ -2,8 +2,9 @@
 
 import pytest
 
-from flagopt.harness.earlier_facts import means_the_same
 from flagopt.model.errors import InputError
+from flagopt.model.fingerprint import differences, fact_key
+from flagopt.store.upgrade import upgrade_fingerprint
 from flagopt.targets.cpus import named_platform
 from flagopt.targets.runner.machine import Machine
 
@@ -70,12 +71,14 @@ def test_a_core_is_refused_for_code_that_it_cannot_run(arch, cpu, bits):
 
 
 def test_a_board_is_the_same_as_when_its_core_or_architecture_had_no_name():
-    # What flagopt 0.1.0 stored for a Cortex-A78.
+    # What 7ae2e0c stored for a Cortex-A78.
     features = "asimd asimddp asimdhp asimdrdm atomics cpuid crc32 dcpop evtstrm fp fphp idiva lrcpc neon v6 v7 v8"
-    stored = {"CPU": "aarch64 0xd41", "CPU features": f"{features} vfp vfpd32 vfpv3 vfpv4"}
+    facts = {"CPU": "aarch64 0xd41", "CPU features": f"{features} vfp vfpd32 vfpv3 vfpv4"}
+    stored = upgrade_fingerprint({"the manifest's run": "", **facts}, "sums", "default")
 
     def differing(board):
-        return [name for name, fact in stored.items() if not means_the_same(name, fact, board.facts[name])]
+        changes = differences(stored, {fact_key(name): board.facts[name] for name in facts})
+        return [change.partition(":")[0] for change in changes]
 
     assert differing(Board("aarch64", "0xd41", V8_2)) == []
     assert differing(Board("aarch64", *PI_5)) == ["CPU"]

@@ -5,7 +5,6 @@ sets no option, and names the compiler behind a launcher instead.
 """
 
 import re
-import shlex
 from pathlib import Path
 
 from flagopt.formats.exports.base import Format
@@ -56,7 +55,7 @@ def _script(point: Point) -> str:
 
 
 def _drivers(point: Point) -> dict[str, Flags]:
-    context, study = point.context, point.report.study
+    context = point.context
     if context.imported or not context.compiler_command:  # Then its words are not to be run.
         if context.compiler == "clang":
             target = (f"--target={point.triple}",) if point.triple else ()
@@ -64,18 +63,8 @@ def _drivers(point: Point) -> dict[str, Flags]:
         prefix = f"{point.triple}-" if point.triple else ""
         return {"c": (f"{prefix}gcc",), "cpp": (f"{prefix}g++",)}
     drivers = dict(context.built_with.drivers)
-    if not drivers:  # Version 0.1 stored the study.
-        cc, *own = (
-            *shlex.split(context.compiler_command),
-            *shlex.split(study.fingerprint.get("the compiler's own flags", "")),
-        )
-        drivers = {"c": (cc, *own), "cpp": (re.sub(r"(gcc|cc|clang)(?=[-\d.]*$)", _twin, cc), *own)}
     require_one_line((*drivers["c"], *drivers["cpp"]))
     return drivers
-
-
-def _twin(driver: re.Match[str]) -> str:
-    return {"gcc": "g++", "cc": "c++", "clang": "clang++"}[driver[0]]
 
 
 def _one_line(script: str) -> str:

@@ -70,11 +70,7 @@ class Point:
     @cached_property
     def manifest_flags(self) -> ManifestFlags:
         """The `cflags` and `ldflags` that the trials added to a project's own build."""
-        built_with, stored = self.context.built_with, self.report.study.fingerprint
-        cflags, ldflags = built_with.cflags, built_with.ldflags
-        if not built_with.triple and stored.get("sources") == "":  # As version 0.1 stored them.
-            cflags, ldflags = (tuple(shlex.split(stored.get(name, ""))) for name in ("cflags", "ldflags"))
-        return ManifestFlags(cflags, ldflags)
+        return ManifestFlags(self.context.built_with.cflags, self.context.built_with.ldflags)
 
     @property
     def _carried(self) -> ManifestFlags:
@@ -140,8 +136,8 @@ class Point:
 
     @property
     def triple(self) -> str:
-        """Of the compiler, or empty if that is not known. Version 0.1 kept it only in the fingerprint."""
-        stored = self.context.built_with.triple or self.report.study.fingerprint.get("compiler", "").split(" for ")[-1]
+        """Of the compiler, or empty if that is not known."""
+        stored = self.context.built_with.triple
         return stored if re.fullmatch(r"\w+(-[\w.]+)+", stored, re.ASCII) else ""
 
     @property

@@ -58,7 +58,7 @@ class Machine(Target):
 
     @property
     def facts(self) -> Mapping[str, str]:
-        features = " ".join(sorted(self.platform.features))
+        features = " ".join(sorted(self.platform.features - {"v8.2"}))  # That one follows from the core and the rest.
         return {"architecture": self.platform.arch, "CPU": self.cpu_name, "CPU features": features}
 
     def _find_metrics(self) -> None:

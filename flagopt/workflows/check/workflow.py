@@ -6,11 +6,12 @@ from flagopt.evaluation.confirmation import side_by_side
 from flagopt.evaluation.reference import prepare
 from flagopt.formats.flags_file import FlagsFile
 from flagopt.formats.setup import portable_facts
-from flagopt.harness.fingerprint import Fingerprint, differences
+from flagopt.harness.fingerprint import Fingerprint
 from flagopt.harness.harness import Harness
 from flagopt.harness.opening import open_harness
 from flagopt.harness.request import resolve
 from flagopt.model.events import Notify, Stage, Step
+from flagopt.model.fingerprint import differences
 from flagopt.model.goal import Limit
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.trial import Origin, Status, Trial

@@ -1,0 +1,57 @@
+"""Older shapes that the recorded databases in tests/compatibility do not hold."""
+
+from dataclasses import fields
+
+import flagopt
+from flagopt.harness.fingerprint import run_entries
+from flagopt.model.fingerprint import in_words
+from flagopt.model.run import Case, Reading, Run
+from flagopt.store.upgrade import upgrade_fingerprint
+
+EVERY_SETTING = {
+    "args": ("é", "b"),
+    "outputs": ("out",),
+    "stdin": "in",
+    "env": {"A": "1"},
+    "tolerance": 0.5,
+    "exit_status": 3,
+    "repeat": "N",
+    "pin": False,
+    "readings": (Reading("score", r"(\d+)"),),
+    "ignore": ("x",),
+    "check": ("cmp",),
+    "compared": ("stdout",),
+    "weight": 2.0,
+    "fixed_work": True,
+    "cwd": "sub",
+}
+
+
+def test_every_key_of_a_study_of_several_workloads_and_runs_reads_as_it_did():
+    phrases = ["the manifest's run", "the source a of b.c of zlib", "the dataset x@2:y of zlib:fast", "per-file"]
+    phrases += ["defines and variables of lua", "cflags of zlib", "QEMU version"]
+    upgraded = upgrade_fingerprint(dict.fromkeys(phrases, "1"), "zlib+lua", "zlib:fast, lua:all")
+    assert list(upgraded)[1:3] == ["source[zlib]:a of b.c", "dataset[zlib:fast]:x@2:y"]
+    assert list(map(in_words, upgraded)) == phrases
+    assert upgrade_fingerprint(upgraded, "zlib+lua", "zlib:fast, lua:all") == upgraded
+
+
+def test_a_run_with_every_setting_has_the_digest_that_2918c8e_stored():
+    cases = [Case("one", Run("one", **EVERY_SETTING)), Case("two", Run("two"))]
+    assert run_entries(cases)["run_settings"] == "contents:ea2698f3171dcdcc437c9b7ec2b1a7c2"
+
+
+def test_a_new_setting_of_a_run_is_fingerprinted_or_named_here_as_deciding_no_figure():
+    elsewhere, deciding_no_figure = {"name", "inputs"}, {"timeout", "hot"}
+    assert {each.name for each in fields(Run)} == {*EVERY_SETTING, *elsewhere, *deciding_no_figure}
+
+
+def test_short_forms_take_the_next_numbers_and_a_resumed_search_goes_on_after_them(workload):
+    first = flagopt.tune(workload(), target="simulated", trials=10, jobs=1)
+    last = first.trials()[-1].number
+    shorts = {each.number for each in first.front if each.origin == "minimised"}
+    assert shorts and all(last < number < last + 10 for number in shorts)
+    resumed = flagopt.resume(trials=12).trials()
+    assert max(shorts) < resumed[10].number < last + 10
+    straight = flagopt.tune(workload(), target="simulated", trials=12, jobs=1, study="straight").trials()
+    assert [each.uid for each in resumed] == [each.uid for each in straight]
