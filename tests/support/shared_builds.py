@@ -119,7 +119,9 @@ def _can_share(argv, env):
         return False
     if "-o" not in argv:
         return all(word.startswith("-") or word == os.devnull for word in argv[1:])
-    return "TMPDIR" in env and Path(argv[argv.index("-o") + 1]).parent == Path(env["TMPDIR"])
+    folder = env.get("TMPDIR", "")
+    is_plain = re.fullmatch(r"[\w/.-]+", folder)  # The options that list dependencies split at commas and spaces.
+    return is_plain and Path(argv[argv.index("-o") + 1]).parent == Path(folder)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -23,7 +23,7 @@ def test_without_plugins_size_works_and_time_names_the_fix(cli, workload, monkey
     ]
 
 
-def test_figures_do_not_depend_on_the_environment_or_on_paths(workload, monkeypatch):
+def test_figures_do_not_depend_on_the_environment_or_on_paths(workload, monkeypatch, fresh_builds):
     def cycles(folder):
         return flagopt.measure_flags(workload(folder=folder), "-O2", target="qemu-arm").front[0].values["time"]
 
