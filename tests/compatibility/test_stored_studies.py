@@ -11,6 +11,7 @@ from tests.compatibility.interface import routes
 from tests.compatibility.test_documented_interface import RELEASED
 from tests.support.service import serving
 
+pytestmark = pytest.mark.slow
 FINISHED = {
     "7ae2e0c": ["tuned", "per-file", "noisy", "knobs", "pgo", "make", "firmware", "two-runs", "imported"],
     "2918c8e": list(studies.TUNED),

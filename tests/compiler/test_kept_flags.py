@@ -67,6 +67,7 @@ def firmware(lines=""):
     return folder
 
 
+@pytest.mark.slow
 def test_the_delay_loop_stays_until_the_notes_own_advice_releases_it():
     folder = firmware()
     edit(folder / "Makefile", "+= -O0", "+= -O0 -fno-lto")
@@ -79,6 +80,7 @@ def test_the_delay_loop_stays_until_the_notes_own_advice_releases_it():
     assert "#error optimised" in flagopt.measure_flags(folder, "-Os", "size").front[0].diagnostic
 
 
+@pytest.mark.slow
 def test_a_pinned_file_has_its_level_in_a_build_from_sources_and_a_changed_pin_stops_a_resume(workload):
     folder = workload(build='pin = { "wait.c" = "O1" }')
     edit(folder / "flagopt.toml", '"sums.c"', '"sums.c", "wait.c"')

@@ -13,6 +13,7 @@ from flagopt.measure.cycles.model import Block
 from flagopt.store.upgrade import upgrade_fingerprint
 from tests.support.kernels import measure
 
+pytestmark = pytest.mark.slow
 ONE_TRIAL = {"target": "qemu-arm", "trials": 1, "jobs": 1, "strategy": "random", "db": "study.db"}
 
 

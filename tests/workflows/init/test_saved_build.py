@@ -7,6 +7,8 @@ import pytest
 
 from flagopt.project import saved_build
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def built(project, init, monkeypatch, tmp_path):
