@@ -17,11 +17,11 @@ from flagopt.compiler.command_lines import link_line
 from flagopt.compiler.commands import Link
 from flagopt.compiler.runtime.program import with_runtime
 from flagopt.compiler.toolchain import Compilers, find_toolchain
-from flagopt.evaluation.reference import evaluator_for
 from flagopt.harness.opening import open_harness
 from flagopt.harness.request import resolve
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.trial import Status
+from flagopt.preflight.reference import evaluator_for
 from flagopt.targets.base import TargetRequest
 from flagopt.targets.cortex_m.emulator import find_unicorn, machine_command
 from flagopt.targets.registry import open_target

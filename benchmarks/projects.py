@@ -9,10 +9,10 @@ from pathlib import Path
 
 import flagopt
 from benchmarks.common import ARM_GCC, ROOT, main, report
-from flagopt.evaluation.baselines import measure_baselines
 from flagopt.harness.opening import open_harness
 from flagopt.harness.request import resolve
 from flagopt.model.settings import Resources, Settings
+from flagopt.preflight.baselines import measure_baselines
 
 _OBJCOPY = ARM_GCC.replace("gcc", "objcopy")
 

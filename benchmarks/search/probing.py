@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from flagopt.compiler.built import Built
-from flagopt.evaluation.baselines import SECTIONS
-from flagopt.evaluation.reference import evaluator_for
 from flagopt.harness.harness import Harness
 from flagopt.harness.opening import open_harness
 from flagopt.harness.request import resolve
 from flagopt.model.settings import Settings
+from flagopt.preflight.baselines import SECTIONS
+from flagopt.preflight.reference import evaluator_for
 from flagopt.search.study_space import study_space
 from flagopt.space.space import Space
 from flagopt.strategies.history import Genes

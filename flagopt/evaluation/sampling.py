@@ -9,7 +9,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from flagopt.compiler.built import Built
-from flagopt.evaluation.clocks import reads_clock
+from flagopt.guards.output.comparison import judge
+from flagopt.guards.output.variation import only_figures_vary, varying_lines, varying_output_error
 from flagopt.host.needed_files import NEEDED_FILES
 from flagopt.model.errors import FlagoptError, TargetDown
 from flagopt.model.goal import TIMED, Goal, Values, combined
@@ -19,9 +20,7 @@ from flagopt.model.trial import Failure, Phase, Sample, Status
 from flagopt.targets.base import RunJob, Target
 from flagopt.targets.meter import Meter
 from flagopt.targets.pool import Pool, Throttled
-from flagopt.workload.outputs import judge
 from flagopt.workload.readings import take_readings
-from flagopt.workload.varying_output import only_figures_vary, varying_lines, varying_output_error
 
 _FROM_OUTSIDE = {-signal.SIGKILL, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGINT}
 _DRIFT_SAMPLES = 3
@@ -173,7 +172,7 @@ class Measurer:
     def _require_no_clock(self, expected: Expectation, wrong: Execution) -> None:
         run, reference, program = expected.case.run, expected.reference, self.reference.programs[expected.case.workload]
         timings = all(each.is_timing for each in varying_lines(wrong, reference, run))
-        if timings and only_figures_vary(wrong, reference, run) and reads_clock(program):
+        if timings and only_figures_vary(wrong, reference, run) and program.reads_clock:
             raise varying_output_error("the program seems to print the time", wrong, reference, run)
 
     def drift(self, target: Target, log: list[Sample]) -> float:

@@ -8,17 +8,15 @@ from dataclasses import replace
 from flagopt.analysis.front import Front
 from flagopt.compiler.built import Built
 from flagopt.compiler.toolchain import Compilers
-from flagopt.evaluation.calibration import Calibrator
+from flagopt.evaluation.sampling import Measurer
 from flagopt.harness.harness import Harness
 from flagopt.measure.cycles.catalogue import modelled_cpus
 from flagopt.measure.cycles.version import FIRST_VERSION
 from flagopt.model.errors import InputError
 from flagopt.model.events import Notice
-from flagopt.model.goal import MODELLED_TIME, SCREENED_CYCLES, Goal, Values
-from flagopt.model.study import Calibration
+from flagopt.model.goal import MODELLED_TIME, SCREENED_CYCLES, Values
 from flagopt.model.trial import Failure, Outcome, Phase, Sample
 from flagopt.targets.base import Target, TargetRequest
-from flagopt.targets.pool import Pool
 from flagopt.targets.registry import open_target
 
 FIRST_AUDITS = 12
@@ -56,11 +54,11 @@ def screening_target(harness: Harness) -> Target | None:
 
 
 class Screen:
-    def __init__(self, emulator: Target, harness: Harness, reference: Built) -> None:
+    def __init__(self, measurer: Measurer, harness: Harness) -> None:
+        """`measurer` runs binaries on the emulator."""
         self._host_work, self._notify = harness.host_work, harness.notify
-        pool, cases = Pool([emulator], harness.pool.jobs, harness.notify), harness.cases
-        self._measurer = Calibrator(pool, Goal((MODELLED_TIME,)), cases, reference, reference).measurer(Calibration())
-        version = emulator.facts["cycle model"]
+        self._measurer = measurer
+        version = measurer.pool.target.facts["cycle model"]
         self._metric = SCREENED_CYCLES if version == FIRST_VERSION else f"{SCREENED_CYCLES}-{version}"
         """Named for the model, so that a resumed study learns nothing from the cycles of another."""
         self._pairs: list[tuple[float, float]] = []

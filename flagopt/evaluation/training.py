@@ -4,13 +4,13 @@ from dataclasses import replace
 from functools import partial
 
 from flagopt.evaluation.sampling import Measurer
+from flagopt.guards.output.comparison import abnormal_end
 from flagopt.harness.building import CandidateBuilder
 from flagopt.host.files import scratch_folder, write_files
 from flagopt.model.candidate import Candidate, pack_counts
 from flagopt.model.flags import PROFILE_GENERATE, PROFILE_USE
 from flagopt.model.trial import Failure
 from flagopt.targets.base import RunJob
-from flagopt.workload.outputs import abnormal_end
 
 _INTO_THE_RUNS_FOLDER = {"GCOV_PREFIX": ".", "GCOV_PREFIX_STRIP": "99"}
 

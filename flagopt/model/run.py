@@ -1,6 +1,7 @@
 """One way to run a program, and what came of running it once."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -11,6 +12,10 @@ from flagopt.model.trial import Conditions
 MAX_OUTPUT_BYTES = 64 * 2**20
 STDOUT, STDERR = "stdout", "stderr"
 PROGRAM = "program"
+_CLOCKS = re.compile(
+    rb"\0_*(clock_gettime|gettimeofday|clock|f?times?|getrusage|alarm|setitimer|timespec_get|omp_get_wtime"
+    rb"|_ZNSt6chrono\w+|_ZNSt3__16chrono\w+)(64)?[\0@]"
+)
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,10 @@ class Program:
     @property
     def files(self) -> dict[str, bytes]:
         return {PROGRAM: self.image, **self.libraries}
+
+    @property
+    def reads_clock(self) -> bool:
+        return any(_CLOCKS.search(image) for image in self.runnable.files.values())
 
     @property
     def runnable(self) -> "Program":

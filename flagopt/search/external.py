@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from flagopt.compiler.toolchain import find_toolchain
-from flagopt.evaluation.baselines import LEVELS, expert_flags
 from flagopt.harness.built_with import built_with
 from flagopt.model.built_with import BuiltWith
 from flagopt.model.candidate import Flags
@@ -15,6 +14,7 @@ from flagopt.model.platform import Platform
 from flagopt.model.settings import Budget, Settings
 from flagopt.model.study import EXTERNAL, Calibration, Context, State, Study
 from flagopt.model.trial import Origin, Outcome, Status, Trial
+from flagopt.preflight.baselines import LEVELS, expert_flags
 from flagopt.search.ask_tell import Asked, AskTell
 from flagopt.space.definition import load_definition
 from flagopt.space.resolve import fitted_space, searched_space

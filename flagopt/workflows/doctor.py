@@ -8,8 +8,6 @@ from dataclasses import replace
 from functools import cache
 
 from flagopt.compiler.toolchain import find_toolchain
-from flagopt.evaluation.calibration import Calibrator
-from flagopt.evaluation.reference import TIMING_REFERENCE
 from flagopt.harness.opening import open_harness
 from flagopt.harness.request import resolve
 from flagopt.host.packages import BARE_METAL_PACKAGES, as_root, compiler_packages, install_command
@@ -17,6 +15,8 @@ from flagopt.model.errors import BadTargetName, FlagoptError, InputError
 from flagopt.model.events import Notice, Notify, ignore
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.trial import Failure
+from flagopt.preflight.calibration import Calibrator
+from flagopt.preflight.reference import TIMING_REFERENCE
 from flagopt.targets.base import Target
 from flagopt.targets.findings import Finding, lacking
 from flagopt.targets.pool import Pool

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from flagopt.analysis.front import count_comparisons
 from flagopt.analysis.reports import report
-from flagopt.evaluation.baselines import measure_baselines
 from flagopt.evaluation.confirmation import side_by_side
 from flagopt.evaluation.profiling import declared_hot, hot_functions
 from flagopt.harness.opening import open_harness
@@ -16,6 +15,7 @@ from flagopt.model.report import Report
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.study import State, Study
 from flagopt.model.trial import Origin, Trial
+from flagopt.preflight.baselines import measure_baselines
 
 
 def run_measurement(settings: Settings, flag_sets: Sequence[Flags], resources: Resources, notify: Notify) -> Report:

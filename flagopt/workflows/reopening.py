@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from flagopt.evaluation.evaluator import Evaluator
-from flagopt.evaluation.reference import evaluator_for
 from flagopt.harness.fingerprint import Fingerprint
 from flagopt.harness.goal import spelled_as_in
 from flagopt.harness.harness import Harness
@@ -16,6 +15,7 @@ from flagopt.model.events import Notify
 from flagopt.model.fingerprint import allows, fact_key
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.study import Study
+from flagopt.preflight.reference import evaluator_for
 from flagopt.space.definition import bundled_spaces
 from flagopt.store.store import Store
 from flagopt.targets.registry import built_in_targets

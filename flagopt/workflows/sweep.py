@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from flagopt.evaluation.calibration import Calibrator
 from flagopt.evaluation.confirmation import measured
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.harness.opening import open_harness
@@ -15,6 +14,7 @@ from flagopt.model.report import Swept
 from flagopt.model.run import Case
 from flagopt.model.settings import Settings
 from flagopt.model.trial import Failure
+from flagopt.preflight.calibration import Calibrator
 from flagopt.workload.workload import Workload
 
 MAX_POINTS = 1_000_001

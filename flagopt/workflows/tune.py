@@ -9,11 +9,8 @@ from dataclasses import replace
 from flagopt.analysis.front import Front
 from flagopt.analysis.reports import stored_report
 from flagopt.compiler.commands import Unit
-from flagopt.evaluation.baselines import Baselines, measure_baselines
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.profiling import declared_hot, hot_functions, profile
-from flagopt.evaluation.reference import evaluator_for
-from flagopt.evaluation.validation import validate
 from flagopt.harness.fingerprint import Fingerprint
 from flagopt.harness.goal import spelled_as_in
 from flagopt.harness.harness import Harness
@@ -26,10 +23,13 @@ from flagopt.model.report import Report
 from flagopt.model.settings import DEFAULT_TRIALS, Budget, Resources, Settings
 from flagopt.model.study import State, Study, checked_name
 from flagopt.model.trial import Trial
+from flagopt.preflight.baselines import Baselines, measure_baselines
+from flagopt.preflight.reference import evaluator_for
 from flagopt.search.exclusions import Exclusions
 from flagopt.search.finalists import confirm_front, guard_front
 from flagopt.search.loop import Search
 from flagopt.search.study_space import study_space
+from flagopt.search.validation import validate
 from flagopt.search.warm_start import Earlier, earlier_study, warmed
 from flagopt.space.definition import DEFAULT_SPACE, load_definition
 from flagopt.space.space import Space

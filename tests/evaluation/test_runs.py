@@ -93,10 +93,10 @@ def test_a_program_that_cannot_be_profiled_is_not_said_to_spend_no_time_in_its_h
 
 def test_a_declared_hot_function_gets_its_share_on_a_real_machine():
     from flagopt.evaluation.profiling import profile
-    from flagopt.evaluation.reference import evaluator_for
     from flagopt.harness.opening import open_harness
     from flagopt.harness.request import resolve
     from flagopt.model.settings import Settings
+    from flagopt.preflight.reference import evaluator_for
 
     with open_harness(resolve(Settings("bw-filter", targets=("local",)))) as harness:
         hot, absent = profile(evaluator_for(harness)).functions(["filter_codelet", "nothing"])[:2]

@@ -40,7 +40,7 @@ def test_a_timeout_that_is_added_to_the_manifest_replaces_the_learned_one(synthe
 
 def test_a_build_has_the_same_limit_after_a_resume(synthetic, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("flagopt.evaluation.reference._BUILD_SLACK", 100_000)  # As if each baseline took minutes.
+        patch.setattr("flagopt.preflight.reference._BUILD_SLACK", 100_000)  # As if each baseline took minutes.
         begin(synthetic)
     with open_store() as store:
         learned = store.get(None).study.calibration.build_timeout

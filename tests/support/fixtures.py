@@ -65,6 +65,6 @@ def arm():
 @pytest.fixture
 def brief_timing(monkeypatch):
     """Short samples and one confirming pass, for tests of what is done, not how precisely."""
-    monkeypatch.setattr("flagopt.evaluation.calibration.SAMPLE_SECONDS", 0.005)
-    monkeypatch.setattr("flagopt.evaluation.calibration.ENERGY_SAMPLE_SECONDS", 0.005)
+    monkeypatch.setattr("flagopt.preflight.calibration.SAMPLE_SECONDS", 0.005)
+    monkeypatch.setattr("flagopt.preflight.calibration.ENERGY_SAMPLE_SECONDS", 0.005)
     monkeypatch.setattr("flagopt.evaluation.confirmation._MOST_PASSES", 1)

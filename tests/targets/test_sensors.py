@@ -111,7 +111,7 @@ def test_power_from_hwmon_is_summed_over_the_run(sysfs):
 
 
 def test_a_throttled_sample_is_discarded_and_retaken(sysfs, workload, monkeypatch):
-    monkeypatch.setattr("flagopt.evaluation.calibration.SAMPLE_SECONDS", 0.002)
+    monkeypatch.setattr("flagopt.preflight.calibration.SAMPLE_SECONDS", 0.002)
     monkeypatch.setattr("flagopt.evaluation.confirmation._MOST_PASSES", 1)
     sysfs({FIRMWARE: "0"})
     notes = []

@@ -22,7 +22,7 @@ SHORT_STUDY = {"space": FEW_FLAGS, "skip_baselines": True}
 
 @pytest.fixture(autouse=True)
 def brief(monkeypatch):
-    monkeypatch.setattr("flagopt.evaluation.calibration.SAMPLE_SECONDS", 0.002)
+    monkeypatch.setattr("flagopt.preflight.calibration.SAMPLE_SECONDS", 0.002)
     monkeypatch.setattr("flagopt.evaluation.confirmation._MOST_PASSES", 1)
 
 

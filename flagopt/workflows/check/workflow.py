@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from flagopt.evaluation.confirmation import side_by_side
-from flagopt.evaluation.reference import prepare
 from flagopt.formats.flags_file import FlagsFile
 from flagopt.formats.setup import portable_facts
 from flagopt.harness.fingerprint import Fingerprint
@@ -16,6 +15,7 @@ from flagopt.model.goal import Limit
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.trial import Origin, Status, Trial
 from flagopt.model.units import format_quantity
+from flagopt.preflight.reference import prepare
 from flagopt.space.imported_flags import require_harmless
 from flagopt.workflows.check.claim import claim_of
 from flagopt.workflows.check.request import settings_for

@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 
 from flagopt.analysis.causes import MISBEHAVING
-from flagopt.evaluation.reference import evaluator_for
 from flagopt.harness.fingerprint import Fingerprint
 from flagopt.harness.harness import Harness
 from flagopt.harness.opening import open_harness
@@ -17,6 +16,7 @@ from flagopt.host.files import digest, scratch_folder
 from flagopt.model.command_line import SOURCE_SUFFIXES
 from flagopt.model.events import Notify, Started
 from flagopt.model.settings import Budget, Resources, Settings
+from flagopt.preflight.reference import evaluator_for
 from flagopt.search.study_space import study_space
 from flagopt.store.store import KnownFailure, Store
 from flagopt.workflows.fuzz.bug_reports import sanitizer_verdict, write_report

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
+from flagopt.guards.output.comparison import judge
+from flagopt.guards.output.variation import patterns_for
 from flagopt.host import process
 from flagopt.host.files import scratch_folder
 from flagopt.model.command_line import SOURCE_SUFFIXES
@@ -24,10 +26,8 @@ from flagopt.workflows.init.project_folder import ProjectFolder
 from flagopt.workflows.init.project_tests import ProjectTest
 from flagopt.workflows.init.sources import HEADER_SUFFIXES
 from flagopt.workload.manifest import FILE_NAME, RunTable
-from flagopt.workload.outputs import judge
 from flagopt.workload.paths import from_cwd, is_inside
 from flagopt.workload.runs import make_runs
-from flagopt.workload.varying_output import patterns_for
 from flagopt.workload.workload import EVERY_RUN
 
 SECONDS = 5

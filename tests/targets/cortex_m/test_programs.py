@@ -5,11 +5,11 @@ import signal
 
 import pytest
 
+from flagopt.guards.output.comparison import abnormal_end
 from flagopt.host import elf
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.trial import Status
 from flagopt.targets.cortex_m.cores import choose_core
-from flagopt.workload.outputs import abnormal_end
 from tests.support.cortex_m import build, open_core, run
 
 pytestmark = pytest.mark.slow

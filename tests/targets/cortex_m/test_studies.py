@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from flagopt.evaluation.reference import evaluator_for
 from flagopt.harness.opening import open_harness
 from flagopt.harness.request import resolve
 from flagopt.host import elf
 from flagopt.model.errors import InputError
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.trial import Status
+from flagopt.preflight.reference import evaluator_for
 from flagopt.targets.base import RunJob
 from flagopt.workload.manifest import Manifest
 from tests.support.cortex_m import BARE_METAL_GCC

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from flagopt.compiler.built import Built
 from flagopt.evaluation.evaluator import Evaluator
+from flagopt.guards.output.comparison import judge
 from flagopt.model.candidate import Flags
 from flagopt.model.errors import InputError
 from flagopt.model.flags import NO_FUSING
 from flagopt.model.trial import OWN_BUILD, Outcome, Status
 from flagopt.targets.base import RunJob
-from flagopt.workload.outputs import judge
 
 
 def baseline_error(evaluator: Evaluator, flags: Flags, outcome: Outcome) -> InputError:

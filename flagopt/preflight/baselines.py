@@ -5,12 +5,7 @@ import re
 import shlex
 from dataclasses import dataclass, replace
 
-from flagopt.evaluation.baseline_choice import BaselineChoice
-from flagopt.evaluation.diagnosis import baseline_error
 from flagopt.evaluation.evaluator import Evaluator
-from flagopt.evaluation.idle_runs import check_for_idle_runs
-from flagopt.evaluation.reference import TIMING_REFERENCE, UNOPTIMISED, prepare
-from flagopt.evaluation.repeatability import require_repeatable
 from flagopt.guards.base import Occasion
 from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Candidate, Flags
@@ -19,6 +14,11 @@ from flagopt.model.events import Notice, Stage, Step, counter
 from flagopt.model.flags import GC_SECTIONS, LTO, OWN_SECTIONS
 from flagopt.model.platform import Platform
 from flagopt.model.trial import Origin, Outcome, Status, Trial
+from flagopt.preflight.baseline_choice import BaselineChoice
+from flagopt.preflight.diagnosis import baseline_error
+from flagopt.preflight.idle_runs import check_for_idle_runs
+from flagopt.preflight.reference import TIMING_REFERENCE, UNOPTIMISED, prepare
+from flagopt.preflight.repeatability import require_repeatable
 from flagopt.space.pinning import without_pinned
 
 LEVELS = (UNOPTIMISED, ("-O1",), TIMING_REFERENCE, ("-O3",), ("-Os",))

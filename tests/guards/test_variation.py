@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flagopt.workload.varying_output import patterns_for
+from flagopt.guards.output.variation import patterns_for
 
 
 @pytest.mark.parametrize(

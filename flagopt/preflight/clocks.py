@@ -1,6 +1,5 @@
 """Programs that watch the clock: their work, or their score, may say more about the machine than about the flags."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -11,16 +10,8 @@ from flagopt.targets.base import RunJob
 
 Execute = Callable[[RunJob], Execution]
 
-_CLOCKS = re.compile(
-    rb"\0_*(clock_gettime|gettimeofday|clock|f?times?|getrusage|alarm|setitimer|timespec_get|omp_get_wtime"
-    rb"|_ZNSt6chrono\w+|_ZNSt3__16chrono\w+)(64)?[\0@]"
-)
 _FIXED_TIME_SECONDS, _FIXED_TIME_SPREAD = 0.25, 0.1
 _SCORE_FACTOR = 1.5
-
-
-def reads_clock(program: Program) -> bool:
-    return any(_CLOCKS.search(image) for image in program.runnable.files.values())
 
 
 def slowed(program: Program, case: Case, timeout: float) -> RunJob:
@@ -29,7 +20,7 @@ def slowed(program: Program, case: Case, timeout: float) -> RunJob:
 
 def require_fixed_work(execute: Execute, case: Case, seconds: float, optimised: Program, plain: Program) -> None:
     """On a real machine, a benchmark that runs for a fixed time takes as long at -O0 as at -O2."""
-    if seconds < _FIXED_TIME_SECONDS or not reads_clock(optimised):
+    if seconds < _FIXED_TIME_SECONDS or not optimised.reads_clock:
         return
     fast, slow = (execute(RunJob.of(each, case.run, 2 * seconds + 1)).seconds for each in (optimised, plain))
     if abs(slow / fast - 1) < _FIXED_TIME_SPREAD:
@@ -42,7 +33,7 @@ def require_fixed_work(execute: Execute, case: Case, seconds: float, optimised: 
 
 def require_fixed_emulated_work(execute: Execute, case: Case, program: Program, usual: Execution) -> None:
     """Under an emulator, such a benchmark does less when the emulator is slower, where any other takes longer."""
-    if not reads_clock(program):
+    if not program.reads_clock:
         return
     before = usual.values.get("instructions")
     after = execute(slowed(program, case, 3 * usual.seconds + 1)).values.get("instructions")
@@ -63,7 +54,7 @@ def require_clockless_scores(
     if not scores:
         return
     moved = {name: again.values[name] for name in scores if first.values[name] != again.values[name]}
-    if not (moved and reads_clock(program)):
+    if not (moved and program.reads_clock):
         # A coarse clock can give one score twice, and a counter register is read without calling anything.
         slow = execute(slowed(program, case, 20 * first.seconds + 5)).values
         changed = (name for name in scores if slow.get(name, first.values[name]) != first.values[name])

@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from flagopt.guards.output.comparison import differences, judge
 from flagopt.model.errors import InputError
 from flagopt.model.run import Execution, Run
-from flagopt.workload.outputs import differences, judge
 
 MOST_PATTERNS = 12
 _LONGEST_LINE = 400

@@ -7,19 +7,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from flagopt.compiler.built import Built
-from flagopt.evaluation import clocks
 from flagopt.evaluation.sampling import Expectation, Measurer, execute
+from flagopt.guards.output.comparison import abnormal_end, judge, stderr_tail
+from flagopt.guards.output.variation import varying_output_error
 from flagopt.measure.statistics import relative_noise
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.goal import STANDARD_METRICS, TIMED, Goal, Metric, Values
 from flagopt.model.run import Case, Execution, Run
 from flagopt.model.study import Calibration
 from flagopt.model.trial import Failure, Phase, Sample
+from flagopt.preflight import clocks
 from flagopt.targets.base import RunJob, Target
 from flagopt.targets.meter import Meter
 from flagopt.targets.pool import Pool
-from flagopt.workload.outputs import abnormal_end, judge, stderr_tail
-from flagopt.workload.varying_output import varying_output_error
 
 SAMPLE_SECONDS = 0.05
 ENERGY_SAMPLE_SECONDS = 0.5

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from flagopt.compiler.built import Built
-from flagopt.evaluation.baseline_builds import Affordable, any_baseline, built_while_they_fit
-from flagopt.evaluation.calibration import Calibrator
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.screening import Screen, screening_target
 from flagopt.guards.rejected import image_of
@@ -13,8 +11,13 @@ from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Flags
 from flagopt.model.errors import InputError
 from flagopt.model.events import Stage, Step
+from flagopt.model.goal import MODELLED_TIME, Goal
 from flagopt.model.study import Calibration
 from flagopt.model.trial import Failure, Sample, Status
+from flagopt.preflight.baseline_builds import Affordable, any_baseline, built_while_they_fit
+from flagopt.preflight.calibration import Calibrator
+from flagopt.targets.base import Target
+from flagopt.targets.pool import Pool
 
 UNOPTIMISED, TIMING_REFERENCE = ("-O0",), ("-O2",)
 _WHERE_IT_FITS = (("-Os",), TIMING_REFERENCE)
@@ -69,6 +72,11 @@ def prepare(
     measurer = calibrator.measurer(calibration) if calibration else calibrator.calibrate(unoptimised)
     measurer = measurer.with_limits(max(_LEAST_BUILD_SECONDS, _BUILD_SLACK * max(b.seconds for b in images.values())))
     builder = replace(builder, timeout=workload.manifest.build.timeout or measurer.calibration.build_timeout or 0)
-    screen = Screen(emulator, harness, standard) if emulator else None
+    screen = _screen(emulator, harness, standard) if emulator else None
     evaluator = Evaluator(replace(harness, builder=builder), measurer, screen)
     return Prepared(evaluator, builds, tuple(calibrator.notes), tuple(calibrator.samples))
+
+
+def _screen(emulator: Target, harness: Harness, reference: Built) -> Screen:
+    pool, goal = Pool([emulator], harness.pool.jobs, harness.notify), Goal((MODELLED_TIME,))
+    return Screen(Calibrator(pool, goal, harness.cases, reference, reference).measurer(Calibration()), harness)

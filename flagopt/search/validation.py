@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from flagopt.analysis.front import beats
 from flagopt.analysis.gains import best, gain
-from flagopt.evaluation.calibration import Calibrator
 from flagopt.evaluation.confirmation import remeasured
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.goal import Metric
@@ -12,6 +11,7 @@ from flagopt.model.report import Report
 from flagopt.model.run import Case
 from flagopt.model.study import Validation
 from flagopt.model.trial import Trial
+from flagopt.preflight.calibration import Calibrator
 
 _LEAST_REGRESSION = 0.99
 

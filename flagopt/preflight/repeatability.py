@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from flagopt.compiler.built import Built
-from flagopt.evaluation.clocks import reads_clock, slowed
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.sampling import Expectation
+from flagopt.guards.output.comparison import compared_texts
+from flagopt.guards.output.variation import only_figures_vary, varying_lines, varying_output_error
 from flagopt.model.run import Execution, Program
+from flagopt.preflight.clocks import slowed
 from flagopt.targets.base import RunJob
-from flagopt.workload.outputs import compared_texts
-from flagopt.workload.varying_output import only_figures_vary, varying_lines, varying_output_error
 
 # Past a 64 KiB page and not a whole number of pages, so that the heap moves, and the low bits of the rest.
 _PADDING = 2**16 + 464
@@ -24,7 +24,7 @@ def require_repeatable(evaluator: Evaluator) -> None:
     measurer = evaluator.measurer
     for expected in measurer.expectations:
         program, run = measurer.reference.programs[expected.case.workload], expected.case.run
-        for job in _at_other_times(expected, program, measurer.pool.target.emulated) if reads_clock(program) else ():
+        for job in _at_other_times(expected, program, measurer.pool.target.emulated) if program.reads_clock else ():
             if varying_lines(later := measurer.execute(job)[0], expected.reference, run):
                 raise varying_output_error("the program's output depends on the time", later, expected.reference, run)
     suspects = [each for each in measurer.expectations if _MAY_BE_ADDRESS.search(_text(each.reference, each))]

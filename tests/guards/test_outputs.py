@@ -1,7 +1,7 @@
 import pytest
 
+from flagopt.guards.output.comparison import judge
 from flagopt.model.run import Execution, Run
-from flagopt.workload.outputs import judge
 
 
 def ran(stdout=b"sum 1.000000\n", code=0, image=b"\0\1\2", timed_out=False):

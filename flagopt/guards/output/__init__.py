@@ -1,0 +1,1 @@
+"""Holding all that a run writes to what the reference wrote."""
