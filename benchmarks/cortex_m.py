@@ -19,11 +19,12 @@ from flagopt.compiler.runtime.program import with_runtime
 from flagopt.compiler.toolchain import Compilers, find_toolchain
 from flagopt.harness.opening import open_harness
 from flagopt.harness.request import resolve
+from flagopt.host.emulation.unicorn import find_unicorn
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.trial import Status
 from flagopt.preflight.reference import evaluator_for
 from flagopt.targets.base import TargetRequest
-from flagopt.targets.cortex_m.emulator import find_unicorn, machine_command
+from flagopt.targets.cortex_m.target import MACHINE, machine_command
 from flagopt.targets.registry import open_target
 
 GCC = "arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb"
@@ -82,7 +83,8 @@ def _firmware() -> None:
 def program_trial() -> None:
     args, toolchain = ("corners", "scene.pgm", "out.pgm"), find_toolchain("arm", GCC[0])
     uncounted = [str(PROGRAMS / "no_counts.c"), "-Wl,--wrap=start_counting"]
-    unicorn = machine_command(find_unicorn().build_machine(Compilers(toolchain), uncounted), "v7e")
+    machine = find_unicorn().build_machine(MACHINE, Compilers(toolchain).build_for_host, uncounted)
+    unicorn = machine_command(machine, "v7e")
     bare = Link("program", Path.cwd(), (*GCC[1:], "-mfloat-abi=hard", "-std=c99"), (str(SUSAN / "susan.c"), "-lm"))
     linked = with_runtime(bare, open_target(TargetRequest("cortex-m")).runtime, toolchain)
 

@@ -2,13 +2,14 @@
 
 import signal
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from flagopt.host import process
+from flagopt.host.emulation.unicorn import find_unicorn
 from flagopt.host.files import require_room, scratch_folder
 from flagopt.host.packages import BARE_METAL_GCC, host_architecture
 from flagopt.measure.cycles.cortex_m.decoding import split
@@ -22,11 +23,11 @@ from flagopt.model.trust import Trust
 from flagopt.targets import folder as run_folder
 from flagopt.targets.base import RunJob, Target, TargetRequest, Tools
 from flagopt.targets.cortex_m.cores import DEFAULT_CORE, Core, choose_core, known_cores, named_core
-from flagopt.targets.cortex_m.emulator import find_unicorn, machine_command
 from flagopt.targets.cortex_m.faults import Stop, explain
 from flagopt.targets.findings import CompilerCheck, Finding
 
 _HERE = Path(__file__).parent
+MACHINE = _HERE / "machine"
 # These make newlib's headers declare clock_gettime, and PRIu64 where the compiler brings its own stdint.h.
 _DECLARING = ("-D_POSIX_TIMERS", "-D_POSIX_MONOTONIC_CLOCK", "-D_POSIX_CPUTIME", "-D__int64_t_defined=1")
 _WRAPPING = ("-Wl,--wrap=_vfprintf_r,--wrap=vfprintf,--wrap=_svfprintf_r,--wrap=_vfscanf_r,--wrap=__ssvfscanf_r",)
@@ -93,7 +94,7 @@ class CortexMTarget(Target):
 
     def prepare(self, tools: Tools) -> None:
         self._become(choose_core(self._named, tools.machine_flags))
-        self._machine = self._unicorn.build_machine(tools)
+        self._machine = self._unicorn.build_machine(MACHINE, tools.build_for_host)
 
     def launcher(self) -> list[str]:
         return list(machine_command(self._machine, self._core.architecture))
@@ -155,3 +156,10 @@ class CortexMTarget(Target):
 @cache
 def _runtime_files() -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in sorted((_HERE / "runtime").iterdir())}
+
+
+def machine_command(
+    machine: Path, architecture: str, report: Path | None = None, seconds: float = 0, flash_reads: bool = False
+) -> Sequence[str]:
+    """The words before the program and its arguments."""
+    return str(machine), architecture, str(report or "-"), str(seconds), str(int(flash_reads))

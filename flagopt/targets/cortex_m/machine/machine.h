@@ -1,9 +1,7 @@
 /* A Cortex-M core with memory and no peripherals, on the Unicorn library. It is compiled for the host. */
 #include <signal.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <unicorn/unicorn.h>
+
+#include "core.h"
 
 /* Above the windows that chips use for external memory and displays. */
 #define HEAP_START 0x78000000u
@@ -11,18 +9,11 @@
 #define STACK_TOP 0x7f000000u
 #define STACK_SIZE (8u << 20)
 
-extern uc_engine *core;
 extern volatile sig_atomic_t out_of_time;
 
 /* main.c */
-uint32_t read_register(int name);
-void write_register(int name, uint32_t value);
 /* Write the report and leave. `how` is one of the words that faults.py explains, or "exit". */
 _Noreturn void finish(const char *how, uint32_t code_address, uint32_t detail);
-/* The machine itself has failed, so there is no report. */
-_Noreturn void give_up(const char *why);
-void require(uc_err result);
-void clear_it_state(void);
 
 /* memory.c */
 extern uint32_t heap_end;
@@ -46,6 +37,3 @@ void check_progress(uint32_t block);
 /* calls.c */
 void pass_arguments(char **arguments, char **environment);
 void serve_call(void);
-
-/* armv81.c */
-bool run_armv81_instruction(void);

@@ -21,7 +21,7 @@ static struct area {
 } areas[MAX_AREAS];
 static int area_count;
 static uint8_t kinds[PAGES];
-static uint8_t *memory; /* All 4 GiB, of which only the pages in use cost anything. */
+static uint8_t *memory;
 uint32_t heap_end = HEAP_START;
 
 static void mark(uint64_t start, uint64_t size, int kind)
@@ -112,9 +112,7 @@ uint32_t load_program(const char *path)
     const uint8_t *file = open_program(path);
     const Elf32_Ehdr *header = (const void *)file;
     const Elf32_Shdr *first = (const void *)(file + header->e_shoff), *end = first + header->e_shnum;
-    memory = mmap(NULL, (size_t)PAGES * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED)
-        give_up("cannot reserve 4 GiB of addresses");
+    memory = reserve_addresses();
     for (const Elf32_Shdr *section = first; section < end; section++) {
         if (!(section->sh_flags & SHF_ALLOC) || !section->sh_size)
             continue;

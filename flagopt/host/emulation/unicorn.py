@@ -1,6 +1,6 @@
-"""The emulator: the C program in machine/, which is compiled for the host against the Unicorn library."""
+"""Finding the Unicorn library, and compiling a C program of flagopt's against it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -8,9 +8,9 @@ from pathlib import Path
 
 from flagopt.host.files import digest
 from flagopt.model.errors import InputError
-from flagopt.targets.base import Tools
 
-_MACHINE = Path(__file__).with_name("machine")
+BuildForHost = Callable[[Path, Sequence[str]], Path]
+_SHARED = Path(__file__).parent
 _LIBRARY = "lib/libunicorn.so.2"
 
 
@@ -19,15 +19,16 @@ class Unicorn:
     folder: Path
     version: str
 
-    def build_machine(self, tools: Tools, more_flags: Sequence[str] = ()) -> Path:
-        main, library = _MACHINE / "main.c", self.folder / _LIBRARY
-        others = sorted(set(_MACHINE.glob("*.c")) - {main})
+    def build_machine(self, sources: Path, build: BuildForHost, more_flags: Sequence[str] = ()) -> Path:
+        """`sources` is a folder with a main.c. Its headers may also lie elsewhere in the folder above it."""
+        main, library = sources / "main.c", self.folder / _LIBRARY
+        others = sorted({*sources.glob("*.c"), *_SHARED.glob("*.c")} - {main})
         # The cache knows a tool by its flags and its main source.
-        inputs = [*others, *sorted(_MACHINE.parent.rglob("*.h"))]
+        inputs = [*others, *sorted([*sources.parent.rglob("*.h"), *_SHARED.glob("*.h")])]
         contents = digest(b"".join([self.version.encode(), *map(Path.read_bytes, inputs)]))
-        flags = ["-O2", f"-DCONTENTS={contents}", f"-I{self.folder / 'include'}", *map(str, others)]
+        flags = ["-O2", f"-DCONTENTS={contents}", f"-I{self.folder / 'include'}", f"-I{_SHARED}", *map(str, others)]
         linking = ["-Wl,--no-as-needed", str(library), "-Xlinker", f"-rpath={library.parent}"]
-        return tools.build_for_host(main, [*flags, *more_flags, *linking])
+        return build(main, [*flags, *more_flags, *linking])
 
 
 def find_unicorn() -> Unicorn:
@@ -40,10 +41,3 @@ def find_unicorn() -> Unicorn:
             "Install it beside flagopt: pip install --force-reinstall 'unicorn>=2.1.4,<3'",
         )
     return Unicorn(folder, version("unicorn"))
-
-
-def machine_command(
-    machine: Path, architecture: str, report: Path | None = None, seconds: float = 0, flash_reads: bool = False
-) -> Sequence[str]:
-    """The words before the program and its arguments."""
-    return str(machine), architecture, str(report or "-"), str(seconds), str(int(flash_reads))

@@ -1,12 +1,7 @@
 /* The instructions that Armv8.1-M adds for ordinary code, which Unicorn lacks: loops, and conditional selects. */
-#include "machine.h"
+#include "core.h"
 
 enum { ZERO_REGISTER = 15 };
-
-static int register_name(int number)
-{
-    return number == 13 ? UC_ARM_REG_SP : number == 14 ? UC_ARM_REG_LR : UC_ARM_REG_R0 + number;
-}
 
 static uint32_t operand(int number) { return number == ZERO_REGISTER ? 0 : read_register(register_name(number)); }
 
@@ -28,8 +23,8 @@ static void select_conditionally(uint16_t high, uint16_t low)
 bool run_armv81_instruction(void)
 {
     uint32_t pc = read_register(UC_ARM_REG_PC), next = pc + 4, count = read_register(UC_ARM_REG_LR);
-    const uint16_t *code = host_address(pc, 4, false);
-    if (!code)
+    uint16_t code[2];
+    if (uc_mem_read(core, pc, code, sizeof code) != UC_ERR_OK)
         return false;
     uint16_t high = code[0], low = code[1];
     uint32_t distance = (low & 0x7fe) << 1 | (low >> 10 & 2);
