@@ -59,7 +59,7 @@ class Builder:
 
     def _build_once(self, request: BuildRequest, site: Site) -> Built | Failure:
         with site.scratch() as folder:
-            steps = Steps(site, folder, request.timeout)
+            steps = Steps(site, folder, request.timeout, self.commands.writable)
             try:
                 with self._prepared(request, steps) as commands:
                     return self._run(commands, request, steps)

@@ -83,6 +83,7 @@ class BuildCommands:
     """The private copy of a project that the commands run in."""
     refusals: Mapping[str, str] = field(default_factory=dict)
     """What cannot be done with such a build, and why."""
+    writable: tuple[Path, ...] = ()
 
     @property
     def units(self) -> list[Unit]:

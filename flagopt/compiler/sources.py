@@ -43,7 +43,7 @@ class SourceBuild(Build):
         lacking: tuple[str, ...] = () if recipe.mode == "objects" else ("stack", "--pgo")
         lacking += ("object-size", "--per-file") if recipe.mode == "direct" else ()
         refusals = dict.fromkeys(lacking, _OBJECTS)
-        commands = BuildCommands((self._link,), recipe.mode, refusals=refusals)
+        commands = BuildCommands((self._link,), recipe.mode, refusals=refusals, writable=recipe.writable)
         self.builder = Builder(toolchain, commands, metrics, lambda: project_files(recipe), driver)
 
     def inputs(self, toolchain: Toolchain) -> dict[str, Path]:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from flagopt.compiler.toolchain import compiler_environment
-from flagopt.host import process
-from flagopt.host.files import disk_full
-from flagopt.host.site import Site
+from flagopt.host import confinement, process
+from flagopt.host.files import disk_full, enclosing_scratch
+from flagopt.host.site import Host, Site
 from flagopt.model.trial import Failure, Status
 
 COMPILER_MEMORY = 4 * process.GIB
@@ -23,14 +24,14 @@ class StepFailed(Exception):
 
 
 class Steps:
-    def __init__(self, site: Site, folder: Path, timeout: float) -> None:
-        self.site, self.folder, self.timeout = site, folder, timeout
+    def __init__(self, site: Site, folder: Path, timeout: float, writable: tuple[Path, ...] = ()) -> None:
+        self.site, self.folder, self.timeout, self.writable = site, folder, timeout, writable
         self.seconds = self.cpu_seconds = 0.0
         self.said: list[str] = []
         """What each command wrote to stderr, where guards read GCC's report of inlining."""
 
     def run(self, argv: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None = None) -> process.Finished:
-        limits = process.Limits(max(0.01, self.timeout - self.seconds), COMPILER_MEMORY)
+        limits = process.Limits(max(0.01, self.timeout - self.seconds), COMPILER_MEMORY, writable=self.writable)
         finished = self.site.run(argv, limits, cwd=cwd, env={**compiler_environment(self.folder), **(env or {})})
         self.seconds += finished.seconds
         self.cpu_seconds += finished.cpu_seconds
@@ -38,9 +39,15 @@ class Steps:
             finished.require_started()
             if _NO_ROOM.search(finished.error_text):
                 raise disk_full(self.folder.parent)
-            raise StepFailed(self._diagnose(finished))
+            raise StepFailed(self._with_confinement_advice(self._diagnose(finished), finished, cwd))
         self.said.append(finished.error_text)
         return finished
+
+    def _with_confinement_advice(self, failure: Failure, finished: process.Finished, cwd: Path) -> Failure:
+        writable = (*enclosing_scratch(self.folder, cwd), *self.writable)
+        said = f"{finished.output[-20000:]}\n{finished.error_text}"
+        advice = confinement.advice(said, cwd, writable) if isinstance(self.site, Host) else ""
+        return replace(failure, diagnostic=f"{failure.diagnostic}\n{advice}".strip())
 
     def _diagnose(self, finished: process.Finished) -> Failure:
         if finished.timed_out:

@@ -29,6 +29,7 @@ _LISTED_LEVELS = ("-O2", "-O1", "-O3", "-Os")
 def compiler_environment(temporary: Path | None = None) -> dict[str, str]:
     """Messages in English, so that they can be read, and a fixed `__DATE__`, so that equal code is equal."""
     fixed = {"LC_ALL": "C", "SOURCE_DATE_EPOCH": os.environ.get("SOURCE_DATE_EPOCH", "0"), "GCC_COLORS": ""}
+    fixed["CCACHE_DISABLE"] = "1"  # Candidates would only crowd the user's own objects out of the cache.
     return {**fixed, **({"TMPDIR": str(temporary)} if temporary else {})}
 
 

@@ -41,8 +41,9 @@ def open_targets(names: Sequence[str], request: Request, cluster: "Cluster | Non
 
     settings, targets, missing = request.settings, list[Target](), list[Unreachable]()
     chip = chip_of(request.workloads)
+    writable = tuple(path for workload in request.workloads for path in workload.recipe.writable)
     for name in names:
-        wanted = TargetRequest(name, settings.cpu, settings.build_on == "target", chip)
+        wanted = TargetRequest(name, settings.cpu, settings.build_on == "target", chip, writable)
         try:
             targets += (cluster and on_workers(wanted)) or [open_target(wanted)]
             stack.callback(targets[-1].close)

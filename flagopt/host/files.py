@@ -101,6 +101,12 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(name)
 
 
+def enclosing_scratch(*paths: str | Path | None) -> list[Path]:
+    """The scratch folder that each of `paths` lies in, for those that lie in one."""
+    folders = (folder for path in filter(None, paths) for folder in (Path(path), *Path(path).parents))
+    return [folder for folder in folders if folder.name.startswith(_SCRATCH_PREFIX)]
+
+
 @contextmanager
 def held_scratch(folder: Path) -> Iterator[None]:
     """A scratch folder is locked while in use, so that `remove_stale_scratch` leaves it alone."""

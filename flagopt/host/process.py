@@ -1,4 +1,4 @@
-"""Running a child under limits, so that none outlives its time or flagopt itself."""
+"""Running a child under limits, so that none outlives its time or flagopt itself, or writes where it should not."""
 
 import contextlib
 import math
@@ -9,10 +9,12 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from flagopt.host.confinement import confine_thread
+from flagopt.host.files import enclosing_scratch, scratch_folder
 from flagopt.model.errors import FlagoptError
 
 GIB = 2**30
@@ -25,6 +27,10 @@ class Limits:
     seconds: float = 60
     memory: int | None = None
     file_size: int = GIB
+    writable: tuple[Path, ...] = ()
+    """Besides the scratch folders that hold its `cwd` and its TMPDIR."""
+    confined: bool = True
+    """False for a command that the user gave in order to reach a board or a meter, and for installing tools."""
 
 
 @dataclass(frozen=True)
@@ -131,36 +137,43 @@ def run(
 ) -> Finished:
     """Run `argv` in a process group of its own, and kill what is left of the group afterwards."""
     children = _children()
-    expired = threading.Event()
+    ended, expired = threading.Event(), threading.Event()
     # Output goes to memory-backed files: the file-size limit bounds them, and a full disk cannot cut them.
     with (
         os.fdopen(os.memfd_create("stdout"), "w+b") as stdout,
         os.fdopen(os.memfd_create("stderr"), "w+b") as stderr,
         (stdin or Path(os.devnull)).open("rb") as source,
+        _with_private_temporary_folder(env, limits) as env,
+        ThreadPoolExecutor(1) as parent,  # Confinement binds this thread, and the child dies when it ends.
     ):
+
+        def spawn() -> subprocess.Popen[bytes]:
+            if limits.confined:
+                confine_thread([*enclosing_scratch(cwd, (env or {}).get("TMPDIR")), *limits.writable])
+            return subprocess.Popen(
+                [*_limiting(limits), *argv],
+                cwd=cwd,
+                env=env,
+                stdin=source,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+
+        def enforce_time_limit() -> None:
+            if not ended.wait(limits.seconds):
+                expired.set()
+                kill_group(child.pid)
+
         start = time.monotonic()
-        child = subprocess.Popen(
-            [*_confined(limits), *argv],
-            cwd=cwd,
-            env=env,
-            stdin=source,
-            stdout=stdout,
-            stderr=stderr,
-            start_new_session=True,
-        )
-
-        def expire() -> None:
-            expired.set()
-            kill_group(child.pid)
-
-        alarm = threading.Timer(limits.seconds, expire)
+        child = parent.submit(spawn).result()
         try:
             children.add(child.pid)
-            alarm.start()
+            parent.submit(enforce_time_limit)
             # Leave the leader unreaped for now, so that its id still names our group.
             os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
         finally:
-            alarm.cancel()
+            ended.set()
             children.remove(child.pid)
             kill_group(child.pid)
             _, status, usage = os.wait4(child.pid, 0)
@@ -180,7 +193,18 @@ def run(
         )
 
 
-def _confined(limits: Limits) -> list[str]:
+@contextlib.contextmanager
+def _with_private_temporary_folder(env: Mapping[str, str] | None, limits: Limits) -> Iterator[Mapping[str, str] | None]:
+    """A confined child cannot use the TMPDIR that it would inherit. One that inherits nothing is given nothing."""
+    given = os.environ if env is None else env
+    if limits.confined and given.keys() >= os.environ.keys() and not enclosing_scratch(given.get("TMPDIR")):
+        with scratch_folder() as folder:
+            yield {**given, "TMPDIR": str(folder)}
+    else:
+        yield env
+
+
+def _limiting(limits: Limits) -> list[str]:
     """util-linux sets the limits, because `preexec_fn` is not safe beside threads."""
 
     def within(kind: int, wanted: int) -> int:

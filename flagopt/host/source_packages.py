@@ -51,7 +51,7 @@ def fetch_source(package: str, folder: Path) -> Path:
         "Dir::Cache": state / "cache",
     }
     apt = ["apt-get", "-q", *(f"-o{key}={value}" for key, value in settings.items())]
-    limits = process.Limits(seconds=3600)
+    limits = process.Limits(seconds=3600, confined=False)
     # Third-party archives often have no sources, so a failed update is not yet a failure.
     update = process.run([*apt, "update"], limits)
     listed = process.run(["apt-cache", *apt[1:], "showsrc", package], limits).output

@@ -10,6 +10,7 @@ from flagopt.compiler.built import Built
 from flagopt.evaluation.sampling import Expectation, Measurer, execute
 from flagopt.guards.output.comparison import abnormal_end, judge, stderr_tail
 from flagopt.guards.output.variation import varying_output_error
+from flagopt.host import confinement
 from flagopt.measure.statistics import relative_noise
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.goal import STANDARD_METRICS, TIMED, Goal, Metric, Values
@@ -123,6 +124,13 @@ class Calibrator:
         what = f"the reference build, run on {target.name} as '{shlex.join(['program', *run.args])}',"
         if execution.code and (fix := target.cannot_load(execution)):
             raise InputError(f"{target.name} cannot load the program{stderr_tail(execution)}", fix)
+        is_confined = target.is_host or target.emulated
+        if (
+            is_confined
+            and execution.code not in (0, run.exit_status)
+            and (fix := confinement.advice(execution.error_text))
+        ):
+            raise InputError(f"{what} failed{stderr_tail(execution)}", fix)
         if failure := abnormal_end(execution):
             longer = f"If it needs longer, set timeout under [run.{run.name}]."
             fix = longer if execution.timed_out else f"Check the program, and the args and inputs of [run.{run.name}]."

@@ -59,7 +59,9 @@ class Observation:
         record = self.copy.folder / "record"
         record.mkdir()
         try:
-            HOST.run(argv, process.Limits(seconds), cwd=cwd, env={**self.copy.env, **env})
+            HOST.run(
+                argv, process.Limits(seconds), cwd=cwd, env={**self.copy.env, **env, "TMPDIR": str(self.copy.folder)}
+            )
             return read_started(record)
         finally:
             shutil.rmtree(record)
@@ -89,7 +91,7 @@ def observe(
                 before = _binaries(copy.tree)
                 copy.record(steps)
         except StepFailed as stop:
-            failure, failed_command = stop.failure, configure if before is None else command
+            failure, failed_command = stop.failure, configure if before is None else copy.command
         after = {} if before is None else _binaries(copy.tree)
         calls = copy.invocations()
         succeeded = [each for each in calls if not each.failed]

@@ -5,18 +5,25 @@ import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
 from flagopt.compiler.steps import Steps
+from flagopt.compiler.toolchain import compiler_environment
 from flagopt.firmware.linking import forget_links
+from flagopt.host import confinement, process
 from flagopt.host.elf import MAGIC
+from flagopt.host.site import HOST
 from flagopt.model.candidate import Flags
 from flagopt.model.errors import FlagoptError
 from flagopt.project.checkouts import WITHOUT_GIT_VARIABLES, Checkouts, find_checkouts
+from flagopt.project.goals import Narrowed, narrowed
 from flagopt.project.invocations import Invocation, Started, read_invocations, read_started
 from flagopt.project.tree import copy_project
 from flagopt.workload.recipe import OwnBuild
+
+_DRY_RUN_SECONDS = 120
 
 
 class BuildTools(Protocol):
@@ -43,6 +50,7 @@ class PrivateCopy:
         If `folder` holds a recorded build already, `built_with` is that build's environment.
         """
         self.folder, self._own, self._tools = folder.resolve(), own, tools
+        self._outputs = list(filter(None, (own.artifact, own.driver)))
         checkouts = find_checkouts(own, ours)
         self.tree = self.folder / "tree" / checkouts.prefix
         self.cwd = self.tree / start.resolve().relative_to(own.root)
@@ -52,8 +60,9 @@ class PrivateCopy:
         self._installed = [path for path in (*self.folder.glob("*"), *self.folder.glob("bin/*")) if path.exists()]
 
     def _fill(self, checkouts: Checkouts, ours: tuple[Path, ...]) -> dict[str, str]:
-        copy_project(self._own.root, self.tree, ours)
-        for name in filter(None, (self._own.artifact, self._own.driver)):
+        original = self._own.root / self.cwd.relative_to(self.tree)
+        copy_project(self._own.root, self.tree, ours, [original / name for name in self._outputs])
+        for name in self._outputs:
             if (self.cwd / name).is_file() and (self.cwd / name).resolve().is_relative_to(self.tree):
                 (self.cwd / name).unlink()
         checkouts.copy(self.folder)
@@ -64,6 +73,29 @@ class PrivateCopy:
         if self._own.configure:
             self._shell(self._own.configure, steps)
 
+    @cached_property
+    def narrowed(self) -> Narrowed | None:
+        """If the project's command does more than build. Ask only once the copy is configured."""
+        return narrowed(self._own.command, self.cwd, self.tree, self._outputs, self._dry_run)
+
+    @property
+    def command(self) -> str:
+        return self.narrowed.command if self.narrowed else self._own.command
+
+    def _dry_run(self, command: str) -> str:
+        """It starts outside the copy, so that it cannot write there, unless it must remake its own rules first."""
+        argv = [
+            *WITHOUT_GIT_VARIABLES,
+            "/bin/sh",
+            "-ec",
+            f"cd {shlex.quote(str(self.cwd))}; {self.redirected(command)}",
+        ]
+        env, limits = {**compiler_environment(), **self.env}, process.Limits(_DRY_RUN_SECONDS)
+        finished = HOST.run(argv, limits, env=env)
+        if finished.code and confinement.advice(finished.error_text):
+            finished = HOST.run(argv, replace(limits, writable=self._own.writable), cwd=self.cwd, env=env)
+        return finished.output
+
     def build(self, steps: Steps, flags: Mapping[str, Flags] | None = None) -> None:
         """`flags` are by the key of a recorded command."""
         if flags:
@@ -71,7 +103,7 @@ class PrivateCopy:
         else:
             (self.folder / "flags.sh").unlink(missing_ok=True)
         forget_links(self.folder)
-        self._shell(self._own.command, steps)
+        self._shell(self.command, steps)
 
     def record(self, steps: Steps) -> list[Invocation]:
         (self.folder / "record").mkdir()

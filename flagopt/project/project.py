@@ -76,6 +76,7 @@ class Project(Build):
         self.builder = replayed or self._full_builder(metrics)
         self.notes = [*kept_notes(self.kept, self.recipe), *self._traced.notes]
         self.notes += [*([] if replayed else [_WHOLE_BUILD]), *([_ASKS_GIT] if recording.asks_git else [])]
+        self.notes += [self.copy.narrowed.note(self.own.command)] if self.copy.narrowed else []
         if self.recipe.runtime and not self.recipe.sources:
             link = self._traced.commands.links[0] if replayed else None
             driver = Driver(self.recipe, self.tools.toolchain, link, self.copy.cwd)
@@ -108,14 +109,16 @@ class Project(Build):
             )
 
     def new_copy(self, tools: ToolOverrides | None = None) -> PrivateCopy:
-        return self._copies.configured(tools or self.tools, self._stack)
+        copy = self._copies.configured(tools or self.tools, self._stack)
+        copy.narrowed = self.copy.narrowed
+        return copy
 
     def steps(self, copy: PrivateCopy) -> Steps:
         return self._copies.steps(copy)
 
     def _trace(self, kept: Kept) -> _Traced:
         tracer = Tracer(self.copy, self.invocations, kept)
-        commands = BuildCommands(self.links(self.copy, tracer), tree=self.copy.tree)
+        commands = BuildCommands(self.links(self.copy, tracer), tree=self.copy.tree, writable=self.own.writable)
         if not any(isinstance(each, Unit) for each in tracer.keys):
             raise InputError(
                 f"flagopt saw no source of {self.own.artifact} being compiled, so nothing would be tuned",
@@ -182,7 +185,8 @@ class Project(Build):
             library = [str(self._files[PROGRAM]), *(["-Wl,--allow-shlib-undefined"] if len(links) > 1 else [])]
             links[0] = replace(self._driver(copy, list(library)), tuned=len(links) == 1, counted=len(links) == 1)
         reason = "That needs a build whose compile and link commands can be replayed, which this one's cannot."
-        return BuildCommands(tuple(links), tree=copy.tree, refusals=dict.fromkeys(_NEED_REPLAY, reason))
+        refusals = dict.fromkeys(_NEED_REPLAY, reason)
+        return BuildCommands(tuple(links), tree=copy.tree, refusals=refusals, writable=self.own.writable)
 
     def script(self, candidate: Candidate) -> list[str]:
         """Shell lines that build a copy through the same wrapper, and leave `program` and `lib` in `$out`."""
@@ -241,7 +245,7 @@ def _script_lines(
         f"cd {word(copy.cwd)}",
         *([f"sh -ec {word(copy.redirected(own.configure))}"] if own.configure else []),
         write(copy.folder / "flags.sh", flags_script(flags)),
-        f"sh -ec {word(copy.redirected(own.command))}",
+        f"sh -ec {word(copy.redirected(copy.command))}",
         ") >&2",
     ]
     return [*lines, *(f'cp {word(path)} "$out"/{shlex.quote(name)}' for name, path in made.items())]

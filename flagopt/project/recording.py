@@ -8,7 +8,7 @@ from pathlib import Path
 
 from flagopt.compiler.steps import StepFailed, Steps
 from flagopt.compiler.toolchain import Toolchain
-from flagopt.host import elf
+from flagopt.host import confinement, elf
 from flagopt.host.files import scratch_folder
 from flagopt.host.site import HOST
 from flagopt.model.candidate import Flags
@@ -85,7 +85,7 @@ class Copies:
         return copy
 
     def steps(self, copy: PrivateCopy) -> Steps:
-        return Steps(HOST, copy.folder, self.timeout)
+        return Steps(HOST, copy.folder, self.timeout, self.own.writable)
 
 
 def record(copies: Copies, default: DefaultCompiler, stack: ExitStack) -> Recording:
@@ -203,6 +203,8 @@ def _failed(command: str | None, stop: StepFailed, tools: ToolOverrides) -> Inpu
     problem = f"'{command}' fails:\n{stop.failure.diagnostic}"
     if stop.failure.status is Status.COMPILE_TIMEOUT:
         return _TooSlow(problem, 'If it needs longer, set timeout under [build], as in timeout = "1h".')
+    if confinement.has_advice(problem):
+        return InputError(problem)
     if INTERPOSER in stop.failure.diagnostic:
         return InputError(
             problem,

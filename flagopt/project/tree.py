@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import islice
 from pathlib import Path
 
+from flagopt.host import confinement
 from flagopt.host.elf import MAGIC
 from flagopt.model.errors import InputError
 
@@ -24,6 +26,10 @@ _SCRIPTS = re.compile(r"[^.]+|.*\.(sh|bash|py|pl|rb|lua|ini|m4|inc|in)")
 _GIT = re.compile(rb"(?im)^[^#\n]*?(?<![a-z])git(?![a-z])")
 _PROSE = re.compile(r"(?i)readme.*|.*\.(md|rst|log)")
 _STAMPS = (".lo", ".la")
+_SETTINGS = re.compile(r"(?i).*config.*|.*\.(conf|cfg|env|make|d|dep|rsp|ninja|lds?|la|pc|txt)")
+_FOR_OTHER_TOOLS = re.compile(r"(^|/)(\.vscode/|\.idea/|compile_commands\.json$|flagopt\.toml$)|\.(map|lst|html)$")
+_MOST_LINKED_FILES, _MOST_LINKED_BYTES = 20_000, 2**29
+_MOST_TEXT_BYTES = 2**22
 
 
 def entries(root: Path, ours: tuple[Path, ...]) -> Iterator[Path]:
@@ -54,13 +60,27 @@ def _is_skipped(folder: Path, skipped: tuple[str, ...]) -> bool:
     )
 
 
-def copy_project(root: Path, copy: Path, ours: tuple[Path, ...]) -> None:
-    copy.mkdir(parents=True)
-    for name in entries(root, ours):
-        source, target = root / name, copy / name
+def copy_project(root: Path, copy: Path, ours: tuple[Path, ...], outputs: Collection[Path] = ()) -> None:
+    """What would lead a build out of the copy is made to stay in it. `outputs` are files that the build makes."""
+    _copy_folder(root, copy, ours, outputs, root, copy)
+    if not confinement.is_available():
+        _require_no_way_back(root, copy)
+
+
+def _copy_folder(
+    folder: Path, into: Path, ours: tuple[Path, ...], outputs: Collection[Path], root: Path, copy: Path
+) -> None:
+    into.mkdir(parents=True)
+    for name in entries(folder, ours):
+        source, target = folder / name, into / name
         if source.is_symlink():
             real = Path(os.path.realpath(source))
-            target.symlink_to(os.path.relpath(real, source.parent) if real.is_relative_to(root) else real)
+            if real.is_relative_to(root):
+                target.symlink_to(os.path.relpath(copy / real.relative_to(root), target.parent))
+            elif folder == root and not root.is_relative_to(real) and _is_for_outputs(real, outputs):
+                _copy_folder(real, target, ours, (), root, copy)
+            else:
+                target.symlink_to(real)
         elif source.is_dir():
             target.mkdir()
         else:
@@ -68,6 +88,55 @@ def copy_project(root: Path, copy: Path, ours: tuple[Path, ...]) -> None:
             target.chmod(target.stat().st_mode | 0o200)
             if name.suffix in _STAMPS or is_compiled(target):
                 os.utime(target, (LONG_AGO, LONG_AGO))
+            elif _is_rules(name) or _SCRIPTS.fullmatch(name.name) or _SETTINGS.fullmatch(name.name):
+                _point_at_copy(target, root, copy)
+
+
+def _is_for_outputs(folder: Path, outputs: Collection[Path]) -> bool:
+    """Of a folder outside the project. One with only sources stays a link, since they may include from above it."""
+    if any(output.resolve().is_relative_to(folder) for output in outputs):
+        return folder.is_dir()
+    files = list(islice((Path(top, name) for top, _, names in os.walk(folder) for name in names), _MOST_LINKED_FILES))
+    if len(files) == _MOST_LINKED_FILES or sum(path.lstat().st_size for path in files) > _MOST_LINKED_BYTES:
+        return False
+    has_code = any(_CODE.fullmatch(path.name) or _is_rules(path) for path in files)
+    is_sdk = any((folder / name).is_dir() for name in ("include", "libexec")) and (folder / "lib").is_dir()
+    return folder.is_dir() and not is_sdk and (not has_code or any(path.suffix == ".o" for path in files))
+
+
+def _mention_of(root: Path) -> re.Pattern[bytes]:
+    """Where a path begins, or follows an option such as -I."""
+    return re.compile(rb"(?:(?<![\w./-])|(?<=-[A-Za-z]))%b(?![\w.+-])" % re.escape(os.fsencode(root)))
+
+
+def _text_of(path: Path) -> bytes:
+    text = path.read_bytes() if path.stat().st_size <= _MOST_TEXT_BYTES else b""
+    return b"" if b"\0" in text else text
+
+
+def _point_at_copy(path: Path, root: Path, copy: Path) -> None:
+    """Rules may name the project by its absolute path, as those that a configure script wrote do."""
+    if os.fsencode(root) in (text := _text_of(path)) and len(root.parts) > 1:
+        before = path.stat()
+        path.write_bytes(_mention_of(root).sub(lambda _: os.fsencode(copy), text))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def _require_no_way_back(root: Path, copy: Path) -> None:
+    """Without confinement, nothing else would stop a build from following it."""
+    mention = _mention_of(root)
+    for path in copy.rglob("*"):
+        name = path.relative_to(copy)
+        if path.is_symlink():
+            leads_back = root.is_relative_to(path.resolve())
+        else:
+            unread = _PROSE.fullmatch(path.name) or _FOR_OTHER_TOOLS.search(str(name))
+            leads_back = path.is_file() and not unread and bool(mention.search(_text_of(path)))
+        if leads_back:
+            raise InputError(
+                f"{name} leads back into {root}, and this kernel cannot keep a build from writing there",
+                "Make that path relative, and keep it inside the project. Or use Linux 5.19 or later, with Landlock.",
+            )
 
 
 def is_compiled(path: Path) -> bool:

@@ -24,6 +24,8 @@ class TargetRequest:
     builds: bool = False
     """Whether compiling is to happen on the target too."""
     chip: Chip = Chip()
+    writable: tuple[Path, ...] = ()
+    """Where the manifest lets a program on this machine write, besides its own folder."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 
 from flagopt.host.commands import portable_command
 from flagopt.host.files import scratch_folder
+from flagopt.host.process import Limits
 from flagopt.model.errors import InputError, TargetDown
 from flagopt.model.goal import CYCLES, ENERGY, INSTRUCTIONS, MEMORY, STANDARD_METRICS, TIME, metric_name
 from flagopt.model.platform import Platform
@@ -53,7 +54,7 @@ class CommandTarget(Target):
     def _execute_once(self, job: RunJob) -> Execution:
         with scratch_folder() as folder:
             env = {**os.environ, **job.run.env, "FLAGOPT_LIBRARIES": str(folder / LIBRARIES)}
-            command = execute_in(folder, job, [*self._argv, folder / PROGRAM], env)
+            command = execute_in(folder, job, [*self._argv, folder / PROGRAM], env, Limits(confined=False))
         if command.code == os.EX_TEMPFAIL:
             raise TargetDown(f"{self.name}: {command.error_text[-300:] or 'it asks to be tried later'}")
         if command.code:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from flagopt.host import process
@@ -39,13 +40,13 @@ def collect(work: Path, run: Run) -> dict[str, bytes | None]:
 
 
 def execute_in(
-    folder: Path, job: RunJob, launcher: Sequence[str | Path], env: Mapping[str, str], memory: int | None = None
+    folder: Path, job: RunJob, launcher: Sequence[str | Path], env: Mapping[str, str], limits: process.Limits
 ) -> Execution:
     """Lay out `job` in `folder`, and run the words of `launcher` followed by the run's arguments."""
     run, work = job.run, lay_out(folder, job)
     finished = process.run(
         [*launcher, *run.args],
-        process.Limits(job.timeout, memory, MAX_OUTPUT_BYTES),
+        replace(limits, seconds=job.timeout, file_size=MAX_OUTPUT_BYTES),
         cwd=work,
         env=env,
         stdin=work / run.stdin if run.stdin else None,

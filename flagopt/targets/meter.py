@@ -18,7 +18,7 @@ class Meter:
             raise InputError(down.problem, "It must print one number: the joules used so far.") from None
 
     def joules(self) -> float:
-        finished = process.run(self._argv)
+        finished = process.run(self._argv, process.Limits(confined=False))
         try:
             reading = math.nan if finished.code else float(finished.output)
         except ValueError:

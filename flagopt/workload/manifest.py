@@ -187,6 +187,7 @@ class Manifest(Table):
     description: str = ""
     target: str | None = None
     default_run: str | None = None
+    writable: FilePaths = ()
     build: BuildTable
     chip: ChipTable = Field(default_factory=ChipTable)
     run: dict[str, RunTable] = Field(default_factory=dict)

@@ -1,6 +1,7 @@
 """How a workload is built."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +16,7 @@ from flagopt.model.events import Notify
 from flagopt.model.flags import Role
 from flagopt.model.kept import Kept
 from flagopt.model.settings import Settings
-from flagopt.workload.manifest import BuildTable, Linkage, Mode
+from flagopt.workload.manifest import BuildTable, Linkage, Manifest, Mode
 from flagopt.workload.paths import expand
 
 _SOURCE = "{source}"
@@ -30,6 +31,7 @@ class OwnBuild:
     artifact: str
     driver: str | None = None
     """A program of the project's own that exercises the library `artifact`."""
+    writable: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,16 @@ class Recipe:
     """The target's, if it has no operating system."""
     driver: tuple[str, ...] = ()
     """Sources whose main runs in place of a firmware's."""
+    writable: tuple[Path, ...] = ()
+    """Where its builds, tests and runs may write, besides their own folders."""
 
     @property
     def has_cxx(self) -> bool:
         return any(source.endswith(CXX_SUFFIXES) for source in self.sources)
 
 
-def make_recipe(build: BuildTable, folder: Path, manifest: Path, settings: Settings, notify: Notify) -> Recipe:
+def make_recipe(keys: Manifest, folder: Path, manifest: Path, settings: Settings, notify: Notify) -> Recipe:
+    build, writable = keys.build, tuple((folder / _with_home(name)).resolve() for name in keys.writable)
     mode = _one_of("build mode", settings.build_mode or build.mode or "objects", get_args(Mode))
     link = _one_of("way to link", settings.link or build.link or "dynamic", get_args(Linkage))
     if build.command and (mode, link) != ("objects", "dynamic"):
@@ -86,10 +91,15 @@ def make_recipe(build: BuildTable, folder: Path, manifest: Path, settings: Setti
         (*ldflags, "-static") if link == "static" else ldflags,
         mode,
         build.keep,
-        _own_build(build, folder, manifest, driver) if build.command else None,
+        _own_build(build, folder, manifest, driver, writable) if build.command else None,
         {pattern: _level(level, pattern, manifest) for pattern, level in build.pin.items()},
         build.release,
+        writable=writable,
     )
+
+
+def _with_home(name: str) -> Path:
+    return Path(re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: str(Path.home()), name))
 
 
 def _level(given: str, pattern: str, manifest: Path) -> str:
@@ -106,7 +116,9 @@ def _names_sources(pattern: str) -> bool:
     return pattern.endswith((*SOURCE_SUFFIXES, "*"))
 
 
-def _own_build(build: BuildTable, folder: Path, manifest: Path, driver: str | None) -> OwnBuild:
+def _own_build(
+    build: BuildTable, folder: Path, manifest: Path, driver: str | None, writable: tuple[Path, ...]
+) -> OwnBuild:
     root, artifact = (folder / build.root).resolve(), os.path.normpath(build.artifact or "")
     if not folder.resolve().is_relative_to(root):
         raise InputError(f"root in {manifest} is not a folder that holds the manifest", 'Write it like root = "..".')
@@ -115,7 +127,7 @@ def _own_build(build: BuildTable, folder: Path, manifest: Path, driver: str | No
             f"the artifact '{artifact}' in {manifest} lies outside the project",
             "Builds run in a private copy, so give a relative path, inside the manifest's folder or its root.",
         )
-    return OwnBuild(root, build.command or "", build.configure, artifact, driver)
+    return OwnBuild(root, build.command or "", build.configure, artifact, driver, writable)
 
 
 def _source_tree(build: BuildTable, manifest: Path, settings: Settings, notify: Notify) -> Path:

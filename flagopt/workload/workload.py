@@ -124,7 +124,7 @@ def read_manifest(name: str) -> tuple[Path, Manifest, tuple[str, ...]]:
 def _load(name: str, settings: Settings, notify: Notify) -> Workload:
     path, manifest, notes = read_manifest(name)
     folder = path.parent.parent if path.match(collective_knowledge.META) else path.parent
-    recipe = make_recipe(manifest.build, folder, path, settings, notify)
+    recipe = make_recipe(manifest, folder, path, settings, notify)
     bundled = path.resolve().parent.parent == data_folder("studies").resolve() and path.name == FILE_NAME
     return Workload(manifest.name or folder.resolve().name, path, manifest, recipe, bundled, notes)
 

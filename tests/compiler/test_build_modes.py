@@ -67,6 +67,7 @@ def test_what_cannot_be_done_without_running_is_refused(cli):
     assert "Did you mean 'vectors'?" in cli("tune", ".", code=2).err
 
 
+@pytest.mark.usefixtures("may_write_here")
 def test_cxx_is_preprocessed_again_only_when_flags_change_its_macros():
     log = Path("log").absolute()
     spy = shell_script("spy-gcc", f'echo "$@" >>{log}\nexec gcc "$@"')

@@ -70,6 +70,7 @@ def test_energy_needs_a_sensor_or_a_meter(cli, workload, monkeypatch):
     assert result.front[0].values["energy"] == pytest.approx(4 / result.report.study.calibration.runs["default"])
 
 
+@pytest.mark.usefixtures("may_write_here")
 def test_nothing_compiles_while_a_program_is_timed_even_for_another_study(workload):
     log = Path("log").absolute()
     shell_script(

@@ -80,6 +80,7 @@ def test_a_study_exports_whole_and_imports_without_loss(cli, workload):
     assert [t.values for t in study.trials[7:]] == [[t.values["time"], t.values["size"]] for t in ours.trials()]
 
 
+@pytest.mark.usefixtures("may_write_here")
 def test_an_import_can_run_no_command(cli, workload, brief_timing):
     result = flagopt.tune(workload(), "size", space=FEW_FLAGS, trials=1)
     document = json.loads(result.export(all=True))

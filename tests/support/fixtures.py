@@ -57,6 +57,12 @@ def workload():
     return make_workload
 
 
+@pytest.fixture
+def may_write_here(tmp_path, monkeypatch):
+    """For a test whose compiler or program keeps a log in the test's folder, which confinement would forbid."""
+    monkeypatch.setenv("FLAGOPT_WRITABLE", str(tmp_path))
+
+
 @pytest.fixture(scope="session")
 def arm():
     return need(ARM_GCC, "qemu-arm")

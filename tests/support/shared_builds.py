@@ -77,7 +77,7 @@ class Call:
         before, listed_here = self._files(), partial(tempfile.NamedTemporaryFile, dir=self.folder)
         with listed_here() as headers, listed_here() as linked:
             listing = [f"-Wl,--dependency-file={linked.name}"] if self.folder else []
-            env = {**self.env, "SUNPRO_DEPENDENCIES": f"{headers.name} _"}
+            env = {**self.env, "SUNPRO_DEPENDENCIES": f"{headers.name if self.folder else os.devnull} _"}
             finished = run([*self.argv, *listing], *limits, cwd=self.cwd, env=env)
             escaped = re.findall(rb"(?:\\[ #]|[^\s\\])+", Path(headers.name).read_bytes())
             names = [re.sub(rb"\\(.)", rb"\1", name) for name in escaped]

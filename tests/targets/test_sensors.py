@@ -29,7 +29,7 @@ PI = {
 
 
 @pytest.fixture
-def sysfs(monkeypatch):
+def sysfs(monkeypatch, may_write_here):
     monkeypatch.setenv("FLAGOPT_SYSFS", str(Path("sys").absolute()))
 
     def write(files):

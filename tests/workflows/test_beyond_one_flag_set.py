@@ -34,6 +34,7 @@ def test_hot_files_get_their_own_flags_and_exports_carry_them(arm, system):
     assert verified(result, split)
 
 
+@pytest.mark.usefixtures("may_write_here")
 def test_a_per_file_trial_compiles_only_the_files_whose_flags_changed(arm):
     log = Path("log").absolute()
     spy = shell_script("spy-gcc", f'echo "$@" >>{log}\nexec {ARM_GCC} "$@"')

@@ -49,6 +49,7 @@ def edit_point(folder, **changes):
     (folder / "flags.json").write_text(json.dumps(document))
 
 
+@pytest.mark.usefixtures("may_write_here")
 def test_an_unchanged_clone_passes_with_two_builds_and_no_database(shipped, clone):
     log = Path("log").absolute()
     spy = shell_script("spy-gcc", f'echo "$@" >>{log}\nexec {ARM_GCC} "$@"')

@@ -121,7 +121,7 @@ def test_a_lost_or_broken_tool_stops_the_study(workload, monkeypatch, tool, faul
     assert statuses() <= {"ok"}
 
 
-def test_a_compiler_that_fails_once_is_given_another_try(workload):
+def test_a_compiler_that_fails_once_is_given_another_try(workload, may_write_here):
     cc = stand_in("gcc", need(ARM_GCC))
     tune(
         workload(), cc=str(cc), notify=at("search", lambda: Path(f"{cc}.fault").write_text('rm "$0.fault"; kill -9 $$'))

@@ -36,7 +36,7 @@ def build_qemu(notify: Notify) -> Path:
 
         def step(what: str, argv: Sequence[str | Path], cwd: Path = folder) -> None:
             notify(Stage(what))
-            finished = process.run(argv, process.Limits(seconds=4 * 3600), cwd=cwd, env=environment)
+            finished = process.run(argv, process.Limits(seconds=4 * 3600, confined=False), cwd=cwd, env=environment)
             if finished.code:
                 log.write_bytes(finished.stdout + finished.stderr)
                 ending = (finished.error_text or finished.output)[-600:]

@@ -10,6 +10,7 @@ from pathlib import Path
 from flagopt.host import process
 from flagopt.host.files import scratch_folder
 from flagopt.host.packages import host_architecture
+from flagopt.host.process import Limits
 from flagopt.measure.cycles.catalogue import modelled_core, modelled_cpus
 from flagopt.measure.cycles.model import Block
 from flagopt.model.errors import FlagoptError, InputError
@@ -41,6 +42,7 @@ class QemuTarget(Target):
         arch, self._named = self.name.removeprefix("qemu-"), request.cpu
         platform = named_platform(arch, request.cpu or DEFAULT_CPU)
         self.emulator = find_emulator(arch)
+        self._limits = Limits(memory=_ADDRESS_SPACE, writable=request.writable)
         self._plugin: Path | None = None
         self._options: list[str] = []
         self._c_library: list[str] = []
@@ -128,7 +130,7 @@ class QemuTarget(Target):
             # The count depends on the environment and on the length of paths, so neither is inherited.
             env = {**run.env, **_ONE_BY_ONE} if job.slowed else run.env
             launcher = [*self.launcher(), *counting, run.beside_folder(PROGRAM)]
-            execution = execute_in(folder, job, launcher, env, _ADDRESS_SPACE)
+            execution = execute_in(folder, job, launcher, env, self._limits)
             lines = report.read_text().splitlines() if report.exists() else []
         if lines[-1:] != ["end"]:
             return execution

@@ -5,9 +5,12 @@ import select
 import subprocess
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 from flagopt.host import process
+from flagopt.host.confinement import confine_thread
 from flagopt.model.errors import FlagoptError, TargetDown
 
 REPLY_TIMEOUT = 30.0
@@ -16,12 +19,20 @@ Field = str | bytes | int
 
 
 class Link:
-    def __init__(self, name: str, argv: Sequence[str]) -> None:
+    def __init__(self, name: str, argv: Sequence[str], writable: Sequence[Path] | None = None) -> None:
+        """With `writable`, the far end is on this machine, and is confined."""
         self._name = name
         self._stderr = os.fdopen(os.memfd_create("stderr"), "w+b")
-        pipe = subprocess.PIPE
-        # It ends when its stdin does, so it cannot outlive flagopt; its own session keeps Ctrl-C from it.
-        self._child = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=self._stderr, start_new_session=True)
+
+        def spawn() -> subprocess.Popen[bytes]:
+            if writable is not None:
+                confine_thread(writable)
+            pipe = subprocess.PIPE
+            # It ends when its stdin does, so it cannot outlive flagopt; its own session keeps Ctrl-C from it.
+            return subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=self._stderr, start_new_session=True)
+
+        with ThreadPoolExecutor(1) as thread:
+            self._child = thread.submit(spawn).result()
         assert self._child.stdin and self._child.stdout
         self._pipes = self._child.stdin, self._child.stdout
         self._to, self._from = (each.fileno() for each in self._pipes)

@@ -1,14 +1,13 @@
 """The target `local`."""
 
 import fcntl
-import secrets
-import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
 from flagopt.host import process
+from flagopt.host.files import scratch_folder
 from flagopt.host.needed_files import NEEDED_FILES
 from flagopt.host.packages import host_architecture
 from flagopt.targets.base import TargetRequest, Tools
@@ -28,6 +27,7 @@ class LocalTarget(Machine):
     def __init__(self, request: TargetRequest) -> None:
         super().__init__("local", host_architecture(), _TIMING.read_text(), request.cpu, _isolated())
         self._runner: Path
+        self._scratch, self._writable = ExitStack(), request.writable
 
     @property
     def facts(self) -> Mapping[str, str]:
@@ -39,8 +39,14 @@ class LocalTarget(Machine):
 
     def _connect(self) -> Link:
         NEEDED_FILES.restore()
-        folder = Path(tempfile.gettempdir(), f"flagopt-runner-{secrets.token_hex(8)}")
-        return Link(self.name, [str(self._runner), str(folder), "0"])
+        self._scratch.close()
+        folder = self._scratch.enter_context(scratch_folder())
+        # In /proc, each program makes itself the first to be killed when memory runs out.
+        return Link(self.name, [str(self._runner), str(folder), "0"], (folder, Path("/proc"), *self._writable))
+
+    def close(self) -> None:
+        super().close()
+        self._scratch.close()
 
     def host_work(self) -> AbstractContextManager[object]:
         return between_timings()

@@ -348,6 +348,22 @@ static int remove_if_stale(const char *path, const struct stat *status, int type
     return 0;
 }
 
+/* Remove what has appeared beside the program since `names` were listed: it may be state for the next run. */
+static void remove_newcomers(struct dirent **names, int count)
+{
+    DIR *top = opendir(".");
+    for (struct dirent *entry; top && (entry = readdir(top));) {
+        const char *name = entry->d_name;
+        int known = !strcmp(name, "run") || !strcmp(name, "stdout") || !strcmp(name, "stderr");
+        for (int i = 0; i < count; i++)
+            known |= !strcmp(name, names[i]->d_name);
+        if (!known)
+            remove_tree(name);
+    }
+    if (top)
+        closedir(top);
+}
+
 /* Leave the inputs in run/, and nothing else. Each `input` is a copy of the `from` that goes with it. */
 static int freshen(const char *cwd, char **inputs, char **sources, char **outputs)
 {
@@ -540,6 +556,8 @@ static void run(const Message *request)
     char(*known)[40] = need(calloc(count + 2, sizeof *known));
     for (int i = 0; i < count + 2 && setting(request, "known", i); i++)
         snprintf(known[i], sizeof known[i], "%s", setting(request, "known", i));
+    struct dirent **names = NULL;
+    int name_count = scandir(".", &names, NULL, NULL);
 
     for (long long left = number_setting(request, "runs", 1); left > 0; left--) {
         Result r;
@@ -557,6 +575,8 @@ static void run(const Message *request)
         output_fields("stderr", STDERR_TAIL, known[1]);
         for (int i = 0; i < count; i++)
             output_fields(outputs[i], INT32_MAX, known[2 + i]);
+        if (fresh && name_count > 0)
+            remove_newcomers(names, name_count);
         if (r.code < 0)
             break;
     }
@@ -564,7 +584,9 @@ static void run(const Message *request)
         refuse(folder);
     else
         begin("ok", 0);
-    free(inputs), free(sources), free(outputs), free(known);
+    while (name_count > 0)
+        free(names[--name_count]);
+    free(names), free(inputs), free(sources), free(outputs), free(known);
 }
 
 /* ---- one runner to a folder, one timing to a machine ---- */

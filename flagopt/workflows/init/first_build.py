@@ -32,6 +32,7 @@ class FirstBuild:
         """`cc` is what the build found in $CC."""
         self._built, self._cc = built, cc
         self.tree, self.invocations = built.copy.tree, built.invocations
+        self.narrowed = built.copy.narrowed
         self.save_for_study = built.save_for_study
         self.failure = built.failure.diagnostic if built.failure else None
         self.products = find_products(built)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from string import Template
 
+from flagopt.host.confinement import with_tilde, writable_on_this_machine
 from flagopt.workflows.init.draft import Alternative, Draft, Keys
 from flagopt.workload.manifest import RunTable
 
@@ -18,7 +19,7 @@ def manifest_text(name: str, draft: Draft) -> str:
     plan = draft.plan
     text = _filled(
         "manifest.toml",
-        name=_lines({"name": name}),
+        name=_lines({"name": name, "writable": list(map(with_tilde, writable_on_this_machine()))}),
         target=f'target = "{draft.target}"' if draft.target else _OTHER_TARGETS,
         build=_lines({**draft.build, **plan.build})
         + _commented(_lines(plan.spare))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from flagopt.host import confinement
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.events import Notify
 from flagopt.workflows.init.choice import Choice, choose_product, named_product
@@ -51,6 +52,9 @@ def _draft(
     with first_build(project, commands, notify) as build:
         choice = _choose(project, build, commands, artifact)
         product, remarks, built_by = choice.product, list[str](), commands
+        if build.narrowed:
+            remarks.append(build.narrowed.note(commands.command))
+            commands = replace(commands, command=build.narrowed.command)
         ran = sorted({each.name for each in build.started if each.runs(product)})
         if ran:
             only = _only_building(project, system, commands, product, notify)
@@ -107,7 +111,7 @@ def _only_building(
         narrower = replace(commands, command=command)
         with first_build(project, narrower, notify) as build:
             made = next((each for each in build.products if each.name == product.name), None)
-            if made and not build.failure and not any(each.runs(made) for each in build.started):
+            if made and not (build.failure or build.narrowed) and not any(each.runs(made) for each in build.started):
                 build.save_for_study()
                 return narrower
     return None
@@ -133,6 +137,8 @@ def _remarks_on_cross_files(builds: Mapping[Path, Commands], used: Commands) -> 
 
 
 def _failed(commands: Commands, build: FirstBuild) -> Unusable:
+    if confinement.has_advice(build.failure or ""):
+        return Unusable(f"'{commands}' fails:\n{build.failure}")
     return Unusable(
         f"'{commands}' fails:\n{build.failure}",
         "It ran in a clean copy of the project. Fix that, or give the commands that you build with:\n"

@@ -91,7 +91,8 @@ class Verifier:
             raise InputError("--verify builds on this machine, and the study built on its board", "Leave it out.")
         with scratch_folder() as folder:
             (folder / "script").write_text("\n".join(lines), errors="surrogateescape")
-            Steps(HOST, folder, self.builder.timeout).run(["/bin/sh", "-e", "script"], folder, {"out": str(folder)})
+            steps = Steps(HOST, folder, self.builder.timeout, build.recipe.writable)
+            steps.run(["/bin/sh", "-e", "script"], folder, {"out": str(folder)})
             return describe({build.builder.commands.links[0]: (folder / "program").read_bytes()}, None, None)
 
     def _system(self, project: Project) -> BuildSystem:
