@@ -17,16 +17,16 @@ import flagopt
 from benchmarks.common import commit, print_commits, report
 from benchmarks.firmware.code_bases import CODE_BASES
 from benchmarks.search.peers import OpenTuner
-from flagopt.evaluation.hazards import Hazards
 from flagopt.guards.guards import Guards
 from flagopt.harness.building import CandidateBuilder
+from flagopt.repair.diagnosis import Diagnoser
 
 RESULTS = Path(os.environ.get("RESULTS") or Path(__file__).with_name("results.jsonl"))
 COUNTS = (20, 30, 100)
 
 
 def run(tuner: str, code_base: str, seed: int, trials: int) -> dict:
-    """Both tuners get the same space, baselines and guards. Only `auto` has builds spent on finding hazards."""
+    """Both tuners get the same space, baselines and guards. Only `auto` has builds spent on repairs."""
     guarding, builds, began = [], [], sum(os.times()[:4])
     breaches, build = Guards.breaches, CandidateBuilder.build
 
@@ -46,7 +46,7 @@ def run(tuner: str, code_base: str, seed: int, trials: int) -> dict:
         stack.enter_context(patch.object(CandidateBuilder, "build", counted))
         if tuner == "opentuner":
             stack.enter_context(patch("flagopt.search.ask_tell.strategy_class", lambda _: OpenTuner))
-            stack.enter_context(patch.object(Hazards, "behind", lambda *_: None))
+            stack.enter_context(patch.object(Diagnoser, "diagnose", lambda *_: None))
         (folder := Path(place, code_base)).mkdir()
         workload, db = CODE_BASES[code_base](folder), Path(place, "study.db")
         result = flagopt.tune(workload, "size", trials=trials, seed=seed, jobs=1, db=db)

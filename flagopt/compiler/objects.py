@@ -1,6 +1,8 @@
 """Compiling one source file, and not compiling it again."""
 
+import codecs
 import os
+import re
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -43,7 +45,8 @@ class Objects:
         candidate = request.candidate
         flags = (*unit.arguments(candidate), *self._always)
         counts = candidate.profile.get(unit.name) if unit.tuned and not unit.keeps_level else None
-        key = unit, flags, counts
+        patched = candidate.patches.get(unit.name)
+        key = unit, flags, counts, patched
         with self._lock:
             known = self._remembered.get(key)
         if known and not request.afresh:
@@ -54,7 +57,11 @@ class Objects:
         if counts:
             steps.site.write(output.with_suffix(".gcda"), unpack_counts(counts))
         before, heard = steps.cpu_seconds, len(steps.said)
-        source = self._preprocessed(unit, flags, output, cwd, steps) or unit.source
+        if patched is None:
+            source = self._preprocessed(unit, flags, output, cwd, steps) or unit.source
+        else:
+            source = _in_place_of(unit, patched, output, steps)
+            flags = ("-iquote", str(Path(unit.source).parent), *flags)
         seeded = (f"-frandom-seed={output.name}", *flags)
         for argv in compile_lines(self._toolchain, self._mode, replace(unit, source=source), seeded, output):
             steps.run(argv, cwd)
@@ -86,3 +93,10 @@ class Objects:
         with self._lock:
             if self._remembered.getsizeof(made) <= self._remembered.maxsize:
                 self._remembered[key] = made
+
+
+def _in_place_of(unit: Unit, text: bytes, output: Path, steps: Steps) -> str:
+    """Writes a copy beside the object. `__FILE__` stays the original's, since its length is part of the size."""
+    copy, name = output.with_suffix(Path(unit.source).suffix), re.sub(rb'["\\]', rb"\\\g<0>", os.fsencode(unit.source))
+    steps.site.write(copy, b'#line 1 "%s"\n%s' % (name, text.removeprefix(codecs.BOM_UTF8)))
+    return str(copy)

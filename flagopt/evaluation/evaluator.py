@@ -10,7 +10,6 @@ from dataclasses import replace
 
 from flagopt.analysis.front import Front
 from flagopt.compiler.built import Built
-from flagopt.evaluation.hazards import Hazards
 from flagopt.evaluation.sampling import Measurer
 from flagopt.evaluation.screening import Screen
 from flagopt.evaluation.training import train
@@ -46,7 +45,6 @@ class Evaluator:
         self.builder, self.workers, self.target = harness.builder, harness.workers, harness.target
         self.goal, self.calibration, self.notify = measurer.goal, measurer.calibration, harness.notify
         self._front, self._recall = front or Front(self.goal), recall
-        self._hazards = Hazards(self.builder)
         self._measurements: dict[str, Future[Outcome]] = {}
         self._lock = threading.Lock()
 
@@ -60,15 +58,6 @@ class Evaluator:
         """With `insist`, it is run and held to every guard, whether or not it could reach the front."""
         built = self.build(candidate)
         return self.run(built, insist, Occasion.RESULT if insist else Occasion.CONTENDER)
-
-    def evaluate_for_search(self, candidate: Candidate, insist: bool = False) -> Outcome:
-        return self.with_hazard(self.run(self.build(candidate), insist), candidate)
-
-    def with_hazard(self, outcome: Outcome, candidate: Candidate) -> Outcome:
-        """If firmware broke a guard or lost a symbol, a few more builds find the flags to blame."""
-        if self.builder.toolchain.bare_metal and outcome.breaches:
-            return replace(outcome, hazard=self._hazards.behind(candidate, outcome.breaches))
-        return outcome
 
     def build(
         self, candidate: Candidate, paddings: tuple[int, ...] = (), inspect: bool = False, sampled: bool = False

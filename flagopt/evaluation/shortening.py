@@ -40,6 +40,7 @@ class Shortening:
         }
         """The relative standard error of each noisy metric."""
         self._outcomes: dict[frozenset[BuildSetting], Outcome] = {}
+        self._only_built: set[frozenset[BuildSetting]] = set()
         self.builds = 0
         self.kept = point.candidate.build_settings
         self.outcome = self.evaluate(self.kept)
@@ -109,18 +110,22 @@ class Shortening:
 
     def evaluate(self, kept: Sequence[BuildSetting], needs_run: Callable[[Outcome], bool] = bool) -> Outcome:
         """`needs_run` sees the build's figures, so that a subset which is too large already is never run."""
-        known = self._outcomes.get(frozenset(kept))
-        if known and (known.status is not Status.OK or known.checked or not (self._goal.checks and needs_run(known))):
-            return known
+        key = frozenset(kept)
+        if key in self._outcomes and not (key in self._only_built and needs_run(self._outcomes[key])):
+            return self._outcomes[key]
         if not self._may_build(self.builds):
             return _NOT_BUILT
         self.builds += 1
         self._on_build(self.builds, self.candidate(kept))
         built = self._evaluator.build(self.candidate(kept))
         unrun = None if isinstance(built, Failure) else Outcome(Status.OK, binary=built.binary, values=built.values)
-        outcome = unrun if unrun and not needs_run(unrun) else self._evaluator.run(built, insist=True)
-        self._outcomes[frozenset(kept)] = outcome
-        return outcome
+        if unrun and not needs_run(unrun):
+            self._outcomes[key] = unrun
+            self._only_built.add(key)
+        else:
+            self._outcomes[key] = self._evaluator.run(built, insist=True)
+            self._only_built.discard(key)
+        return self._outcomes[key]
 
     def _reduce(self, holds: Callable[[list[BuildSetting]], bool], prior: Callable[[BuildSetting], float]) -> None:
         reduce(self.kept, holds, prior, stop=lambda: not self._may_build(self.builds))

@@ -203,8 +203,8 @@ def render(report: Report, snapshot: Snapshot | None = None) -> str:
 
 def _rest(report: Report, snapshot: Snapshot) -> dict[str, Any]:
     def beyond_a_point(trial: Trial) -> dict[str, Any]:
-        raw = {"values": trial.values} if trial.number in snapshot.confirmed else {}
-        raw |= {"hazard": asdict(trial.hazard)} if trial.hazard else {}
+        raw: dict[str, Any] = {"values": trial.values} if trial.number in snapshot.confirmed else {}
+        raw |= {"breakages": list(map(asdict, trial.breakages))} if trial.breakages else {}
         raw |= {"explained": asdict(trial.explained)} if trial.explained else {}
         names = "origin", "parent", "binary", "guesses", "seconds", "derived_after"
         return {name: getattr(trial, name) for name in names} | raw

@@ -30,10 +30,11 @@ class PlacedData(Guard):
                 continue
             where = self._own.where(variable)
             if now:
-                yield Breach(f"moves {variable.name} out of {where}", _BY_ATTRIBUTE)
+                yield Breach(f"moves {variable.name} out of {where}", _BY_ATTRIBUTE, symbols=(variable.name,))
             elif variable in self._needed:
                 remedy = "Mark it used, and wrap its section in KEEP() in the linker script."
-                yield Breach(f"has lost {variable.name} from {where}", remedy, (KEEP_VARIABLES,), loses_code=True)
+                harm = f"has lost {variable.name} from {where}"
+                yield Breach(harm, remedy, (KEEP_VARIABLES,), True, (variable.name,), "used")
 
     def _in_plain_section(self, variable: Symbol) -> bool:
         name = self._own.input_name(variable)
@@ -77,11 +78,11 @@ class PlacedCode(Guard):
             now = [each for each in build.image.named(function.name) if each.is_function]
             harm = f"moves {function.label} out of {self._own.where(function)}"
             if any(each.section not in usual for each in now):
-                yield Breach(harm, _BY_ATTRIBUTE)
+                yield Breach(harm, _BY_ATTRIBUTE, symbols=(function.name,))
             elif self._was_inlined(function, build):
                 by_script = family(self._own.input_name(function)) == ".text"
                 remedy = f"Mark it noinline{', and give it a section attribute' if by_script else ''}."
-                yield Breach(harm, remedy, _LESS_INLINING)
+                yield Breach(harm, remedy, _LESS_INLINING, symbols=(function.name,), attribute="noinline")
 
     def _was_inlined(self, function: Symbol, build: Evidence) -> bool:
         """Into code that lies elsewhere."""

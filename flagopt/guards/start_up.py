@@ -39,7 +39,8 @@ class StartUp(Guard):
         for reset in build.image.named(self._reset.name) if self._reset else ():
             if not self._fpu_is_on and reset.is_function and _uses_fpu_early(build.code, reset):
                 remedy = "Mark main() noinline, and build the start-up code with -mgeneral-regs-only."
-                yield Breach(f"makes {reset.label} use the FPU before it is switched on", remedy)
+                harm = f"makes {reset.label} use the FPU before it is switched on"
+                yield Breach(harm, remedy, symbols=("main",), attribute="noinline")
             first = _first_call(build.code, reset) if self._copied and reset.is_function else None
             is_new = first and first.name != (self._first_call and self._first_call.name)
             if first and is_new and first.section in self._copied and first.name.startswith(("mem", "__aeabi_mem")):

@@ -37,7 +37,7 @@ class Vectors(Guard):
         for slot in self._slots:
             if not (starts := _starts(slot, build.image)):
                 if slot.table is None:
-                    yield Breach("drops the vector table", _KEEP_IT, (KEEP_VARIABLES,), loses_code=True)
+                    yield self._table_lost("drops the vector table")
                 continue  # Another guard answers for a table that is gone.
             words = (build.image.word(slot.section, start + slot.offset) for start in starts)
             reached = [each for each in map(build.image.function_pointed_at, words) if each]
@@ -52,15 +52,15 @@ class Vectors(Guard):
                 instead = now.label if now.name != slot.handler.name else "another function of that name"
                 yield Breach(f"points {entry} for {slot.handler.label} at {instead}", _DEFINE_IT, loses_code=True)
             elif slot is self._slots[0] and slot.table is None:
-                yield Breach(
-                    f"leaves no vector table at the start of {slot.section}",
-                    _KEEP_IT,
-                    (KEEP_VARIABLES,),
-                    loses_code=True,
-                )
+                yield self._table_lost(f"leaves no vector table at the start of {slot.section}")
                 return
             else:
                 yield Breach(f"points {entry} for {slot.handler.label} at no function", _DEFINE_IT, loses_code=True)
+
+    def _table_lost(self, harm: str) -> Breach:
+        _, start, end = vector_table(self._own) or ("", 0, 0)
+        names = tuple(each.name for each in self._own.image.variables if start <= each.address < end)
+        return Breach(harm, _KEEP_IT, (KEEP_VARIABLES,), True, names, "used")
 
     def _is_same(self, handler: Symbol, reached: Symbol, image: Image) -> bool:
         own = self._own

@@ -83,6 +83,8 @@ class Candidate:
     """In order, since the last of two flags wins."""
     profile: Mapping[str, str] = field(default_factory=dict)
     """For a source file, what a training run counted: a .gcda file, deflated, in base64."""
+    patches: Mapping[str, bytes] = field(default_factory=dict)
+    """For a source file, a text to compile in its place. No trial has any: they only measure advice."""
 
     @classmethod
     def of(

@@ -15,6 +15,8 @@ LTO, NO_LTO = "-flto", "-fno-lto"
 PROFILE_USE, PROFILE_GENERATE = "-fprofile-use", "-fprofile-generate"
 NO_FUSING = "-ffp-contract=off"
 GC_SECTIONS = "-Wl,--gc-sections"
+KEEP_SYMBOL = "-Wl,-u,"
+"""Followed by a name, which the linker and LTO then keep."""
 OWN_SECTIONS = ("-ffunction-sections", "-fdata-sections")
 DEBUG_LEVELS = ("-O0", "-Og")
 SIZE_LEVELS = ("-Os", "-Oz")

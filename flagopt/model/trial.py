@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
-from flagopt.model.candidate import Candidate, Flags
+from flagopt.model.candidate import BuildSetting, Candidate, Flags
 from flagopt.model.goal import Goal, Values
 from flagopt.model.guards import Breach
 
@@ -66,12 +66,21 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Hazard:
-    """Flags that break a guard when they are given together."""
+class Breakage:
+    """The fewest flags that break a guard or the link when they are given together, and their repair."""
 
     flags: Flags
     cures: Flags = ()
-    """More flags, with all of which they do not."""
+    files: Mapping[str, Flags] = field(default_factory=dict)
+    """The repair adds `cures` for the whole program, and these for single files. Both are empty if there is none."""
+    reason: str = ""
+
+    @property
+    def repair(self) -> list[BuildSetting]:
+        return Candidate.of(self.cures, self.files).build_settings
+
+    def applies_to(self, candidate: Candidate) -> bool:
+        return bool(self.flags) and set(self.flags) <= set(map(str, candidate.build_settings))
 
 
 @dataclass(frozen=True)
@@ -140,8 +149,8 @@ class Outcome:
     profile: Mapping[str, str] = field(default_factory=dict)
     seconds: float | None = None
     """The wall time of one sample, from which a far slower candidate is cut off."""
-    hazard: Hazard | None = None
-    """The cause, for a broken candidate of a search."""
+    breakages: tuple[Breakage, ...] = ()
+    """Those that this candidate was the first to show. It may have been repaired since, and so have passed."""
     guarded: bool = False
     """Whether every guard has passed it. The dear ones are not asked about a candidate that cannot win."""
     breaches: tuple[Breach, ...] = ()
@@ -169,7 +178,7 @@ class Trial:
     parent: int | None = None
     """For a minimised trial, the number of the trial that it is the short form of."""
     seconds: float | None = field(default=None, compare=False)
-    hazard: Hazard | None = None
+    breakages: tuple[Breakage, ...] = ()
     guarded: bool = field(default=False, compare=False)
     """These three are as in `Outcome`."""
     worth: Worth = field(default_factory=dict, compare=False)
@@ -195,7 +204,7 @@ class Trial:
             variables=candidate.variables,
             profile=outcome.profile,
             seconds=outcome.seconds,
-            hazard=outcome.hazard,
+            breakages=outcome.breakages,
             guarded=outcome.guarded,
         )
 

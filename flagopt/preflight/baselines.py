@@ -70,7 +70,7 @@ def measure_baselines(harness: Harness, strict: bool = True, seconds_left: float
     def outcome_of(flags: Flags) -> Outcome:
         outcome = evaluator.run(prepared.builds[flags], insist=True, up_to=Occasion.RESULT)
         count()
-        return evaluator.with_hazard(outcome, builder.candidate(flags)) if strict else outcome
+        return outcome
 
     outcomes = harness.workers.each(outcome_of, prepared.builds)
     outcomes[0] = replace(outcomes[0], samples=(*prepared.samples, *outcomes[0].samples))

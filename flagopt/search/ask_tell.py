@@ -48,12 +48,16 @@ class AskTell:
         noise = {study.goal.standard_name(name): each for name, each in study.calibration.noise.items()}
         self._space = replace(space, metrics=self._observer.metric_names, noise=noise, starts=starts)
         self._strategy = strategy_class(study.settings.strategy)(self._space, study.settings.seed)
-        for trial in records.with_hazards():
+        for trial in records.with_breakages():
             self._avoid(trial)
         self.baselines = self._next_position = len(baselines)
         # With pins, a baseline's nearest point of the space is another flag set, which is still worth a trial.
         nearest = {trial.number: self._candidate(space.genome(trial.flags)).flags for trial in baselines}
         self._outside_space = {trial.number for trial in baselines if set(nearest[trial.number]) != set(trial.flags)}
+        # The strategy would learn to shun the flags of a broken baseline, though they pass with their repair.
+        repairable = [each for trial in baselines for each in trial.breakages if each.repair]
+        failed = (trial for trial in baselines if trial.status not in (Status.OK, Status.OVERFLOW))
+        self._repaired = {t.number for t in failed if any(each.applies_to(t.candidate) for each in repairable)}
         self._unfinished: deque[Asked] = deque()
         self.spending = Spending(study.budget, study.seconds, time.monotonic)
         self.front = Front(self._goal, records.front())
@@ -94,13 +98,13 @@ class AskTell:
         return self._complete(self._space.candidate(genome))
 
     def _avoid(self, trial: Trial) -> None:
-        if trial.hazard:
-            self._strategy.avoidance.add(trial.hazard)
+        for breakage in (each for each in trial.breakages if not each.repair):
+            self._strategy.avoidance.forbid(breakage.flags)
 
     def _learn(self, position: int, trial: TrialSummary) -> None:
         number, genome, status = trial.number, trial.genome, trial.status
         self._next_position = max(self._next_position, position + 1)
-        if genome is None:
+        if genome is None or number in self._repaired:
             return
         if number not in self._outside_space:
             self._strategy.take(genome)
@@ -114,8 +118,9 @@ class AskTell:
 
 
 def _promising_broken_baselines(baselines: Sequence[Trial], goal: Goal) -> list[Flags]:
-    """The broken baselines that might have led. The strategy steers them clear of their hazards, and starts there."""
-    sizes = {each.number: each.values.get("size", 0) for each in baselines}
-    least = min((sizes[each.number] for each in baselines if each.values and not each.hazard), default=0)
-    broken = sorted((each for each in baselines if each.hazard), key=lambda each: sizes[each.number])
-    return [each.flags for each in broken if goal.needs_run or 0 < sizes[each.number] < least]
+    """The baselines that might have led, but have no repair. The search starts there, without the harmful flags."""
+    least = min((each.values["size"] for each in baselines if each.ok and "size" in each.values), default=0)
+    hopeless = [each for trial in baselines for each in trial.breakages if not each.repair]
+    broken = [trial for trial in baselines if any(each.applies_to(trial.candidate) for each in hopeless)]
+    broken.sort(key=lambda each: each.values.get("size", 0))
+    return [each.flags for each in broken if goal.needs_run or 0 < each.values.get("size", 0) < least]

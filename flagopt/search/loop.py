@@ -6,8 +6,10 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.screening import is_audit
 from flagopt.harness.fingerprint import Fingerprint
+from flagopt.model.candidate import Candidate
 from flagopt.model.events import Notice, Stage, Step
 from flagopt.model.trial import Outcome
+from flagopt.repair.repairer import Repairer
 from flagopt.search.ask_tell import Asked, AskTell
 from flagopt.search.exclusions import rules_any_out
 from flagopt.space.space import Space
@@ -19,10 +21,12 @@ class Search:
         self._records, self._fingerprint = records, fingerprint
         self._notify, self._screen = evaluator.notify, evaluator.screen
         self._study = AskTell(records, space, evaluator.builder.completed, on_told=self._teach_the_screen)
-        self._evaluator = evaluator.within_study(self._study.front, records.measured)
+        known = (breakage for trial in records.with_breakages() for breakage in trial.breakages)
+        self._repairer = Repairer(evaluator.within_study(self._study.front, records.measured), self._study.front, known)
+        self._threads = evaluator.workers.threads
         self._host_work = evaluator.harness.host_work
         self._most_running = evaluator.workers.slots + evaluator.workers.backlog
-        self._running: dict[Future[Outcome], Asked] = {}
+        self._running: dict[Future[tuple[Candidate, Outcome]], Asked] = {}
         self._exhausted = False
 
     def run(self, has_time: Callable[[], bool] = lambda: True) -> None:
@@ -50,8 +54,7 @@ class Search:
                 self._notify(Notice(f"Every flag set in the space has been tried{but}."))
                 break
             insist = bool(self._screen) and is_audit(asked.position - self._study.baselines)
-            threads = self._evaluator.workers.threads
-            self._running[threads.submit(self._evaluator.evaluate_for_search, asked.candidate, insist)] = asked
+            self._running[self._threads.submit(self._repairer.evaluate, asked.candidate, insist)] = asked
         return bool(self._running)
 
     def _has_room(self) -> bool:
@@ -63,7 +66,8 @@ class Search:
         for future in sorted(done, key=lambda each: (bool(each.exception()), self._running[each].number)):
             asked = self._running.pop(future)
             self._fingerprint.require_untouched()
-            self._notify(self._study.tell(asked, future.result()))
+            candidate, outcome = future.result()
+            self._notify(self._study.tell(asked._replace(candidate=candidate), outcome))
 
     def _teach_the_screen(self, index: int, trial: TrialSummary) -> None:
         if self._screen:

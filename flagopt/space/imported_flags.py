@@ -13,7 +13,7 @@ from flagopt.space.definition import load_definition
 _SHAPES_CODE = re.compile(
     r"-O\w*|-g\d?|-s|-static|-(no-)?pie|-pipe|--param=[\w-]+=[\w-]+|-[fm][\w+-]+(=[\w+,:-]+(\.\d[\w+-]*)?)?"
     r"|-D\w+(=[\w.+-]*)?|-Wno-[\w-]+|-Wl,(--gc-sections|--as-needed|-O\d|-z,norelro)"
-    r"|-Wl,(--sort-section=alignment|--sort-common|--icf=(safe|all))|--specs=nano\.specs",
+    r"|-Wl,(--sort-section=alignment|--sort-common|--icf=(safe|all))|-Wl,-u,[A-Za-z_][\w.$]*|--specs=nano\.specs",
     re.ASCII,
 )
 # Of that form, but they load or start other code, or read or write other files.

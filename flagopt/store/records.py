@@ -88,6 +88,7 @@ class StudyRecords:
     def write_finished(self, connection: sa.Connection, finished: FinishedTrial) -> None:
         trial, binary, joined = finished.trial, finished.outcome.binary, finished.displaced is not None
         result = result_columns(trial) | {"finished": finished.order, "improved": joined, "on_front": joined}
+        result |= {"flags": trial.flags, "uid": trial.uid}  # A repair may have added flags since it was asked for.
         if not connection.execute(trials.update().where(self._ours, trials.c.number == trial.number), result).rowcount:
             connection.execute(trials.insert(), self._asked(trial, finished.genome) | result)
         if trial.origin in CANDIDATES:
@@ -153,9 +154,11 @@ class StudyRecords:
         """The baselines and candidates with that status."""
         return self._trials(sa.or_(IS_CANDIDATE, trials.c.origin == Origin.BASELINE), trials.c.status == status)
 
-    def with_hazards(self) -> list[Trial]:
-        failed = (trial for status in (Status.BROKEN, Status.COMPILE_ERROR) for trial in self.ended(status))
-        return [trial for trial in failed if trial.hazard]
+    def with_breakages(self) -> list[Trial]:
+        """A repaired trial has passed, and one stored by an older release is known by its status."""
+        mentions = sa.cast(trials.c.extras, sa.Text).contains('"breakages"')
+        failed = trials.c.status.in_((Status.BROKEN, Status.COMPILE_ERROR))
+        return [trial for trial in self._trials(sa.or_(mentions, failed)) if trial.breakages]
 
     def minimised(self) -> list[Trial]:
         """The oldest first."""

@@ -12,7 +12,7 @@ from flagopt.store.upgrade import upgrade_study, upgrade_trial
 Row = sa.Row[*tuple[Any, ...]]
 _STUDY, _TRIAL, _SAMPLE = TypeAdapter(Study), TypeAdapter(Trial), TypeAdapter(Sample)
 _ESTIMATES = TypeAdapter(dict[str, Estimate])
-_EXTRAS = ("files", "variables", "profile", "seconds", "hazard", "guarded", "worth", "explained", "derived_after")
+_EXTRAS = ("files", "variables", "profile", "seconds", "breakages", "guarded", "worth", "explained", "derived_after")
 
 
 def study_from(row: Row) -> Study:

@@ -52,7 +52,9 @@ def upgrade_study(study: Json) -> Json:
 
 
 def upgrade_trial(trial: Json) -> Json:
-    """2918c8e kept in a composed point's number how many candidates it drew on."""
+    if hazard := trial.get("hazard"):  # 2918c8e's name, for at most one breakage, which had no reason of its own.
+        trial = trial | {"breakages": [hazard | {"reason": trial.get("diagnostic", "").partition("\n")[0]}]}
+    # 2918c8e kept in a composed point's number how many candidates it drew on.
     if trial["origin"] == "composed" and not trial.get("derived_after"):
         return trial | {"derived_after": max(0, trial["number"] - _COMPOSED_FROM) // _NUMBERS_A_CANDIDATE}
     return trial

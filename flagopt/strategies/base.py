@@ -29,7 +29,7 @@ class Strategy(ABC):
         self.metrics = space.metrics
         """The names of the objectives and then of the limited metrics, where they are known."""
         self.avoidance = Avoidance(space)
-        """The hazards that have been found. `ask` steers every proposal clear of them."""
+        """`ask` steers every proposal clear of the flags that this forbids."""
         self._taken: set[Genome] = set()
 
     @abstractmethod
@@ -49,7 +49,7 @@ class Strategy(ABC):
         for genes in proposals:
             steered = self.avoidance.steered(np.asarray([genes], np.uint8))
             genome = self.space.repair(steered.tobytes())
-            if self.is_new(genome) and not self.avoidance.hazardous(steered)[0]:
+            if self.is_new(genome) and not self.avoidance.is_forbidden(steered)[0]:
                 self.take(genome)
                 return genome
         return None

@@ -25,6 +25,8 @@ from flagopt.model.study import State, Study, checked_name
 from flagopt.model.trial import Trial
 from flagopt.preflight.baselines import Baselines, measure_baselines
 from flagopt.preflight.reference import evaluator_for
+from flagopt.repair.advice import advice
+from flagopt.repair.repairer import with_repaired_baselines
 from flagopt.search.exclusions import Exclusions
 from flagopt.search.finalists import confirm_front, guard_front
 from flagopt.search.loop import Search
@@ -144,7 +146,7 @@ def _begun(name: str, harness: Harness, earlier: Sequence[Earlier], schedule: Sc
                 f"({some}). For all, with reasons: flagopt space show {harness.definition.locator} --cc COMPILER"
             )
         )
-    baselines = measure_baselines(harness, seconds_left=schedule.seconds_left)
+    baselines = with_repaired_baselines(measure_baselines(harness, seconds_left=schedule.seconds_left))
     if harness.settings.per_file and harness.goal.needs_run:
         notify(Stage("finding the hot files", Step.PREPARE))
         kept = {unit.name for unit in harness.builder.units if unit.keeps_level}
@@ -203,7 +205,10 @@ def _examine(records: StudyRecords, evaluator: Evaluator, schedule: Schedule) ->
     records.save(context=replace(records.study.context, guards=harness.guard_records()))
     notify(Stage("examining the result", Step.EXAMINE))
     if harness.toolchain.bare_metal:
-        record_findings(records, replace(harness, goal=study.goal))
+        record_findings(records, evaluator)
+    elif points := stored_report(records).points:
+        told = advice(evaluator, min(points, key=lambda each: each.values["size"]), records.with_breakages())
+        records.save(notes=tuple(dict.fromkeys((*records.study.notes, *told))))
     declared = declared_hot(harness.cases)
     if not study.hot and harness.goal.needs_run and (declared or harness.target.profiles):
         records.save(hot=hot_functions(evaluator, declared))

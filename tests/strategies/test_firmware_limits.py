@@ -1,4 +1,4 @@
-"""What every strategy makes of overflows and hazards, on a made-up firmware."""
+"""What every strategy makes of overflows and forbidden flags, on a made-up firmware."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import pytest
 from flagopt.model.flags import LEVEL
 from flagopt.model.goal import MODELLED_TIME, STANDARD_METRICS, Goal
 from flagopt.model.memory import Region
-from flagopt.model.trial import Hazard, Origin, Status, Trial
+from flagopt.model.trial import Origin, Status, Trial
 from flagopt.search.observing import Observer
 from flagopt.space.option import Option
 from flagopt.space.space import Space
@@ -20,13 +20,12 @@ FLASH = Region("FLASH", "FLASH", 1000, holds_code=True)
 
 
 @pytest.mark.parametrize("name", built_in_strategies())
-def test_a_hazard_is_proposed_only_with_its_cure(name):
+def test_forbidden_flags_are_never_proposed_together(name):
     strategy = strategy_class(name)(SPACE, 0)
-    for hazard in (Hazard(("-O3",)), Hazard(("-O2", "-fpass1")), Hazard(("-fpass2",), ("-fno-pass3",))):
-        strategy.avoidance.add(hazard)
+    for flags in (("-O3",), ("-O2", "-fpass1")):
+        strategy.avoidance.forbid(flags)
     proposed = [set(SPACE.flags(strategy.ask(number))) for number in range(60)]
     assert not any("-O3" in flags or {"-O2", "-fpass1"} <= flags for flags in proposed)
-    assert all("-fno-pass3" in flags for flags in proposed if "-fpass2" in flags)
     assert {"-O2", "-fpass1", "-fpass2"} <= set.union(*proposed)
 
 

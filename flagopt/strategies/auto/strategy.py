@@ -121,7 +121,7 @@ class Auto(Strategy):
         for model in models[objectives:] if inside.any() else ():
             acquisition *= probability_below(0, model.predict(children, child_points))
         return children, np.where(
-            self.avoidance.hazardous(children), -1, acquisition * self._chance_of_passing(table, child_points)
+            self.avoidance.is_forbidden(children), -1, acquisition * self._chance_of_passing(table, child_points)
         )
 
     def _chance_of_passing(self, table: Table, children: Points) -> Floats:

@@ -4,22 +4,22 @@ from dataclasses import replace
 
 from flagopt.analysis.fit import allowances, bytes_over
 from flagopt.analysis.reports import stored_report
-from flagopt.harness.harness import Harness
+from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.memory import FirmwareFindings
 from flagopt.model.trial import Status, Trial
+from flagopt.repair.advice import advice
 from flagopt.store.records import StudyRecords
-from flagopt.workflows.firmware.advice import advice
 from flagopt.workflows.firmware.shortfall import shortfall
 
 
-def record_findings(records: StudyRecords, harness: Harness) -> None:
-    """What the guards cost; and if nothing fits, what is in the way."""
+def record_findings(records: StudyRecords, evaluator: Evaluator) -> None:
+    """What broke and how it was repaired; and if nothing fits, what is in the way."""
     points = stored_report(records).points
     smallest = min(points, key=lambda each: each.values["size"]) if points else _closest(records)
-    broken = records.with_hazards()
+    harness = replace(evaluator.harness, goal=records.study.goal)
     found = FirmwareFindings(
         shortfall(harness, smallest) if smallest and not points else None,
-        tuple(advice(harness.builder, smallest, broken)) if smallest else (),
+        tuple(advice(evaluator, smallest, records.with_breakages())) if smallest else (),
     )
     records.save(context=replace(records.study.context, firmware=found))
 

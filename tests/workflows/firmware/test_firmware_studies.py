@@ -11,7 +11,6 @@ import flagopt
 from flagopt.store.rows import result_columns
 from tests.support.firmware import (
     LTO,
-    add_erase,
     add_memcpy,
     append,
     drop_wildcards,
@@ -125,26 +124,6 @@ def test_a_study_from_before_the_guards_loses_its_broken_points_and_keeps_its_me
     assert cli("export").json["constraints"] == ["ram<=1024"]
 
 
-def test_following_the_advice_about_lto_wins_the_bytes_back(tune):
-    project = make_project()
-    add_erase(project)
-    printed = tune(project, trials=5).out
-    assert re.search(r"LTO would save \d+ bytes, but moves erase\(\) out of RAM\. Mark it noinline\.", printed)
-    guarded = flagopt.load()
-    assert all(trial.ok and "-flto" not in trial.flags for trial in guarded.trials())
-    edit(project / "dsp.c", "section(", "noinline, section(")
-    tune(project, "--study", "advised", trials=1)
-    assert flagopt.load("advised").pick("smallest").values["size"] < guarded.pick("smallest").values["size"]
-
-
-def test_lto_that_drops_what_only_assembly_calls_is_priced_and_avoided(tune):
-    board = make_board()
-    edit(board / "kernel.c", "__attribute__((used)) void choose_task", "void choose_task")
-    edit(board / "flagopt.toml", "-O1", "-Os")
-    assert re.search(r"LTO would save \d+ bytes, but leaves choose_task undefined. Mark it used.", tune(board).out)
-    assert all(trial.ok for trial in flagopt.load().trials())
-
-
 def test_the_search_finds_the_flag_that_keeps_memcpy_a_loop_and_remembers_it(cli, tune):
     project = make_project()
     add_memcpy(project)
@@ -162,9 +141,9 @@ def test_the_search_finds_the_flag_that_keeps_memcpy_a_loop_and_remembers_it(cli
         (drop_wildcards, "-fdata-sections", "Add *(.bss*) to the script."),
     ],
 )
-def test_no_strategy_tries_a_cause_again(tune, change, cause, advice):
+def test_a_cause_is_tried_again_only_with_its_repair(tune, change, cause, advice):
     project = make_project()
     change(project)
     assert advice in tune(project, "--strategy", "random", trials=5).out
     result = flagopt.load()
-    assert not any(cause in trial.flags for trial in (*result.trials(), *result.front))
+    assert all(trial.ok and trial.files for trial in (*result.trials(), *result.front) if cause in trial.flags)

@@ -1,0 +1,179 @@
+"""Finding the fewest flags that break a build, and the least that must be added for it to pass with them."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import PurePath
+
+from flagopt.analysis.reduction import reduce
+from flagopt.compiler.commands import Unit
+from flagopt.evaluation.evaluator import Evaluator
+from flagopt.model.candidate import BuildSetting, Candidate, Flag, Flags
+from flagopt.model.events import Stage
+from flagopt.model.flags import (
+    GC_SECTIONS,
+    KEEP_SYMBOL,
+    LEVEL,
+    LTO,
+    NO_LTO,
+    OWN_SECTIONS,
+    last_of,
+    negation,
+    stem,
+    uses_lto,
+)
+from flagopt.model.trial import Breakage, Outcome, Status
+
+Settings = list[BuildSetting]
+_BUILDS_FOR_THE_CAUSE, _BUILDS_FOR_CURES, _BUILDS_FOR_FILES = 12, 6, 24
+_PRIORS = {LTO: 0.9} | dict.fromkeys((LEVEL, *OWN_SECTIONS, GC_SECTIONS, "-fwhole-program"), 0.3)
+"""By stem, the probability that a flag is part of a cause."""
+_UNLIKELY = 0.02
+_FROM_THE_LINK = re.compile(r"collect2|lto-wrapper|linker command failed")
+_SYMBOL = re.compile(r"[A-Za-z_][\w.$]*", re.ASCII)
+
+
+def passes(outcome: Outcome) -> bool:
+    """Firmware that only overflows is sound, and other flags may make it fit."""
+    return outcome.status in (Status.OK, Status.OVERFLOW)
+
+
+def is_broken(outcome: Outcome) -> bool:
+    """Whether a guard refused it, or it compiled and did not link."""
+    failed_to_build = outcome.status in (Status.COMPILE_ERROR, Status.COMPILER_CRASH)
+    return bool(outcome.breaches or (failed_to_build and _FROM_THE_LINK.search(outcome.diagnostic)))
+
+
+def with_repairs(candidate: Candidate, known: Sequence[Breakage]) -> Candidate:
+    """A repair replaces any setting of the same option."""
+    needed = dict.fromkeys(setting for each in known if each.applies_to(candidate) for setting in each.repair)
+    if not needed:
+        return candidate
+    replaced = set(map(_option, needed))
+    kept = (each for each in candidate.build_settings if _option(each) not in replaced)
+    return candidate.with_build_settings((*kept, *needed))
+
+
+class Diagnoser:
+    """For one thread at a time. Every build that it makes has the repairs that are `known` by then."""
+
+    def __init__(self, evaluator: Evaluator, known: Sequence[Breakage]) -> None:
+        self._evaluator, self._builder, self._known = evaluator, evaluator.builder, known
+        self._outcomes = {frozenset(self._builder.candidate(()).build_settings): Outcome(Status.OK)}
+
+    def diagnose(self, candidate: Candidate, outcome: Outcome, could_win: bool) -> Breakage | None:
+        """Single files are tried only for LTO, or for a candidate that `could_win`, since that takes most builds."""
+        given = candidate.build_settings
+        self._outcomes[frozenset(self._completed(given).build_settings)] = outcome
+        if not outcome.breaches:
+            # Many odd flags make a link fail, and few of them pay. So such a failure is pursued only for plain LTO.
+            given = [each for each in given if stem(each.text) in (LEVEL, LTO)]
+            if not (uses_lto(candidate.flags) and is_broken(self._outcome(given))):
+                return None
+        self._evaluator.notify(Stage(f"looking for a repair: {_reason(outcome)}"))
+        cause = reduce(given, lambda kept: is_broken(self._outcome(kept)), _prior, _BUILDS_FOR_THE_CAUSE)
+        if not cause:
+            return None
+        repairs = list(self._repairs(cause, could_win or uses_lto(each.text for each in cause)))
+        if repairs[1:]:
+            repairs.sort(key=lambda repair: self._rank([*candidate.build_settings, *repair]))
+        best = Candidate(tuple(repairs[0] if repairs else ()))
+        return Breakage(tuple(map(str, cause)), best.flags, best.files, _reason(self._outcome(cause)))
+
+    def _repairs(self, cause: Settings, by_file: bool) -> Iterator[Settings]:
+        """Keeping symbols changes least, so nothing else is tried if that is enough."""
+        symbols = self._cures(cause, any_flag=False)
+        earlier = [each.repair for each in self._known if each.repair][-1:]
+        if enough := next((each for each in (symbols, *earlier) if passes(self._outcome([*cause, *each]))), None):
+            yield enough
+            return
+        if passes(self._outcome([*cause, *(cures := self._cures(cause, any_flag=True))])):
+            yield cures
+        if by_file and (files := self._exempt_files(cause, symbols)):
+            yield [*symbols, *files]
+
+    def _cures(self, cause: Settings, any_flag: bool) -> Settings:
+        """Of the cures that the breaches name, those that each removed a breach. They may not be enough."""
+        added: Settings = []
+        tried: set[Flags] = set()
+        while len(tried) < _BUILDS_FOR_CURES and (breaches := self._outcome([*cause, *added]).breaches):
+            lost = (name for each in breaches if each.attribute == "used" for name in each.symbols)
+            offers = [tuple(KEEP_SYMBOL + name for name in dict.fromkeys(lost) if _SYMBOL.fullmatch(name))]
+            offers += [(flag,) for each in breaches for flag in each.cures if any_flag]
+            if not (offer := next((each for each in offers if each and each not in tried), None)):
+                break
+            tried.add(offer)
+            more = [each for each in Candidate.of(offer).build_settings if each not in added]
+            after = self._outcome([*cause, *added, *more])
+            if passes(after) or (after.breaches and not set(breaches) <= set(after.breaches)):
+                added += more
+        return added
+
+    def _exempt_files(self, cause: Settings, cures: Settings) -> Settings:
+        """Flags that undo the cause for the fewest files. None if all files need that, or it does not help."""
+        if any(build.builder.commands.refusals.get("--per-file") for build in self._builder.builds.values()):
+            return []
+        units = [each for each in self._builder.units if each.tuned and not (each.is_assembler or each.keeps_level)]
+        undoing = {Flag((flag,), unit.name): unit for unit in units if (flag := _undoing(cause, unit))}
+        refused = self._outcome([*cause, *cures])
+
+        def pass_with(exempt: Sequence[BuildSetting]) -> bool:
+            return passes(self._outcome([*cause, *cures, *exempt]))
+
+        named = [flag for flag, unit in undoing.items() if _is_named_by(refused, unit)]
+        start = next((each for each in (named, list(undoing)) if each and pass_with(each)), [])
+        # With no file exempt it is known to fail, so that costs no build.
+        fewest = reduce(
+            start, pass_with, lambda flag: min(0.5, (3 if flag in named else 1) / len(start)), _BUILDS_FOR_FILES
+        )
+        return list(fewest) if len(fewest) < len(undoing) else []
+
+    def _rank(self, settings: Settings) -> tuple[float, ...]:
+        outcome, goal = self._outcome(settings), self._evaluator.goal
+        losses = goal.losses(outcome.values) if goal.covers(outcome.values) else [math.inf] * len(goal.objectives)
+        return (not passes(outcome), *losses, outcome.values.get("size", math.inf))
+
+    def _outcome(self, settings: Settings) -> Outcome:
+        candidate = self._completed(settings)
+        if (key := frozenset(candidate.build_settings)) not in self._outcomes:
+            self._outcomes[key] = self._evaluator.evaluate(candidate, insist=True)
+        return self._outcomes[key]
+
+    def _completed(self, settings: Settings) -> Candidate:
+        return with_repairs(self._builder.completed(Candidate(tuple(settings))), self._known)
+
+
+def _prior(setting: BuildSetting) -> float:
+    return _PRIORS.get(stem(setting.text), _UNLIKELY)
+
+
+def _option(setting: BuildSetting) -> tuple[str, str | None]:
+    return stem(setting.text), setting.source if isinstance(setting, Flag) else None
+
+
+def _undoing(cause: Settings, unit: Unit) -> str | None:
+    """The flag that takes one of the cause's flags back, for one file."""
+    flags = [each.text for each in cause if isinstance(each, Flag) and not each.source]
+    if uses_lto(flags):
+        return NO_LTO
+    if switch := next((flag for flag in reversed(flags) if re.fullmatch(r"-f[\w-]+", flag)), None):
+        return stem(switch) if switch != stem(switch) else negation(switch)
+    return (last_of(LEVEL, unit.flags) or "-O0") if last_of(LEVEL, flags) else None
+
+
+def _is_named_by(outcome: Outcome, unit: Unit) -> bool:
+    """Whether the diagnostic has the file's name, or the file has the name of a symbol that was refused."""
+    names = [re.escape(name) for each in outcome.breaches for name in each.symbols]
+    with suppress(OSError):
+        if names and re.search(rf"\b({'|'.join(names)})\b".encode(), (unit.cwd / unit.source).read_bytes()):
+            return True
+    return bool(re.search(rf"(?<![\w-]){re.escape(PurePath(unit.name).name)}\b", outcome.diagnostic))
+
+
+def _reason(outcome: Outcome) -> str:
+    if outcome.breaches:
+        return str(outcome.breaches[0])
+    lines = outcome.diagnostic.splitlines() or [""]
+    said = next((line for line in lines if re.search("[Ee]rror|undefined|multiple definition", line)), lines[0])
+    return f"the build does not link: {said.strip()[:200]}"

@@ -1,0 +1,109 @@
+"""Flags that break a guard or the link are kept wherever they do no harm."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import flagopt
+from flagopt.model.events import Stage
+from tests.support.firmware import add_erase, append, edit, make_board, make_project
+from tests.support.tools import PROGRAMS, need
+
+pytestmark = pytest.mark.slow
+SPACE = """
+extends = "none"
+levels = ["-Os"]
+[options]
+"-flto" = { flags = ["-flto"] }
+"-fivopts" = {}
+"-ftree-forwprop" = {}
+"""
+CMAKE = """
+cmake_minimum_required(VERSION 3.20)
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_C_COMPILER arm-none-eabi-gcc)
+project(fw C)
+add_executable(fw.elf start.c main.c pins.c)
+target_compile_options(fw.elf PRIVATE -mcpu=cortex-m4 -mthumb -Os -ffunction-sections -fdata-sections)
+target_link_options(fw.elf PRIVATE -mcpu=cortex-m4 -mthumb -nostartfiles -Wl,--gc-sections)
+target_link_options(fw.elf PRIVATE -T${CMAKE_SOURCE_DIR}/link.ld)
+"""
+
+
+@pytest.fixture(autouse=True)
+def space():
+    Path("space.toml").write_text(SPACE)
+
+
+def tuned(project, trials=0, **options):
+    return flagopt.tune(project, "size", space="space.toml", trials=trials, jobs=1, **options)
+
+
+def one_bad_file(command="make", artifact="fw.elf"):
+    """LTO drops its vector table, which start.c does not mark as used."""
+    need("arm-none-eabi-gcc", "make", "cmake")
+    project = Path(shutil.copytree(PROGRAMS / "one-bad-file", "project"))
+    build = f'command = "{command}"\nartifact = "{artifact}"\ncc = "arm-none-eabi-gcc"\n'
+    (project / "flagopt.toml").write_text(f'target = "none"\n[build]\n{build}')
+    return project
+
+
+def test_a_lost_symbol_is_kept_by_the_linker_and_the_point_exports(cli):
+    result = tuned(one_bad_file())
+    point = result.pick("smallest")
+    assert {"-flto", "-Wl,-u,vectors"} <= set(point.flags)
+    assert point.values["size"] <= 204 < result.baselines[0].values["size"]
+    assert "With LTO, the build drops the vector table" in cli("show").out
+    cli("export", "--format", "make", "--pick", "smallest", "--verify")
+
+
+def test_one_file_is_left_out_of_lto_where_the_link_fails(cli):
+    project = one_bad_file("cmake -B out && cmake --build out", "out/fw.elf")
+    (project / "CMakeLists.txt").write_text(CMAKE)
+    for source in ("start.c", "main.c"):  # LTO joins the files' assembly, where the label is then defined twice.
+        append(project / source, '__asm__(".pushsection .rodata.label; label: .word 1; .popsection");')
+    result = tuned(project)
+    point = result.pick("smallest")
+    assert "-flto" in point.flags
+    assert point.files == {"start.c": ("-fno-lto",)}
+    assert point.values["size"] < result.baselines[0].values["size"]
+    cli("export", "--format", "cmake", "--pick", "smallest", "--verify")
+
+
+def test_the_printed_change_to_the_source_saves_what_it_says(cli):
+    add_erase(project := make_project())
+    repaired = tuned(project).pick("smallest")
+    assert "-flto" in repaired.flags
+    printed = cli("show").out
+    saving, diff = re.search(r"saves (\d+) more bytes.*\n((?:[-+@ ].*\n)+)", printed).groups()
+    assert "+__attribute__((noinline)) " in diff
+    assert "noinline" not in (project / "dsp.c").read_text()
+    subprocess.run(["patch", "-p1"], input=diff, text=True, cwd=project, check=True)
+    advised = tuned(project, study="advised").pick("smallest")
+    assert advised.values["size"] == repaired.values["size"] - int(saving)
+
+
+def test_a_breakage_of_the_search_is_diagnosed_once_even_across_a_resume():
+    board, events = make_board(), []
+    edit(board / "kernel.c", "__attribute__((used)) void choose_task", "void choose_task")
+    tuned(board, trials=3, strategy="random", skip_baselines=True, notify=events.append)
+    trials = flagopt.resume(trials=8, jobs=1, notify=events.append).trials()
+    with_lto = [each for each in trials if "-flto" in each.flags]
+    assert {each.number < trials[3].number for each in with_lto} == {True, False}
+    assert all(each.ok and "-Wl,-u,choose_task" in each.flags for each in with_lto)
+    assert sum(isinstance(each, Stage) and "looking for a repair" in each.text for each in events) == 1
+
+
+def test_a_linux_program_is_repaired_too(arm, workload, cli):
+    folder = workload()
+    called_by_assembly = 'int hook(void) { return 1; }\n__asm__(".data; .word hook; .text");'
+    append(next(Path(folder).glob("*.c")), called_by_assembly)
+    result = tuned(folder, trials=6, target="qemu-arm", strategy="random", skip_baselines=True)
+    with_lto = [each for each in result.trials() if "-flto" in each.flags]
+    assert with_lto
+    assert all(each.ok and "-Wl,-u,hook" in each.flags for each in with_lto)
+    assert "LTO, the build leaves hook undefined" in cli("show").out
