@@ -76,8 +76,19 @@ def drop_wildcards(project):
     edit(project / "Makefile", " -fdata-sections", "")
 
 
-def verdicts(project, *flag_sets):
+def opened(project, constraints=()):
+    return open_harness(resolve(Settings(str(project), objectives=("size",), constraints=constraints), Resources(1)))
+
+
+def verdicts(project, *flag_sets, constraints=()):
     """What building with each set of flags gives: `ok`, or the diagnostic."""
-    with open_harness(resolve(Settings(str(project), objectives=("size",)), Resources(1))) as harness:
+    with opened(project, constraints) as harness:
         builds = [harness.builder.build(harness.builder.candidate(flags.split())) for flags in flag_sets]
     return [getattr(built, "diagnostic", "ok") for built in builds]
+
+
+def values_of(project, *flag_sets):
+    """The figures of each build, whether or not it may be used."""
+    with opened(project) as harness:
+        builds = [harness.builder.build(harness.builder.candidate(flags.split())) for flags in flag_sets]
+    return [getattr(built, "built", built).values for built in builds]

@@ -1,0 +1,84 @@
+"""A build may need as much stack as there is room for, and where that is unknown, as much as the project's own."""
+
+import re
+
+import pytest
+
+from tests.support.chips import CHIPS, make_chip
+from tests.support.firmware import append, edit, make_board, values_of, verdicts
+
+LTO = "-Os -flto"
+# LTO inlines the function that is called once, and then its frame lies under the other's.
+GROWING = {
+    "main": "void load(void), echo(void); int main(void) { FRAME(100); load(); for (;;) { echo(); echo(); } }",
+    "settings": "void load(void) { FRAME(SIZE); }",
+    "echo": "__attribute__((noinline)) void echo(void) { FRAME(400); }",
+}
+INLINING = f"{LTO} --param=large-stack-frame=2000"
+
+
+def growing(isa, size, **more):
+    return make_chip(isa, **{name: f"#define SIZE {size}\n{text}" for name, text in GROWING.items()}, **more)
+
+
+@pytest.mark.parametrize("isa", CHIPS)
+def test_a_stack_may_not_outgrow_the_ram(isa):
+    sound, broken = verdicts(growing(isa, 600), "-O0", INLINING)
+    assert sound == "ok"
+    assert re.search(r"needs 1,1\d\d bytes of stack, and has room for 1,024: the frame of \w+\(\) has grown", broken)
+
+
+@pytest.mark.parametrize("isa", CHIPS)
+def test_a_handler_counts_on_top_of_the_deepest_chain(isa):
+    assert verdicts(growing(isa, 400), INLINING) == ["ok"]
+    handled = growing(isa, 400, folder="handled", handler="HANDLER { FRAME(200); }")
+    assert "bytes of stack, and has room for 1,024" in verdicts(handled, INLINING)[0]
+
+
+@pytest.mark.parametrize("isa", CHIPS)
+def test_a_call_through_a_pointer_counts_in_a_function_that_is_called_through_one(isa):
+    text = """
+        static void inner(void) { FRAME(256); }
+        void (*volatile second)(void) = inner;
+        static void outer(void) { FRAME(256); second(); frame[0] = 0; }
+        void (*volatile first)(void) = outer;
+        int main(void) { FRAME(256); for (;;) first(); }
+    """
+    (values,) = values_of(make_chip(isa, main=text), "-Os")
+    assert 768 <= values["stack"] <= 768 + 80
+    assert values["stack-room"] == 1024 - values["ram"]
+
+
+def test_two_handlers_add_up_only_if_they_have_priorities():
+    handlers = "HANDLER { FRAME(200); } void on_timer(void) { FRAME(200); }"
+    main = "int main(void) {\n#ifdef NESTED\n((volatile char *)0xE000E100)[0x300 + UART] = 64;\n#endif\nfor (;;); }"
+    project = make_chip("arm", main=main, handlers=handlers)
+    edit(project / "start.c", "[15] =", "[14] = on_timer, [15] =")
+    edit(project / "start.c", "void reset(void);", "void reset(void), on_timer(void);")
+    (level,) = values_of(project, "-Os")
+    edit(project / "flagopt.toml", "-Os", "-Os -DNESTED")
+    (nested,) = values_of(project, "-Os")
+    assert 232 <= level["stack"] < 300 and 464 <= nested["stack"] < 550
+
+
+def test_the_room_ends_at_a_heap_that_is_in_use():
+    main = "extern char heap[]; int main(void) { FRAME(8); for (;;) heap[UART] = 0; }"
+    project = make_chip("arm", main=main)
+    edit(project / "link.ld", "_ebss = .; } > RAM", "} > RAM\n  .heap (NOLOAD) : { heap = .; . += 512; } > RAM")
+    assert values_of(project, "-Os")[0]["stack-room"] == 512
+
+
+def test_a_task_whose_room_is_unknown_may_not_need_more_unless_there_is_a_bound():
+    board = make_board()
+    edit(board / "kernel.h", "name##_stack", "name##_memory")
+    (refused,) = verdicts(board, "-O0")
+    assert re.search(r"needs \d+ bytes of stack in the task blink\(\), where your build needs \d+", refused)
+    bound = re.search(r"--constraint '(stack<=\d+)'", refused)[1]
+    assert verdicts(board, "-O0", constraints=(bound,)) == ["ok"]
+
+
+def test_a_task_may_not_outgrow_its_array():
+    board = make_board()
+    edit(board / "app.c", "LED = 1;", "volatile char frame[SIZE]; frame[UART] = 1;")
+    append(board / "kernel.h", "#ifdef __OPTIMIZE_SIZE__\n#define SIZE 200\n#else\n#define SIZE 8\n#endif")
+    assert re.search(r"needs 2\d\d bytes of stack in the task blink\(\), and has room for 220", verdicts(board, "-Os")[0])
