@@ -19,7 +19,8 @@ import pytest
 from flagopt.host import process
 from flagopt.host.files import write_whole
 
-_SYSTEMS_GCC = re.compile(r"/usr/bin/([\w-]+-)?(gcc|g\+\+|cc)")
+# AVR's linker is too old to list what it reads.
+_SYSTEMS_GCC = re.compile(r"/usr/bin/(?!avr-)([\w-]+-)?(gcc|g\+\+|cc)")
 # These read or write files that the lists of dependencies leave out.
 _UNTRACKED = re.compile(r"@|-B|-M[DFM]|-fprofile|-fplugin|-fuse-ld|-save-temps")
 _TELLING_VARIABLES = re.compile(r"\w+_PATH|CPATH|GCC_\w+|LD_\w+|LC_\w+|SOURCE_DATE_EPOCH")

@@ -28,15 +28,13 @@ def follow(walk: Walk) -> None:
         else:
             if memory := _ADDRESS.search(text):
                 walk.access(added(walk.constant(memory[1]), int(memory[2] or "0", 0), 64))
-            if not name.startswith(("st", "cm", "tst")):
+            if name == "adrp":
+                walk.set_upper_half(operands[0], number)
+            elif not name.startswith(("st", "cm", "tst")):
                 walk.set(operands[0].replace("w", "x"), _computed(walk, name, operands, number))
 
 
 def _computed(walk: Walk, name: str, operands: list[str], number: int | None) -> int | None:
-    if name == "adrp":
-        return number
-    if name == "mov":
-        return walk.constant(operands[1])
     value = number if name == "adr" else added(walk.constant(operands[1]), number, 64) if name == "add" else None
     walk.constants += [] if value is None else [value]
     return value

@@ -110,10 +110,11 @@ def _compute(walk: Walk, name: str, operands: list[str], address: int) -> None:
     if operands[0] == "sp" and walk.registers.pop(_SP_HALF_SET, 0) and name.startswith("addi"):
         walk.stack_tops[-1] += int(operands[-1], 0)
         return
+    if name in ("lui", "auipc"):
+        walk.set_upper_half(operands[0], value)
+        walk.set(_SP_HALF_SET, 1 if operands[0] == "sp" else None)
+        return
     walk.set(operands[0], value)
-    if operands[0] == "sp" and name in ("lui", "auipc"):
-        walk.registers[_SP_HALF_SET] = 1
     # The linker turns an address below 2 KiB into a plain number, which only a function's can be told from.
-    is_address = value is not None and not on_the_stack(value) and name not in ("lui", "auipc")
-    if value and is_address and (value >= 2048 or walk.image.function_pointed_at(value)):
+    if value and not on_the_stack(value) and (value >= 2048 or walk.image.function_pointed_at(value)):
         walk.constants.append(value)

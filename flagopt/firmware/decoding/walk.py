@@ -89,6 +89,13 @@ class Walk:
             self.stack_tops.append(value)
             self.depth = 0
 
+    def set_upper_half(self, register: str, value: int | None) -> None:
+        """Of an address, which by itself may lie in some other variable."""
+        is_known = value in self.values
+        self.set(register, value)
+        if value is not None and not is_known and self.image.section_at(value):
+            self.values.discard(value)
+
     def push(self, size: int) -> None:
         self.depth += size
         self.frame = max(self.frame, self.depth)
