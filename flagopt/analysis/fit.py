@@ -1,10 +1,10 @@
 """How well a study's firmware fits its regions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from flagopt.model.goal import Goal, Values
-from flagopt.model.memory import Region
+from flagopt.model.memory import STACK, STACK_ROOM, Region, RegionUse
 from flagopt.model.report import Report
 from flagopt.model.trial import Trial
 
@@ -16,24 +16,44 @@ def allowances(goal: Goal) -> list[Region]:
         limits = (each for each in goal.limits if each.metric.name == region.key and "<" in each.operator)
         return min([region.length, *(int(each.bound) - (each.excess(int(each.bound)) > 0) for each in limits)])
 
-    return [replace(region, length=allowed(region)) for region in goal.regions]
+    return [replace(region, length=allowed(region)) for region in dict.fromkeys(goal.regions)]
 
 
 def bytes_over(regions: Iterable[Region], values: Values) -> int:
     return sum(max(0, region.use(values).over) for region in regions)
 
 
+def memory_use(goal: Goal, values: Values) -> list[RegionUse]:
+    """Of each region, and of each stack whose room is known."""
+    stacks = [stack for stack, has_room in _stacks(goal, values) if has_room]
+    return [each.use(values) for each in (*allowances(goal), *stacks) if each.key in values]
+
+
 def fit_in_words(report: Report) -> str | None:
-    """For the point that leaves the most room: the region of the code, and each other that was short of room."""
-    regions = allowances(report.study.goal)
+    """For the point that leaves the most room: each region that is in use, and the stack."""
+    regions = sorted(allowances(report.study.goal), key=lambda each: not each.holds_code)
     points = [each for each in report.points if each.ok and all(region.key in each.values for region in regions)]
     own = next((each.values for each in report.baselines if each.number == 0), {})
-    shown = [each for each in regions if each.holds_code or each.use(own).over > 0] or regions[:1]
-    if not (points and shown):
+    tight = [each for each in regions if each.holds_code or each.use(own).over > 0] or regions[:1]
+    if not (points and tight):
         return None
-    point = min(points, key=lambda each: sum(region.use(each.values).used for region in shown))
+    point = min(points, key=lambda each: sum(region.use(each.values).used for region in tight))
+    parts = [_against(each, point, own) for each in regions if each in tight or each.use(point.values).used]
+    for stack, has_room in _stacks(report.study.goal, point.values):
+        use = stack.use(point.values)
+        estimated = f"{use}{', by an upper estimate' * (use.over > 0)}"
+        parts.append(estimated if has_room else f"{use.name} {use.used:,} bytes, of unknown room")
     which = f", at the point {point.uid[:8]}" if len(points) > 1 else ""
-    return f"Fits: {'; '.join(_against(region, point, own) for region in shown)}{which}"
+    return f"Fits: {'; '.join(parts)}{which}"
+
+
+def _stacks(goal: Goal, values: Values) -> Iterator[tuple[Region, bool]]:
+    """Each workload's, as a region, and whether its length is known."""
+    for workload in dict.fromkeys(each.workload for each in goal.regions) or [""]:
+        stack = Region(STACK, STACK, 0, workload=workload)
+        room = values.get(replace(stack, metric=STACK_ROOM).key)
+        if stack.key in values:
+            yield replace(stack, length=int(room or 0)), room is not None
 
 
 def _against(region: Region, point: Trial, own: Values) -> str:

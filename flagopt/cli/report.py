@@ -13,7 +13,8 @@ from flagopt.cli.progress import Stopwatch, heading
 from flagopt.cli.terminal import console, print_table, table
 from flagopt.cli.text import command, printable, with_short_names
 from flagopt.formats.for_builds.point import Point
-from flagopt.model.goal import Metric
+from flagopt.model.goal import STANDARD_METRICS, Metric
+from flagopt.model.memory import STACK
 from flagopt.model.report import Gain, Report
 from flagopt.model.settings import DEFAULT_TRIALS
 from flagopt.model.study import State
@@ -89,7 +90,9 @@ def _show_table(out: Console, report: Report, title: str, trials: Sequence[Trial
     if not trials:
         return
     goal = report.study.goal
-    in_use = (m for m in goal.region_metrics if any(trial.values.get(m.name) for trial in trials))
+    in_use = (
+        m for m in (*goal.region_metrics, STANDARD_METRICS[STACK]) if any(trial.values.get(m.name) for trial in trials)
+    )
     metrics = dict.fromkeys((*goal.metrics, *in_use))
     headers = [each for m in metrics for each in _headers(m, m in goal.objectives)]
     rows = table("uid", *headers, "flags", right=range(1, 1 + len(headers)))

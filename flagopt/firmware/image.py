@@ -178,8 +178,10 @@ class Image:
         return self.symbols[first:last]
 
     def function_pointed_at(self, word: int | None) -> Symbol | None:
-        aliases = self.functions.get(word & ~1) if word else None
-        return aliases[0] if word and aliases and aliases[0].is_thumb == bool(word & 1) else None
+        """On ARM, a pointer's lowest bit says that the function is Thumb code."""
+        is_thumb = bool(self.is_arm and word and word & 1)
+        aliases = self.functions.get(word - is_thumb) if word else None
+        return aliases[0] if aliases and aliases[0].is_thumb == is_thumb else None
 
     def variable_at(self, address: int) -> Symbol | None:
         index = bisect_right(self.variables, address, key=attrgetter("address"))

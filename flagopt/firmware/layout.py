@@ -68,6 +68,11 @@ class Layout:
         beside_its_kin = kind == "COMMON" and symbol.section in self.homes(".bss")
         return None if left_by_the_script or beside_its_kin else symbol.section
 
+    def is_prebuilt(self, symbol: Symbol) -> bool:
+        """Whether it comes from one of the toolchain's own libraries, which no flag changes."""
+        held = self.map.input_at(symbol.address)
+        return bool(held and re.search(r"^/.*/lib/.*/lib(gcc|[cgm]|stdc\+\+|nosys)(_nano)?\.a\(", held.file))
+
     def region(self, section: str, image: Image | None = None) -> str | None:
         """Of an output section of this image, or of another that was linked by the same script."""
         held = (image or self.image).sections.get(section)

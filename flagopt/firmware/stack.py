@@ -36,8 +36,8 @@ class StackUse(NamedTuple):
     """For the main stack."""
     tasks: Mapping[str, int]
     """By the label of its function, each stack besides the main one."""
-    frames: Mapping[str, int]
-    """By label, those of the main stack's deepest chains of calls."""
+    frames: Mapping[Symbol, int]
+    """Those of the main stack's deepest chains of calls."""
 
     @property
     def most(self) -> int:
@@ -55,7 +55,6 @@ class Stacks:
 
     def __init__(self, reference: Layout) -> None:
         own = _Program(reference)
-        self._frames = {own.routines[at].label: body.frame for at, body in own.bodies.items()}
         self._known = set(reference.image.by_name)
         self._pointed_at = own.names(own.pointed_at)
         self._has_a_kernel = any(own.switches_stacks(each) for each in own.bodies)
@@ -94,11 +93,8 @@ class Stacks:
             sum(map(depth, roots)) + interrupts,
             program.room,
             {program.routines[at].label: depth(at) + on_a_task for at in sorted(tasks, key=depth)},
-            {program.routines[at].label: program.bodies[at].frame for at in chains},
+            {program.routines[at]: program.bodies[at].frame for at in chains},
         )
-
-    def own_frame(self, label: str) -> int:
-        return self._frames.get(label, 0)
 
     def _is_chance(self, names: set[str]) -> bool:
         return names <= self._known and names.isdisjoint(self._pointed_at)

@@ -112,10 +112,20 @@ class Reference:
         """For firmware whose frames can be read."""
         return Stacks(self.layout) if self.toolchain.bare_metal and self.layout.code.has_frames else None
 
+    @property
+    def link(self) -> Link:
+        """The program's."""
+        return next(part for part in self.build.builder.parts if isinstance(part, Link))
+
+    @property
+    def strips(self) -> bool:
+        """Whether a Linux program is linked without its symbols."""
+        words = (part for word in self.link.words for part in word.split(","))
+        return not self.toolchain.bare_metal and any(word in ("-s", "--strip-all") for word in words)
+
     def kept_by_linker(self, inputs: Iterable[Input]) -> Set[Input]:
         """Which of these input sections the link keeps, even if nothing refers to them."""
-        link = next(part for part in self.build.builder.parts if isinstance(part, Link))
-        return kept_sections(self.toolchain, link, self.layout.image, inputs)
+        return kept_sections(self.toolchain, self.link, self.layout.image, inputs)
 
 
 class Guard(ABC):

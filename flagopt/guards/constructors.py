@@ -1,9 +1,9 @@
 """Constructors that may depend on one another run in the order that they ran in, and so do destructors.
 
-GCC's LTO merges those of one priority into a single function, where they run in another order.
+GCC's LTO merges those of one priority into a single function, where they run in the order of the older arrays
+.ctors and .dtors. That is right for AVR, which still has those, and the reverse of .init_array and .fini_array.
 """
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from flagopt.host.elf import MAGIC
 from flagopt.model.guards import Breach
 
 _NO_PRIORITY = 65535
-_MERGED = re.compile(r"(?:_GLOBAL_)?_sub_[ID]_(\d{5})_\d")
+_MERGED = re.compile(r"(?:_GLOBAL__|_GLOBAL__sub_|_sub_)[ID]_(\d{5})_\d")
 _WITH_A_PRIORITY = re.compile(r"\.(init_array|fini_array|ctors|dtors)\.(\d+)$")
 
 
@@ -39,23 +39,40 @@ class _Entry(NamedTuple):
     priority: int
 
 
+class _Position(NamedTuple):
+    entry: int
+    call: int | None
+    """Among those of the function that it was merged into. `None` if it was inlined there."""
+
+
 class Constructors(Guard):
     name = "constructors"
 
+    @classmethod
+    def applies_to(cls, reference: Reference) -> bool:
+        return True
+
     def __init__(self, reference: Reference) -> None:
         own = reference.evidence
-        exits = ".dynamic" in own.image.sections or own.image.named("__libc_start_main")
-        kinds = (_CONSTRUCTORS, _DESTRUCTORS) if exits else (_CONSTRUCTORS,)
+        kinds = (_CONSTRUCTORS,) if reference.toolchain.bare_metal else (_CONSTRUCTORS, _DESTRUCTORS)
         self._pairs = {kind: pairs for kind in kinds if (pairs := list(_dependent(own, kind)))}
+        self.needs_symbols = bool(self._pairs) and reference.strips
 
     def breaches(self, build: Evidence) -> Iterator[Breach]:
         for kind, pairs in self._pairs.items():
             functions = [function for _, function in _listed(build.code, kind)]
+            merging_keeps_order = not _bounds(build.image, kind.array)
             for first, second, shared in pairs:
                 one, other = _position(first, functions, build.code), _position(second, functions, build.code)
-                if one and other and not (one[0] < other[0] or (one[0] == other[0] and one[1] < other[1])):
+                if one and other and not _is_ahead(one, other, merging_keeps_order):
                     yield _breach(kind, first, second, shared)
                     break
+
+
+def _is_ahead(one: _Position, other: _Position, merging_keeps_order: bool) -> bool:
+    if one.entry != other.entry:
+        return one.entry < other.entry
+    return merging_keeps_order if one.call is None or other.call is None else one.call < other.call
 
 
 def _breach(kind: _Kind, first: _Entry, second: _Entry, shared: Effect) -> Breach:
@@ -90,16 +107,15 @@ def _dependent(own: Evidence, kind: _Kind) -> Iterator[tuple[_Entry, _Entry, Eff
             yield first, second, min(shared, key=str)
 
 
-def _position(entry: _Entry, functions: list[Symbol], code: Code) -> tuple[int, float] | None:
-    """Its place in the array, and among the calls of a function that it was merged into: `nan` if it was inlined."""
+def _position(entry: _Entry, functions: list[Symbol], code: Code) -> _Position | None:
     name = entry.function.name
     places = [index for index, each in enumerate(functions) if name in _names(each, code.image)]
     if entry.twin < len(places):
-        return places[entry.twin], 0
+        return _Position(places[entry.twin], 0)
     for index, function in enumerate(functions):
         if (merged := _MERGED.match(function.name)) and int(merged[1]) == entry.priority:
             calls = [each.name for each in code.body(function).calls]
-            return index, calls.index(name) if calls.count(name) == 1 else math.nan
+            return _Position(index, calls.index(name) if calls.count(name) == 1 else None)
     return None  # The compiler has done its work for it.
 
 
@@ -109,18 +125,22 @@ def _names(function: Symbol, image: Image) -> set[str]:
 
 def _listed(code: Code, kind: _Kind) -> list[tuple[int, Symbol]]:
     """The functions of an array in the order of their priorities, each with the address of its entry."""
-    image = code.image
-    for array, step in ((kind.array, 1), (kind.older_array, -1)):
-        start, end = (image.value_of(f"__{array}_{edge}") for edge in ("start", "end"))
-        if (section := image.sections.get(f".{array}")) and start == end:
-            start, end = section.address, section.end
-        if start is not None and end is not None and start < end and (section := image.section_at(start)):
-            found = dict(code.pointers(section.name, start, end))
-            for address, value in relocations(image).items():
-                if start <= address < end and isinstance(value, int) and (function := image.function_pointed_at(value)):
-                    found[address] = function
-            return [each for each in sorted(found.items()) if (each[0] - start) % 2 == 0][::step]
-    return []
+    image, is_older = code.image, not _bounds(code.image, kind.array)
+    bounds = _bounds(image, kind.older_array if is_older else kind.array)
+    if not (bounds and (section := image.section_at(bounds.start))):
+        return []
+    found = dict(code.pointers(section.name, bounds.start, bounds.stop))
+    for address, value in relocations(image).items():
+        if address in bounds and isinstance(value, int) and (function := image.function_pointed_at(value)):
+            found[address] = function
+    return sorted(((at, function) for at, function in found.items() if at in bounds[::2]), reverse=is_older)
+
+
+def _bounds(image: Image, array: str) -> range:
+    start, end = (image.value_of(f"__{array}_{edge}") for edge in ("start", "end"))
+    section = image.sections.get(f".{array}")
+    marked = range(start or 0, end or 0)
+    return marked or (range(section.address, section.end) if section else marked)
 
 
 def _priorities(own: Evidence, kind: _Kind, listed: list[tuple[int, Symbol]]) -> list[int]:

@@ -8,11 +8,16 @@ from flagopt.firmware.link_map import STUBS
 from flagopt.guards.base import KEEP_VARIABLES, Evidence, Guard, Reference
 from flagopt.guards.placement import COMPILERS_OWN
 from flagopt.host.elf import MAGIC
+from flagopt.model.command_line import CommandLine
 from flagopt.model.guards import Breach
 
 
 class KeptByTheLinker(Guard):
     name = "kept-by-linker"
+
+    @classmethod
+    def applies_to(cls, reference: Reference) -> bool:
+        return reference.toolchain.bare_metal or bool(CommandLine.parse(reference.link.words).linker_scripts)
 
     def __init__(self, reference: Reference) -> None:
         own = reference.evidence
@@ -28,6 +33,7 @@ class KeptByTheLinker(Guard):
         self._unread = _unreferenced(layout, [each for each in constants if ".rodata" in wholesale])
         # No program can read a section that is not loaded.
         self._unread += [each for each in own.image.variables if each.section not in own.image.sections]
+        self.needs_symbols = bool(self._named or self._unread) and reference.strips
 
     def breaches(self, build: Evidence) -> Iterator[Breach]:
         for symbol in (*self._named, *self._unread):

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from flagopt.firmware.code import Code
 from flagopt.firmware.image import Symbol
-from flagopt.firmware.layout import Layout
 from flagopt.guards.base import NO_LIBRARY_CALLS, Evidence, Guard, Reference
 from flagopt.model.guards import Breach
 
@@ -30,7 +29,7 @@ class Recursion(Guard):
         self._exempt = {
             each.name
             for each in _emitted(own.code)
-            if _is_prebuilt(own, each) or _ring(own.code, each, len(own.image.functions))
+            if own.is_prebuilt(each) or _ring(own.code, each, len(own.image.functions))
         }
 
     def breaches(self, build: Evidence) -> Iterator[Breach]:
@@ -45,12 +44,6 @@ def _emitted(code: Code) -> Iterator[Symbol]:
     for aliases in code.image.functions.values():
         if found := next((s for s in aliases if _ON_MEMORY.match(s.name) or _OTHERS.match(s.name)), None):
             yield found
-
-
-def _is_prebuilt(own: Layout, function: Symbol) -> bool:
-    """No flag changes the toolchain's own libraries, so a new ring would begin at another function too."""
-    held = own.map.input_at(function.address)
-    return bool(held and re.search(r"^/.*/lib/.*/lib(gcc|[cgm](_nano)?)\.a\(", held.file))
 
 
 def _ring(code: Code, function: Symbol, longest: int) -> list[Symbol] | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from flagopt.firmware.stack import StackUse
 from flagopt.guards.base import Evidence, Guard, Reference
+from flagopt.guards.calls import OwnCalls
 from flagopt.model.goal import BUILD_METRICS, parse_goal
 from flagopt.model.guards import Breach
 
@@ -23,7 +24,7 @@ class Stack(Guard):
         own, stacks = reference.evidence, reference.stacks
         assert stacks
         self._stacks, self._own, self._bound = stacks, stacks.use(own.layout), _bound(reference)
-        room = self._own.room
+        self._own_code, room = own.code, self._own.room
         # The figure is an upper estimate. Where the project's own is too much, it cannot say what would fit.
         self._excused = 0 if room is None or own.overflows_ram else max(0, self._own.main - room)
 
@@ -34,13 +35,13 @@ class Stack(Guard):
         if use.room is None:
             if use.main > max(own.main, self._bound or 0):
                 harm = f"needs {use.main:,} bytes of stack, whose room is unknown, {self._against(own.main)}"
-                yield self._breach(harm, use, self._to_allow(use))
+                yield self._breach(harm, use, build, self._to_allow(use))
         elif use.main > use.room + self._excused and not (self._excused and use.main <= (self._bound or 0)):
             harm = f"needs {use.main:,} bytes of stack, and has room for {use.room:,}"
             if self._excused:
-                yield self._breach(f"{harm}, {self._against(own.main)}", use, self._to_allow(use))
+                yield self._breach(f"{harm}, {self._against(own.main)}", use, build, self._to_allow(use))
             else:
-                yield self._breach(harm, use, "Make more room for the stack.")
+                yield self._breach(harm, use, build, "Make more room for the stack.")
         for task, need in use.tasks.items():
             before, room = own.tasks.get(task, need), self._stacks.task_rooms.get(task, 0)
             harm = f"needs {need:,} bytes of stack in the task {task}"
@@ -55,13 +56,22 @@ class Stack(Guard):
     def _to_allow(self, use: StackUse) -> str:
         return f"If there is room for that, add --constraint 'stack<={use.most}'."
 
-    def _breach(self, harm: str, use: StackUse, remedy: str) -> Breach:
+    def _breach(self, harm: str, use: StackUse, build: Evidence, remedy: str) -> Breach:
         """With the frame that has grown most, which is nearly always for what was inlined into it."""
-        grown = max(use.frames, key=lambda label: use.frames[label] - self._stacks.own_frame(label), default=None)
-        if grown and use.frames[grown] > self._stacks.own_frame(grown):
-            harm += f": the frame of {grown} has grown to {use.frames[grown]:,} bytes"
-            remedy = f"Mark the functions with large frames that it calls noinline. {remedy}"
-        return Breach(harm, remedy, _SMALLER_FRAMES)
+        own_frames = {
+            each.name: self._own_code.body(each).frame for each, *_ in self._own_code.image.functions.values()
+        }
+        grown = max(use.frames, key=lambda each: use.frames[each] - own_frames.get(each.name, 0), default=None)
+        if not grown or use.frames[grown] <= own_frames.get(grown.name, 0):
+            return Breach(harm, remedy, _SMALLER_FRAMES)
+        harm += f": the frame of {grown.label} has grown to {use.frames[grown]:,} bytes"
+        gone = (each for each, *_ in self._own_code.image.functions.values() if not build.image.named(each.name))
+        large = (each for each in gone if each.name != "main" and 4 * own_frames[each.name] >= use.frames[grown])
+        inlined = [each for each in large if grown in OwnCalls(self._own_code).holders(each, build.code)[0]]
+        if not inlined:
+            return Breach(harm, remedy, _SMALLER_FRAMES)
+        remedy = f"Mark {' and '.join(each.label for each in inlined)} noinline."
+        return Breach(harm, remedy, _SMALLER_FRAMES, symbols=tuple(each.name for each in inlined), attribute="noinline")
 
 
 def _bound(reference: Reference) -> int | None:

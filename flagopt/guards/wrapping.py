@@ -10,6 +10,8 @@ from flagopt.firmware.image import Symbol
 from flagopt.firmware.link_map import is_from_lto
 from flagopt.guards.base import Evidence, Guard, Reference
 from flagopt.guards.calls import OwnCalls
+from flagopt.model.command_line import CommandLine
+from flagopt.model.flags import uses_lto
 from flagopt.model.guards import Breach
 
 _WRAPPER = "__wrap_"
@@ -18,17 +20,23 @@ _WRAPPER = "__wrap_"
 class Wrapping(Guard):
     name = "wrap"
 
+    @classmethod
+    def applies_to(cls, reference: Reference) -> bool:
+        """A firmware's specs file may ask for it too."""
+        return reference.toolchain.bare_metal or bool(CommandLine.parse(reference.link.words).linker_values("wrap"))
+
     def __init__(self, reference: Reference) -> None:
         own = reference.evidence
         self._own, self._calls = own.code, OwnCalls(own.code)
         wrappers = (each for each in own.image.symbols if each.is_function and each.full_name.startswith(_WRAPPER))
-        # A function of a shared library stays undefined, whatever the flags.
+        # A function of a shared or prebuilt library stays undefined, whatever the flags.
         self._wrapped = {
             wrapper: real
             for wrapper in wrappers
             for real in own.image.named(wrapper.full_name.removeprefix(_WRAPPER))
-            if real.is_function
+            if real.is_function and not own.layout.is_prebuilt(real)
         }
+        self.needs_symbols = bool(self._wrapped) and reference.strips
 
     def breaches(self, build: Evidence) -> Iterator[Breach]:
         for wrapper, real in self._wrapped.items():
@@ -38,8 +46,11 @@ class Wrapping(Guard):
 
     def _may_be_merged(self, real: Symbol, build: Evidence) -> bool:
         """Otherwise the linker still redirects every call, and one that is gone was dead code."""
-        now = [build.layout.map.input_at(each.address) for each in build.image.named(real.name)]
-        return not now or any(held is None or is_from_lto(held.file) for held in now)
+        if not (now := build.image.named(real.name)):
+            return True
+        if not build.layout.map.inputs:
+            return uses_lto(build.built.candidate.flags)
+        return any(held and is_from_lto(held.file) for held in (build.layout.map.input_at(s.address) for s in now))
 
     def _bypassing(self, wrapper: Symbol, real: Symbol, build: Evidence) -> str | None:
         wanted = {each.address for each in build.image.named(wrapper.name)}

@@ -55,12 +55,6 @@ def loaded(image: bytes) -> Loaded:
     return Loaded(identity.hexdigest()[:32], size, ram)
 
 
-def sections(image: bytes) -> set[str]:
-    """Those that take up memory."""
-    every = ELFFile(io.BytesIO(image)).iter_sections()
-    return {each.name for each in every if each["sh_flags"] & SH_FLAGS.SHF_ALLOC and each["sh_size"]}
-
-
 def symbols(image: bytes) -> list[Symbol]:
     """Those that the file defines. LLVM bitcode has none that can be read."""
     if not image.startswith(MAGIC):

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Field
 
-from flagopt.analysis.fit import allowances
+from flagopt.analysis.fit import memory_use
 from flagopt.formats.document import Point, View
 from flagopt.formats.for_builds.point import Point as BuildPoint
 from flagopt.model.report import Report
@@ -87,7 +87,7 @@ def _describe(report: Report, trial: StoredTrial, samples: Sequence[Sample], wor
             for limit, value in limits
             if value is not None and limit.excess(value) > 0
         ],
-        regions=[each.use(trial.values) for each in allowances(goal) if each.key in trial.values],
+        regions=memory_use(goal, trial.values),
         functions=explained and Functions(**vars(explained), changes=list(explained.functions)),
         **_sampling(trial, samples),
     )

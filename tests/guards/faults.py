@@ -1,5 +1,6 @@
 """For each guard, by its name: a function that makes a sound project, and gives it with flags that break it."""
 
+from tests.support.chips import LARGE_INLINING, make_constructing, make_growing, make_versioned, make_wrapped
 from tests.support.firmware import (
     LTO,
     add_erase,
@@ -74,6 +75,26 @@ def fpu_before_it_is_on():
     edit(board / "startup.c", "    main();\n    for (;;) {\n    }", "    main();")
     append(board / "flash.c", "__attribute__((noipa)) void far(void) {}")
     return board, "-O2 -flto"
+
+
+@fault("constructors")
+def uart_before_its_clock():
+    return make_constructing("arm"), LTO
+
+
+@fault("wrap")
+def wrapper_that_is_bypassed():
+    return make_wrapped("arm"), LTO
+
+
+@fault("kept-by-linker")
+def version_that_nothing_names():
+    return make_versioned("KEEP(*(.rodata.version))"), LTO
+
+
+@fault("stack")
+def large_frame_inlined_into_main():
+    return make_growing("arm", 600), LARGE_INLINING
 
 
 @fault("keep")

@@ -4,35 +4,23 @@ import re
 
 import pytest
 
-from tests.support.chips import CHIPS, make_chip
+from tests.support.chips import CHIPS, LARGE_INLINING, make_chip, make_growing
 from tests.support.firmware import append, edit, make_board, values_of, verdicts
-
-LTO = "-Os -flto"
-# LTO inlines the function that is called once, and then its frame lies under the other's.
-GROWING = {
-    "main": "void load(void), echo(void); int main(void) { FRAME(100); load(); for (;;) { echo(); echo(); } }",
-    "settings": "void load(void) { FRAME(SIZE); }",
-    "echo": "__attribute__((noinline)) void echo(void) { FRAME(400); }",
-}
-INLINING = f"{LTO} --param=large-stack-frame=2000"
-
-
-def growing(isa, size, **more):
-    return make_chip(isa, **{name: f"#define SIZE {size}\n{text}" for name, text in GROWING.items()}, **more)
 
 
 @pytest.mark.parametrize("isa", CHIPS)
 def test_a_stack_may_not_outgrow_the_ram(isa):
-    sound, broken = verdicts(growing(isa, 600), "-O0", INLINING)
+    sound, broken = verdicts(make_growing(isa, 600), "-O0", LARGE_INLINING)
     assert sound == "ok"
     assert re.search(r"needs 1,1\d\d bytes of stack, and has room for 1,024: the frame of \w+\(\) has grown", broken)
+    assert broken.endswith("Mark load() noinline.")
 
 
 @pytest.mark.parametrize("isa", CHIPS)
 def test_a_handler_counts_on_top_of_the_deepest_chain(isa):
-    assert verdicts(growing(isa, 400), INLINING) == ["ok"]
-    handled = growing(isa, 400, folder="handled", handler="HANDLER { FRAME(200); }")
-    assert "bytes of stack, and has room for 1,024" in verdicts(handled, INLINING)[0]
+    assert verdicts(make_growing(isa, 400), LARGE_INLINING) == ["ok"]
+    handled = make_growing(isa, 400, folder="handled", handler="HANDLER { FRAME(200); }")
+    assert "bytes of stack, and has room for 1,024" in verdicts(handled, LARGE_INLINING)[0]
 
 
 @pytest.mark.parametrize("isa", CHIPS)
@@ -81,4 +69,6 @@ def test_a_task_may_not_outgrow_its_array():
     board = make_board()
     edit(board / "app.c", "LED = 1;", "volatile char frame[SIZE]; frame[UART] = 1;")
     append(board / "kernel.h", "#ifdef __OPTIMIZE_SIZE__\n#define SIZE 200\n#else\n#define SIZE 8\n#endif")
-    assert re.search(r"needs 2\d\d bytes of stack in the task blink\(\), and has room for 220", verdicts(board, "-Os")[0])
+    assert re.search(
+        r"needs 2\d\d bytes of stack in the task blink\(\), and has room for 220", verdicts(board, "-Os")[0]
+    )

@@ -90,7 +90,9 @@ def _operation(mnemonic: str) -> tuple[str, bool]:
 
 def _step(walk: Walk, name: str, always: bool, text: str, pc: int) -> None:
     operands = text.split(", ")
-    if name.startswith(("b", "cb", "tb")) or (not name and operands[0] == "pc"):
+    if (name, text) == ("bx", "pc"):  # A stub goes on with the next word, as ARM code.
+        walk.jump(pc & ~3)
+    elif name.startswith(("b", "cb", "tb")) or (not name and operands[0] == "pc"):
         _branch(walk, name, always, operands)
     elif "{" in text and name:
         _transfer_several(walk, name, always, text)
@@ -120,7 +122,7 @@ def _branch(walk: Walk, name: str, always: bool, operands: list[str]) -> None:
         walk.call(to, _CLOBBERED)
     elif last == "lr" or value == _POPPED:
         walk.leave(always=always)
-    elif last != "pc":  # A veneer's bx pc goes on with the next word, as ARM code.
+    else:
         walk.jump(to, always and not name.startswith("cb"))
 
 

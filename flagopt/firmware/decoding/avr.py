@@ -11,6 +11,7 @@ _IO_SPACE = DATA_SPACE + 0x20
 _SPL, _SPH, _SREG = 0x3D, 0x3E, 0x3F
 _RET, _RETI, _SEI = 0x9508, 0x9518, 0x9478
 _IJMP, _ICALL = (0x9409, 0x9419), (0x9509, 0x9519)
+_INC_ODD, _DEC_ODD = 0x9413, 0x941A
 _WITH_A_LONG_PC = (6, 106, 107)
 _SAVED_BY_THE_PROLOGUE = 18
 _CLOBBERED = tuple(f"r{number}" for number in (0, *range(18, 28), 30, 31))
@@ -91,8 +92,10 @@ def _move(walk: Walk, word: int, following: int) -> None:
     elif word & 0xF000 == 0xE000:  # ldi
         walk.set(f"r{upper}", byte)
         _note_address(walk, _pair(walk, upper & ~1))
-    elif word & 0xE000 == 0x4000:
-        _subtract(walk, upper, byte, with_carry=not word & 0x1000)
+    elif word & 0xFE1F in (_INC_ODD, _DEC_ODD) and _stack_pointer_in(walk, f"r{register - 1}"):
+        _subtract(walk, register, 1 if word & 0xFE1F == _DEC_ODD else -1)
+    elif word & 0xE000 == 0x4000:  # sbci, subi
+        _subtract(walk, upper, byte)
     elif word & 0xFE00 == 0x9600:  # adiw, sbiw
         low, amount = f"r{24 + (word >> 3 & 6)}", word >> 2 & 0x30 | word & 15
         walk.set(low, added(_stack_pointer_in(walk, low), -amount if word & 0x100 else amount, 16))
@@ -104,6 +107,10 @@ def _move(walk: Walk, word: int, following: int) -> None:
     else:
         if word & 0xFC0F == 0x9000:  # lds, sts
             walk.access(DATA_SPACE + following)
+        elif word & 0xD000 == 0x8000 and (base := _pair(walk, 28 if word & 8 else 30)) is not None:  # ldd, std
+            walk.access(DATA_SPACE + base + (word >> 8 & 0x20 | word >> 7 & 0x18 | word & 7))
+        elif word & 0xFC0F == 0x900C and (base := _pair(walk, 26)) is not None:  # ld and st, through X
+            walk.access(DATA_SPACE + base)
         is_load = word & 0xD200 == 0x8000 or word & 0xFE00 == 0x9000
         computes = 0x0800 <= word < 0x1000 or 0x1800 <= word < 0x3000 or (word & 0xFE00 == 0x9400 and word & 15 != 8)
         if is_load or computes:
@@ -128,15 +135,19 @@ def _in_or_out(walk: Walk, register: str, port: int, is_out: bool) -> None:
             walk.depth = 0
 
 
-def _subtract(walk: Walk, register: int, byte: int, with_carry: bool) -> None:
-    """subi and then sbci subtract 16 bits. They also add an array's address, by subtracting its negative."""
-    low = f"r{register - with_carry}"
+def _subtract(walk: Walk, register: int, byte: int) -> None:
+    """Two of these subtract 16 bits from a pair. They also add an array's address, by subtracting its negative."""
+    low, is_high = f"r{register & ~1}", register & 1
     pointer, earlier = _stack_pointer_in(walk, low), walk.get("subi")
     walk.set(f"r{register}", None)
-    walk.set(low, added(pointer, -byte << 8 * with_carry, 16))
-    walk.set("subi", None if with_carry else byte)
-    if with_carry and pointer is None and earlier is not None:
-        walk.constants.append(DATA_SPACE + (-(byte << 8 | earlier) & 0xFFFF))
+    walk.set(low, added(pointer, -byte << 8 * is_high, 16))
+    walk.set("subi", None if is_high else byte)
+    if (
+        is_high
+        and earlier is not None
+        and walk.image.variable_at(array := DATA_SPACE + -(byte << 8 | earlier) % 0x10000)
+    ):
+        walk.constants.append(array)
 
 
 def _stack_pointer_in(walk: Walk, register: str) -> int | None:
