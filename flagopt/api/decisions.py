@@ -25,6 +25,7 @@ from flagopt.store.store import Store, open_store
 from flagopt.workflows.check.workflow import Check, run_check
 from flagopt.workflows.explain import PointExplanation, explain_point
 from flagopt.workflows.minimize import DEFAULT_TOLERANCE, Minimiser, Shortened
+from flagopt.workflows.recounting import recount
 from flagopt.workflows.reopening import Overrides, reopened
 from flagopt.workflows.replay import Replay, replay_point, replay_script
 from flagopt.workload.workload import bundled_names
@@ -71,7 +72,8 @@ def minimize(
             )
         only = _on_the_front(load(records.study.name, db=db), pick) if pick else None
         with store.lock(records.study.name), reopened(store, records.study, jobs, notify) as opened:
-            return Minimiser(records, opened.evaluator()).fully(_share(tolerance), only)
+            recount(records, evaluator := opened.evaluator())
+            return Minimiser(records, evaluator).fully(_share(tolerance), only)
 
 
 @takes(FOR_EXPLAIN)

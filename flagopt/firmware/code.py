@@ -92,8 +92,8 @@ class Code:
             data = image.read(section, start, end)
             words = ((start + at, 2 * int.from_bytes(data[at : at + 2], "little")) for at in range(len(data) - 1))
             return ((at, function) for at, word in words if (function := image.function_pointed_at(word)))
-        words = image.words(section, start, end)
-        return ((at, function) for at, word in words if (function := image.function_pointed_at(word)))
+        aligned = image.words(section, start, end)
+        return ((at, function) for at, word in aligned if (function := image.function_pointed_at(word)))
 
     @cached_property
     def callers(self) -> dict[int, list[Symbol]]:

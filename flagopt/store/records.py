@@ -126,6 +126,14 @@ class StudyRecords:
             connection.execute(trials.update().where(self._ours).values(on_front=trials.c.number.in_(list(front))))
             self._recount(connection)
 
+    def revalue(self, counted: Iterable[Trial], front: Iterable[int]) -> None:
+        """Replace the figures of trials, and the front that they make."""
+        with self.database.writing() as connection:
+            for trial in counted:
+                ours = trials.update().where(self._ours, trials.c.number == trial.number)
+                connection.execute(ours, {"figures": dict(trial.values)})
+            connection.execute(trials.update().where(self._ours).values(on_front=trials.c.number.in_(list(front))))
+
     def space(self) -> str:
         with self.database.reading() as connection:
             return upgrade_space(str(connection.scalar(sa.select(studies.c.space).where(studies.c.id == self.id))))

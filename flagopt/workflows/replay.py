@@ -11,6 +11,7 @@ from flagopt.model.command_line import CommandLine
 from flagopt.model.errors import InputError
 from flagopt.model.flags import PROFILE_USE
 from flagopt.model.goal import Metric
+from flagopt.model.memory import STACK
 from flagopt.model.run import PROGRAM
 from flagopt.model.trial import Status, Trial
 from flagopt.targets.folder import library_path
@@ -75,6 +76,9 @@ def replay_point(opened: ReopenedStudy, before: Trial, tolerance: float | None, 
         noisy = was.name in study.noisy_metrics or was.name in after.estimates
         room = tolerance if tolerance is not None else NOISY_TOLERANCE if noisy else EXACT_TOLERANCE
         measured_alike = opened.same_cycle_model if was.modelled else opened.same_machine or not was.needs_run
+        # The same binary has another figure of its memory only if flagopt has since come to count that differently.
+        is_memory = was.name == STACK or was in study.goal.region_metrics
+        measured_alike &= not (is_memory and before.binary == after.binary and old != new)
         if old is None or new is None or was != now or not (measured_alike and built_alike):
             verdict = "not comparable"
         elif abs(new - old) <= room * abs(old):

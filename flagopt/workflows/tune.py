@@ -43,6 +43,7 @@ from flagopt.strategies.registry import strategy_class
 from flagopt.workflows.compose import Composer
 from flagopt.workflows.firmware.findings import record_findings
 from flagopt.workflows.minimize import Minimiser
+from flagopt.workflows.recounting import recount
 from flagopt.workflows.schedule import DeadlinePassed, Schedule
 
 _BUILDS_A_TRIAL_FOR_OTHER_POINTS = 0.25
@@ -130,7 +131,9 @@ def _continued(records: StudyRecords, harness: Harness, fingerprint: Fingerprint
     fingerprint.require_same(study)
     space = load_space(records.space())
     harness.notify(Started(study.name, harness.context(space), harness.goal))
-    return space, evaluator_for(harness, study.calibration)
+    evaluator = evaluator_for(harness, study.calibration)
+    recount(records, evaluator)
+    return space, evaluator
 
 
 def _begun(name: str, harness: Harness, earlier: Sequence[Earlier], schedule: Schedule) -> tuple[Space, Baselines]:

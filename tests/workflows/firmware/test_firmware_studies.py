@@ -9,6 +9,8 @@ import pytest
 
 import flagopt
 from flagopt.store.rows import result_columns
+from flagopt.store.store import open_store
+from tests.support.chips import make_chip
 from tests.support.firmware import (
     LTO,
     add_memcpy,
@@ -97,6 +99,26 @@ def test_when_nothing_fits_the_result_says_what_is_in_the_way(cli, tune):
     assert re.search(r"--allow semantics would save [\d,]+ bytes with --specs=nano.specs, and then it fits", printed)
     assert cli("export").json["points"] == []
     assert "Fits: FLASH" in tune(project, "--allow", "semantics", "--study", "nano", trials=8).out
+
+
+def test_a_study_whose_footer_filled_the_flash_is_counted_again_when_it_resumes(cli, tune):
+    project = make_chip("arm", main="int main(void) { FRAME(64); for (;;); }")
+    footer = ".footer ORIGIN(FLASH) + LENGTH(FLASH) - 4 : { LONG(1) } > FLASH"
+    edit(project / "link.ld", "  .bss", f"  {footer}\n  .bss")
+    assert re.search(r"Fits: FLASH \d+ of 4,096 .*; stack \d+ of 1,024 bytes", tune(project, objective="FLASH").out)
+    true = flagopt.load()
+    with open_store(None) as store:
+        records = store.get(true.name)
+        every = (*records.baselines(), *records.candidates(), *records.minimised())
+        as_released = [replace(each, values={"size": each.values["size"], "FLASH": 4096}) for each in every]
+        records.revalue(as_released, [0])
+    assert "not comparable" in cli("replay", true.baselines[0].uid).out
+    assert "flagopt now counts FLASH more exactly" in cli("resume", "--jobs", 1).err
+    result = flagopt.load()
+    assert [each.values["FLASH"] for each in result.trials()] == [each.values["FLASH"] for each in true.trials()]
+    best, truly = (each.pick("FLASH").values for each in (result, true))
+    assert (best["FLASH"], best["stack"]) == (truly["FLASH"], truly["stack"])
+    assert "counts" not in cli("resume", "--jobs", 1).err
 
 
 def test_a_region_is_an_objective_and_a_constraint_in_any_letter_case(cli, tune):
