@@ -23,6 +23,7 @@ from flagopt.model.trial import Trial, Worth
 from flagopt.model.units import parse_gain, parse_share
 from flagopt.store.store import Store, open_store
 from flagopt.workflows.check.workflow import Check, run_check
+from flagopt.workflows.compare import Side, compare_sides
 from flagopt.workflows.explain import PointExplanation, explain_point
 from flagopt.workflows.minimize import DEFAULT_TOLERANCE, Minimiser, Shortened
 from flagopt.workflows.recounting import recount
@@ -41,16 +42,6 @@ class Explanation:
     @property
     def worth(self) -> Worth:
         return self.point.to_keep.worth if self.point else {}
-
-
-@dataclass(frozen=True)
-class Side:
-    """One side of a comparison."""
-
-    name: str
-    study: Study
-    best: dict[str, Trial]
-    """By objective: a study's best point, or each time the point that was named."""
 
 
 def minimize(
@@ -107,17 +98,18 @@ def explain(
         return Explanation(stored, ranked, found)
 
 
-def compare(first: str, second: str, *, db: Location = None) -> tuple[Side, Side]:
+def compare(first: str, second: str, *, db: Location = None, notify: Notify = ignore) -> tuple[Side, Side]:
     """Each is a study, a UID, or `STUDY:PICK`."""
 
     def side(name: str) -> Side:
         result, point = _subject(store, name, None)
         goal = result.report.study.goal
         found = {metric.name: best([point] if point else result.front, metric) for metric in goal.objectives}
-        return Side(name, result.report.study, {metric: trial for metric, trial in found.items() if trial})
+        reference = next((each.binary for each in result.baselines), None)
+        return Side(name, result.report.study, {metric: trial for metric, trial in found.items() if trial}, reference)
 
     with open_store(db) as store:
-        return side(first), side(second)
+        return compare_sides(store, side(first), side(second), notify)
 
 
 @takes(FOR_REPLAY)

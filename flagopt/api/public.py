@@ -1,7 +1,7 @@
 """The names that `flagopt` exports. docs/python.md describes them."""
 
 from flagopt.analysis.importance import Importance
-from flagopt.api.decisions import Explanation, Side, check, compare, explain, minimize, replay, script
+from flagopt.api.decisions import Explanation, check, compare, explain, minimize, replay, script
 from flagopt.api.result import Result, import_studies, load
 from flagopt.api.tuning import fuzz, measure_flags, resume, sweep, tune
 from flagopt.model.errors import FlagoptError, InputError, TargetDown
@@ -14,6 +14,7 @@ from flagopt.model.trial import Status, Trial
 from flagopt.strategies.base import Strategy
 from flagopt.targets.base import RunJob, Target, TargetRequest
 from flagopt.workflows.check.workflow import Check
+from flagopt.workflows.compare import Side
 from flagopt.workflows.fuzz.campaign import FuzzResult
 from flagopt.workflows.minimize import Shortened
 from flagopt.workflows.replay import Replay

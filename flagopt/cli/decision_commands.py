@@ -70,8 +70,11 @@ def compare(
     """Set two studies or points side by side."""
     from flagopt.api import decisions
     from flagopt.cli.decisions import show_comparison
+    from flagopt.cli.progress import showing_progress
 
-    show_comparison(*decisions.compare(first, second, db=db))
+    with showing_progress() as notify:
+        sides = decisions.compare(first, second, db=db, notify=notify)
+    show_comparison(*sides)
 
 
 @app.command()

@@ -15,7 +15,8 @@ from flagopt.model.trust import trust_of
 from flagopt.model.units import format_quantity
 
 if TYPE_CHECKING:
-    from flagopt.api.decisions import Explanation, Side
+    from flagopt.api.decisions import Explanation
+    from flagopt.workflows.compare import Side
     from flagopt.workflows.explain import Effect
     from flagopt.workflows.firmware.changes import RegionChanges
     from flagopt.workflows.fuzz.campaign import FuzzResult
@@ -107,6 +108,10 @@ def _effect(effect: "Effect", goal: Goal) -> list[str]:
 def show_comparison(first: "Side", second: "Side") -> None:
     sides = first, second
     contexts = [side.study.context for side in sides]
+    if changes := first.changes:
+        more = [f"and {len(changes) - _CHANGES_SHOWN} more"] if changes[_CHANGES_SHOWN:] else []
+        heading = "These studies' reference builds or inputs differ, so more than the flags sets their figures apart:"
+        print(printable("\n  ".join([heading, *changes[:_CHANGES_SHOWN], *more])))
     rows: list[Sequence[object]] = [
         ("workload", *(f"{each.workload}, run {each.run}" for each in contexts), ""),
         ("compiler", *(f"{each.compiler} {each.compiler_version}" for each in contexts), ""),
@@ -121,10 +126,12 @@ def show_comparison(first: "Side", second: "Side") -> None:
         values = [side.best[name].values[name] if name in side.best else None for side in sides]
         shown = [_figure(value, own[name]) if name in own else "-" for value, own in zip(values, metrics, strict=True)]
         alike = metrics[0].get(name) == metrics[1].get(name) and (same_model or not metrics[0][name].modelled)
-        rows.append(
-            (name, *shown, f"{values[1] / values[0]:.3f}×" if alike and values[0] and values[1] else "not comparable")
-        )
+        rows.append((name, *shown, _ratio(values if alike and first.same_program else ())))
     _section("Side by side", ("", first.name, second.name, "B / A"), rows)
+    if first.not_rebuilt:
+        print(printable(f"\nThe flags could not be compared on one source: {first.not_rebuilt}"))
+    elif changes:
+        _show_on_one_source(first, second)
     pairs = {(a.uid, b.uid): (name, a, b) for name, a in first.best.items() if (b := second.best.get(name))}
     for name, *points in pairs.values():
         ours, theirs = (join_params(point.flags) for point in points)
@@ -135,6 +142,21 @@ def show_comparison(first: "Side", second: "Side") -> None:
         }
         title = f"Flags of the best for {name}" if len(pairs) > 1 else "Flags"
         _section(title, ("", ""), ((where, shlex.join(flags)) for where, flags in parts.items() if flags))
+
+
+def _show_on_one_source(first: "Side", second: "Side") -> None:
+    rows = []
+    for metric in second.study.goal.objectives:
+        if len(trials := [each for side in (first, second) if (each := side.on_one_source.get(metric.name))]) == 2:
+            values = [each.values.get(metric.name) if each.ok else None for each in trials]
+            shown = [_figure(each.values.get(metric.name), metric) if each.ok else each.status for each in trials]
+            rows.append((metric.name, *shown, _ratio(values)))
+    title = f"The flags alone, both built today for the workload of {second.name}"
+    _section(title, ("", first.name, second.name, "B / A"), rows)
+
+
+def _ratio(values: Sequence[float | None]) -> str:
+    return f"{values[1] / values[0]:.3f}×" if values and values[0] and values[1] else "not comparable"
 
 
 def show_replay(found: "Replay") -> None:

@@ -38,6 +38,10 @@ class Build(ABC):
     def require_tunable(self, unoptimised: Built, optimised: Built) -> None:  # noqa: B027 (optional)
         """Raise if these two builds show that flags do not reach the code."""
 
+    def has_repeatable_rules(self) -> bool:
+        """Whether its own rules give the same binary each time. Finding out may take whole builds."""
+        return True
+
     def link_for_report(self, candidate: Candidate, objects: Sequence[str]) -> list[str] | None:
         """The command that links `objects`, one for each unit, if it needs nothing else of the user's."""
         return None

@@ -58,7 +58,7 @@ class Objects:
             steps.site.write(output.with_suffix(".gcda"), unpack_counts(counts))
         before, heard = steps.cpu_seconds, len(steps.said)
         if patched is None:
-            source = self._preprocessed(unit, flags, output, cwd, steps) or unit.source
+            source = (None if request.afresh else self._preprocessed(unit, flags, output, cwd, steps)) or unit.source
         else:
             source = _in_place_of(unit, patched, output, steps)
             flags = ("-iquote", str(Path(unit.source).parent), *flags)

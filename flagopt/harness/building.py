@@ -116,13 +116,18 @@ class CandidateBuilder:
         return "\n".join(dict.fromkeys(build.advice(candidate) for build in self.builds.values()))
 
     def build(
-        self, candidate: Candidate, paddings: tuple[int, ...] = (), inspect: bool = False, sampled: bool = False
+        self,
+        candidate: Candidate,
+        paddings: tuple[int, ...] = (),
+        inspect: bool = False,
+        sampled: bool = False,
+        afresh: bool = False,
     ) -> Built | Failure:
         self.require_trusted(candidate)
         parts = {}
         for name, guards in self.guards.items():
             reporting = candidate.plus(*Candidate.of(guards.flags).settings)
-            part = self.unguarded(name, reporting, paddings, inspect or guards.need_symbols, sampled)
+            part = self.unguarded(name, reporting, paddings, inspect or guards.need_symbols, sampled, afresh)
             if isinstance(part, Failure):
                 return part
             parts[name] = part
@@ -144,9 +149,10 @@ class CandidateBuilder:
         paddings: tuple[int, ...] = (),
         inspect: bool = False,
         sampled: bool = False,
+        afresh: bool = False,
     ) -> Built | Failure:
         """One workload's build, which nothing has judged."""
-        request = BuildRequest(candidate, self.timeout, paddings, inspect, sampled)
+        request = BuildRequest(candidate, self.timeout, paddings, inspect, sampled, afresh)
         build = partial(self.executor.build, list(self.builds).index(workload), self.builds[workload].builder)
         built = self.controls[workload].checked(request, build)
         if isinstance(built, Failure):

@@ -1,23 +1,30 @@
 """Everything that must stay the same for a study's old and new trials to compare."""
 
+import os
+import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.harness.harness import Harness
 from flagopt.host.files import digest, file_digest, file_identity
 from flagopt.host.site import HOST
+from flagopt.model.command_line import SOURCE_SUFFIXES
 from flagopt.model.errors import InputError
-from flagopt.model.fingerprint import CONTENTS, differences, fact_key, in_words, key_of
+from flagopt.model.fingerprint import CONTENTS, differences, fact_key, in_words, key_of, kind_of
 from flagopt.model.goal import Goal
 from flagopt.model.parameters import parameters_of
 from flagopt.model.run import Case, Run
 from flagopt.model.settings import Settings
 from flagopt.model.study import Study
+from flagopt.workload.recipe import OwnBuild
 from flagopt.workload.workload import Workload
 
-_MOST_SHOWN = 12
+_READ_BY_COMPILERS = {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH"}
+_READ_BY_BUILD_SYSTEMS = {"CC", "CXX", "AS", "AR", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "ASFLAGS", "LDFLAGS", "LDLIBS"}
+_OF_THE_SHELL = re.compile(r"_|PATH|HOME|(OLD)?PWD|USER|LOGNAME|HOSTNAME|SHELL|SHLVL|TERM|LANG|LC_.*|TMPDIR|FLAGOPT_.*")
+_SWITCH = re.compile(r"(?i)\d|y|n|yes|no|on|off|true|false")
 
 
 class Fingerprint:
@@ -26,12 +33,13 @@ class Fingerprint:
     def __init__(self, harness: Harness) -> None:
         self._files: dict[str, Path] = {}
         self._settings = harness.settings
-        builder, builds = harness.builder, dict[str, str]()
+        builder, builds, variables = harness.builder, dict[str, str](), set(_READ_BY_COMPILERS)
         for workload in harness.workloads:
             owner = workload.name if len(harness.workloads) > 1 else ""
             sources = builder.executor.with_compiler(builder.builds[workload.name].inputs)
             self._files |= {key_of("source", name, owner): path for name, path in sources.items()}
             builds |= {key_of(kind, owner=owner): entry for kind, entry in _of_workload(workload).items()}
+            variables |= _variables_named_in(workload.recipe.own, sources.values()) if workload.recipe.own else set()
         source_names = list(self._files)
         for case in harness.cases:
             owner = case.name if len(harness.cases) > 1 else ""
@@ -45,6 +53,7 @@ class Fingerprint:
             **_of_compiler(builder.toolchain),
             **builds,
             **{fact_key(name): fact for name, fact in harness.target.facts.items()},
+            **{key_of("variable", name): _storable_value(name) for name in sorted(variables & os.environ.keys())},
             **{name: CONTENTS + file_digest(path) for name, path in self._files.items()},
         }
         # Not by name or path, which a program may share with another, or change.
@@ -53,18 +62,11 @@ class Fingerprint:
         self.program = digest(ascii(sorted(filter(None, made_from))).encode())
         """Stands for the sources, the build's own flags and the compiler."""
 
-    def changes(self, study: Study) -> list[str]:
-        return differences(_with_cpu(study.fingerprint, study.settings), _with_cpu(self.entries, self._settings))
-
-    def require_same(self, study: Study) -> None:
-        if changes := self.changes(study):
-            more = [f"and {len(changes) - _MOST_SHOWN} more"] if len(changes) > _MOST_SHOWN else []
-            problem = f"the study '{study.name}' cannot go on, as it was begun with something else:"
-            raise InputError(
-                "\n  ".join([problem, *changes[:_MOST_SHOWN], *more]),
-                "Put that back, start another study with --study NAME, "
-                f"or drop this one: flagopt delete {shlex.quote(study.name)}",
-            )
+    def changes(self, study: Study, with_build_inputs: bool = True) -> list[str]:
+        """A change to a build's files or variables counts only if it changes a binary, which is tested elsewhere."""
+        sides = _with_cpu(study.fingerprint, study.settings), _with_cpu(self.entries, self._settings)
+        left_out = () if with_build_inputs else ("source", "variable")
+        return differences(*({k: entry for k, entry in side.items() if kind_of(k) not in left_out} for side in sides))
 
     def require_untouched(self) -> None:
         """A trial that was built while a file was being edited must not be recorded."""
@@ -115,6 +117,21 @@ def _of_workload(workload: Workload) -> dict[str, str]:
         "release": shlex.join(manifest.build.release),
         "knobs": ascii([*manifest.define, *manifest.variable, *knobs]) if knobs else "",
     }
+
+
+def _variables_named_in(own: OwnBuild, inputs: Iterable[Path]) -> set[str]:
+    """Those that a project's build may read from the environment."""
+    rules = (path.read_text(errors="replace") for path in inputs if not path.name.endswith((*SOURCE_SUFFIXES, ".h")))
+    words = {word for text in (f"{own.configure} {own.command}", *rules) for word in re.findall(r"\w+", text)}
+    return {name for name in words & os.environ.keys() if not _OF_THE_SHELL.fullmatch(name)} | _READ_BY_BUILD_SYSTEMS
+
+
+def _storable_value(name: str) -> str:
+    """A value may be a secret, and exports are committed. A digest this short shows a change, and hardly more."""
+    value = os.environ[name]
+    is_flags = name in _READ_BY_BUILD_SYSTEMS and not re.search(r"-D\s*\w+=", value)
+    is_plain = value.isprintable() and (is_flags or not value or _SWITCH.fullmatch(value))
+    return value if is_plain else CONTENTS + digest(os.fsencode(value))[:3]
 
 
 def run_entries(cases: Sequence[Case]) -> dict[str, str]:

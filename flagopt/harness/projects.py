@@ -1,5 +1,6 @@
 """Recording a study's projects, and taking the compiler from what their builds ran."""
 
+import os
 import shlex
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
@@ -14,7 +15,7 @@ from flagopt.harness.toolchain import choose_toolchain, with_sysroot
 from flagopt.model.candidate import Flags
 from flagopt.model.command_line import CommandLine
 from flagopt.model.errors import InputError
-from flagopt.model.events import Stage, Step
+from flagopt.model.events import Notice, Stage, Step
 from flagopt.model.flags import named_cpu
 from flagopt.model.study import Context
 from flagopt.project.project import Project
@@ -68,7 +69,7 @@ class Recorder:
         recipes = {each.name: self._as_stored(each.recipe) for each in self.workloads}
         if on_targets or not any(recipe.own for recipe in recipes.values()):
             return Recorded(choose_toolchain(self.settings, self.workloads, self.targets, on_targets), recipes, {})
-        default, projects = self._default_compiler(), {}
+        default, projects = replace(self._default_compiler(), yields_to_cc=bool(os.environ.get("CC"))), {}
         for name, recipe in recipes.items():
             if recipe.own:
                 self.request.notify(Stage("building the project as it stands", Step.PREPARE))
@@ -114,7 +115,10 @@ class Recorder:
         # Release 0.1.0 put its own compiler in place of a build's plain `clang`, and its studies go on with that.
         used_default = self.earlier and self.earlier.compiler_command == shlex.quote(default.toolchain.cc)
         if used_default and recording.toolchain.banner != default.toolchain.banner:
-            return record(copies, replace(default, required=True, is_guess=False), stack)
+            recording = record(copies, replace(default, required=True, is_guess=False), stack)
+        if default.yields_to_cc and recording.tools.chooses_compiler:
+            instead = f"The build gets {recording.toolchain.cc} instead, without any flags that CC holds."
+            self.request.notify(Notice(f"CC in the environment does not give a build for this study. {instead}"))
         return recording
 
     def _with_sysroot(self, toolchain: Toolchain) -> Toolchain:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 CONTENTS = "contents:"
 """Begins an entry that is a digest."""
 UNKNOWN = "(not recorded)"
-"""A stored entry that allows any value today."""
+"""A stored entry that allows any value today. Under a kind's bare name, it stands for every key of that kind."""
 
 _KEY = re.compile(r"(?P<kind>[^:\[]*)(?:\[(?P<owner>.*?)\])?(?::(?P<name>.*))?", re.DOTALL)
 _WORDS = {
@@ -22,6 +22,7 @@ _WORDS = {
     "knobs": "defines and variables",
     "source": "the source",
     "dataset": "the dataset",
+    "variable": "the environment variable",
     "target": "",
 }
 
@@ -33,6 +34,10 @@ def key_of(kind: str, name: str = "", owner: str = "") -> str:
 def fact_key(name: str) -> str:
     """For one of `Target.facts`."""
     return key_of("target", name)
+
+
+def kind_of(key: str) -> str:
+    return re.split(r"[:\[]", key)[0]
 
 
 def in_words(key: str) -> str:
@@ -51,7 +56,7 @@ def differences(recorded: Mapping[str, str], entries: Mapping[str, str]) -> list
     changes = []
     for key in {**recorded, **entries}:
         before, now = recorded.get(key, ""), entries.get(key, "")
-        if allows(before, now):
+        if allows(before, now) or recorded.get(kind_of(key)) == UNKNOWN:
             continue
         if CONTENTS in before + now:
             changes.append(f"{in_words(key)} {'has changed' if before and now else 'is new' if now else 'is gone'}")

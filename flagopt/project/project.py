@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import time
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -107,6 +108,15 @@ class Project(Build):
                 if self.kept.levels
                 else _UNSEEN,
             )
+
+    def has_repeatable_rules(self) -> bool:
+        def binary() -> object:
+            built = self._full_builder(()).build(BuildRequest(Candidate(), self._copies.timeout))
+            return isinstance(built, Built) and built.binary.hash
+
+        first = binary()
+        time.sleep(1)  # So that a timestamp differs.
+        return binary() == first
 
     def new_copy(self, tools: ToolOverrides | None = None) -> PrivateCopy:
         copy = self._copies.configured(tools or self.tools, self._stack)

@@ -38,6 +38,8 @@ class DefaultCompiler:
     """Raises if the compiler that the build chose will not do."""
     adapted: Callable[[Toolchain], Toolchain] = lambda toolchain: toolchain
     """Gives that compiler what the manifest says of any, such as its sysroot."""
+    yields_to_cc: bool = False
+    """Whether $CC is set, as by an SDK. The build is then first left to use that, with the flags that it holds."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,8 @@ def record(copies: Copies, default: DefaultCompiler, stack: ExitStack) -> Record
             try:
                 _require_fit(ran, default, artifact)
             except InputError as error:
+                if default.yields_to_cc and not default.is_guess and tools == waiting[0] and waiting[1:]:
+                    continue
                 raise next(iter(errors), error) from None
             if ran == tools.toolchain:
                 stack.enter_context(attempt.pop_all())
@@ -163,8 +167,8 @@ def _with_sysroot(toolchain: Toolchain, flags: Flags, copy: PrivateCopy) -> Tool
 def _attempts(with_default: ToolOverrides, default: DefaultCompiler) -> list[ToolOverrides]:
     """A cross build's plain `gcc` is either the compiler to replace, or the one for tools that run on this machine."""
     by_variable, watching = replace(with_default, plain_names=False), with_default.watching(with_default.toolchain)
-    if default.is_guess:
-        return [watching, *([with_default] if with_default.cross else []), by_variable]
+    if default.is_guess or default.yields_to_cc:
+        return [watching, *([with_default] if with_default.cross or default.required else []), by_variable]
     return [*([with_default] if with_default.cross or default.required else []), by_variable, watching]
 
 

@@ -5,20 +5,20 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.screening import is_audit
-from flagopt.harness.fingerprint import Fingerprint
 from flagopt.model.candidate import Candidate
 from flagopt.model.events import Notice, Stage, Step
 from flagopt.model.trial import Outcome
 from flagopt.repair.repairer import Repairer
 from flagopt.search.ask_tell import Asked, AskTell
 from flagopt.search.exclusions import rules_any_out
+from flagopt.search.reference_check import ReferenceCheck
 from flagopt.space.space import Space
 from flagopt.store.records import StudyRecords, TrialSummary
 
 
 class Search:
-    def __init__(self, records: StudyRecords, space: Space, evaluator: Evaluator, fingerprint: Fingerprint) -> None:
-        self._records, self._fingerprint = records, fingerprint
+    def __init__(self, records: StudyRecords, space: Space, evaluator: Evaluator, check: ReferenceCheck) -> None:
+        self._records, self._check = records, check
         self._notify, self._screen = evaluator.notify, evaluator.screen
         self._study = AskTell(records, space, evaluator.builder.completed, on_told=self._teach_the_screen)
         known = (breakage for trial in records.with_breakages() for breakage in trial.breakages)
@@ -65,7 +65,7 @@ class Search:
         done = wait(self._running, timeout, FIRST_COMPLETED).done
         for future in sorted(done, key=lambda each: (bool(each.exception()), self._running[each].number)):
             asked = self._running.pop(future)
-            self._fingerprint.require_untouched()
+            self._check.before_recording()
             candidate, outcome = future.result()
             self._notify(self._study.tell(asked._replace(candidate=candidate), outcome))
 

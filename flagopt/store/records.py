@@ -57,6 +57,16 @@ class TrialSummary(NamedTuple):
     improved: bool
 
 
+class Checkpoint(NamedTuple):
+    """How far a study had got."""
+
+    last_finished: int
+    last_sample: int
+    derived: frozenset[int]
+    front: frozenset[int]
+    confirmed: Mapping[int, Mapping[str, Estimate]]
+
+
 class StudyRecords:
     def __init__(self, database: Database, identity: int, study: Study) -> None:
         self.database = database
@@ -133,6 +143,39 @@ class StudyRecords:
                 ours = trials.update().where(self._ours, trials.c.number == trial.number)
                 connection.execute(ours, {"figures": dict(trial.values)})
             connection.execute(trials.update().where(self._ours).values(on_front=trials.c.number.in_(list(front))))
+
+    def checkpoint(self) -> Checkpoint:
+        c = trials.c
+        numbers = sa.select(c.number).where(self._ours)
+        latest = sa.select(c.finished).where(self._ours, IS_OF_THE_SEARCH, c.finished.is_not(None))
+        with self.database.reading() as connection:
+            return Checkpoint(
+                connection.scalar(latest.order_by(c.finished.desc()).limit(1)) or 0,
+                connection.scalar(sa.select(sa.func.max(samples.c.id)).where(samples.c.study_id == self.id)) or 0,
+                frozenset(connection.scalars(numbers.where(c.origin.in_(DERIVED)))),
+                frozenset(connection.scalars(numbers.where(c.on_front == sa.true()))),
+                self.confirmed(),
+            )
+
+    def return_to(self, checkpoint: Checkpoint) -> None:
+        """Candidates that have finished since are pending again. Derived trials and samples since are deleted."""
+        c = trials.c
+        pending = dict.fromkeys(("status", "finished", "binary")) | {"checked": False, "improved": False}
+        with self.database.writing() as connection:
+            later = trials.update().where(self._ours, IS_CANDIDATE, c.finished > checkpoint.last_finished)
+            connection.execute(later, pending)
+            derived = trials.delete().where(self._ours, c.origin.in_(DERIVED), c.number.not_in(checkpoint.derived))
+            connection.execute(derived)
+            connection.execute(trials.update().where(self._ours).values(on_front=c.number.in_(checkpoint.front)))
+            taken = samples.delete().where(samples.c.study_id == self.id, samples.c.id > checkpoint.last_sample)
+            connection.execute(taken)
+            self._recount(connection)
+        self.confirm(checkpoint.confirmed)
+
+    def size_of(self, binary: str) -> int:
+        query = sa.select(binaries.c.size).where(binaries.c.study_id == self.id, binaries.c.hash == binary)
+        with self.database.reading() as connection:
+            return connection.scalar(query) or 0
 
     def space(self) -> str:
         with self.database.reading() as connection:

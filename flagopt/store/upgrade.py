@@ -96,7 +96,7 @@ def upgrade_fingerprint(entries: Mapping[str, str], workload: str, run: str) -> 
     if _RUN_SETTINGS not in entries:
         return entries
     owners = [name for names in (workload.split("+"), run.split(", ")) if len(names) > 1 for name in names]
-    return {_key(phrase, owners): _entry(phrase, entry) for phrase, entry in entries.items()}
+    return {_key(phrase, owners): _entry(phrase, entry) for phrase, entry in entries.items()} | {"variable": UNKNOWN}
 
 
 def _key(phrase: str, owners: Sequence[str]) -> str:

@@ -16,6 +16,7 @@ from flagopt.model.fingerprint import allows, fact_key
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.study import Study
 from flagopt.preflight.reference import evaluator_for
+from flagopt.search.reference_check import ReferenceCheck
 from flagopt.space.definition import bundled_spaces
 from flagopt.store.store import Store
 from flagopt.targets.registry import built_in_targets
@@ -116,7 +117,7 @@ def reopened(
     with open_harness(replace(request, imported=then.imported, earlier=earlier)) as harness:
         fingerprint, now = Fingerprint(harness), harness.context()
         if strict and study.fingerprint:
-            fingerprint.require_same(study)
+            ReferenceCheck(store.get(study.name), harness, fingerprint).require_resumable()
         known = {
             "compiler": [f"{each.compiler} {each.compiler_version}" for each in (then, now)],
             "target": [then.target, now.target],

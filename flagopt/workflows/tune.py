@@ -30,6 +30,7 @@ from flagopt.repair.repairer import with_repaired_baselines
 from flagopt.search.exclusions import Exclusions
 from flagopt.search.finalists import confirm_front, guard_front
 from flagopt.search.loop import Search
+from flagopt.search.reference_check import ReferenceCheck
 from flagopt.search.study_space import study_space
 from flagopt.search.validation import validate
 from flagopt.search.warm_start import Earlier, earlier_study, warmed
@@ -102,15 +103,18 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
             state=State.RUNNING,
             budget=(budget or records.study.budget).covering(sum(records.statuses().values())),
             settings=harness.settings,
+            fingerprint=fingerprint.entries,
             context=replace(harness.context(space), one_job=resources.jobs == 1, guards=harness.guard_records()),
             calibration=evaluator.calibration,
         )
         supersede(store.database, name)
         space = space.avoiding(exclusions.current)
+        check = ReferenceCheck(records, harness, fingerprint)
         try:
             with schedule.enforced():
-                _search(records, space, evaluator, fingerprint, schedule)
+                _search(records, space, evaluator, check, schedule)
                 _examine(records, evaluator, schedule)
+                check.require_unchanged()
         except DeadlinePassed as passed:
             notify(Notice(f"The deadline passed while {passed}. To finish: flagopt resume {shlex.quote(name)}"))
         except BaseException:
@@ -128,7 +132,7 @@ def _continued(records: StudyRecords, harness: Harness, fingerprint: Fingerprint
             f"the study '{study.name}' was not searched here, so it cannot go on here",
             f"Start another from it, with --study NAME --warm-start {shlex.quote(study.name)}",
         )
-    fingerprint.require_same(study)
+    ReferenceCheck(records, harness, fingerprint).require_resumable()
     space = load_space(records.space())
     harness.notify(Started(study.name, harness.context(space), harness.goal))
     evaluator = evaluator_for(harness, study.calibration)
@@ -182,11 +186,12 @@ def _nearest_genome(baseline: Trial, space: Space, units: Sequence[Unit]) -> byt
 
 
 def _search(
-    records: StudyRecords, space: Space, evaluator: Evaluator, fingerprint: Fingerprint, schedule: Schedule
+    records: StudyRecords, space: Space, evaluator: Evaluator, check: ReferenceCheck, schedule: Schedule
 ) -> None:
     guard_front(records, evaluator)  # A stored study's front may have been held to fewer guards.
     schedule.begin_search(records.study, evaluator.workers.slots, evaluator.measurer.trial_seconds)
-    Search(records, space, evaluator, fingerprint).run(schedule.has_time_for_a_trial)
+    Search(records, space, evaluator, check).run(schedule.has_time_for_a_trial)
+    check.require_unchanged()
     if schedule.cut_the_search:
         done = sum(records.statuses().values())
         schedule(Notice(f"The search stops after {done} trials, to leave a short, checked result by the deadline."))

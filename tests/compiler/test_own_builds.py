@@ -62,7 +62,9 @@ def test_a_tree_that_is_built_already_is_built_from_clean_and_may_hold_the_datab
     (folder / "flags.mk").write_text(result.export("make"))
     (folder / "notes").write_text("a log")
     assert len(flagopt.resume(trials=2).trials()) == 2
-    (folder / "work.h").write_text("/* new */" + (folder / "work.h").read_text())
+    (folder / "work.h").write_text(
+        'static const char added[] __attribute__((used)) = "new";\n' + (folder / "work.h").read_text()
+    )
     with pytest.raises(flagopt.InputError, match=r"work\.h has changed"):
         flagopt.resume(trials=3)
 

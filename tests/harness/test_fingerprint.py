@@ -18,5 +18,5 @@ def test_the_same_command_continues_and_other_settings_are_refused_by_name(cli, 
     for name, kind in (("data", "dataset"), ("sums.c", "source")):
         with (folder / name).open("a") as file:
             file.write("\n")
-        assert f"the {kind} {name} has changed" in cli("resume", code=2).err
+        assert f"the {kind} {name} has changed" in cli("resume", code=2).err  # The dataset is cause enough.
     assert len(flagopt.load().trials()) == 5

@@ -32,7 +32,7 @@ def test_every_key_of_a_study_of_several_workloads_and_runs_reads_as_it_did():
     phrases += ["defines and variables of lua", "cflags of zlib", "QEMU version"]
     upgraded = upgrade_fingerprint(dict.fromkeys(phrases, "1"), "zlib+lua", "zlib:fast, lua:all")
     assert list(upgraded)[1:3] == ["source[zlib]:a of b.c", "dataset[zlib:fast]:x@2:y"]
-    assert list(map(in_words, upgraded)) == phrases
+    assert list(map(in_words, upgraded))[:-1] == phrases
     assert upgrade_fingerprint(upgraded, "zlib+lua", "zlib:fast, lua:all") == upgraded
 
 
