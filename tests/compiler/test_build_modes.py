@@ -6,6 +6,8 @@ import pytest
 import flagopt
 from tests.support.tools import PROGRAMS, need, shell_script
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("mode", ["direct", "assembler", "bitcode"])
 def test_every_mode_builds_the_filter_right(arm, mode):
@@ -15,6 +17,7 @@ def test_every_mode_builds_the_filter_right(arm, mode):
     assert result.report.study.context.compiler == ("clang" if mode == "bitcode" else "gcc")
 
 
+@pytest.mark.quick
 def test_a_static_program_holds_its_c_library(workload):
     sizes = [
         flagopt.measure_flags(workload(), "-O2", "size", link=how).front[0].values["size"]

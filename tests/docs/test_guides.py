@@ -102,7 +102,8 @@ def test_your_own_build(life, system, files, program):
     assert output_of("qemu-arm", "-L", "/usr/arm-linux-gnueabihf", life / program, "1").strip().isdigit()
 
 
-def test_firmware_that_does_not_fit(reader):
+def test_firmware_that_does_not_fit():
+    reader = Reader(".", space=None)
     set_flash(firmware := make_firmware(), 600)
     reader.follow(guide("firmware-that-does-not-fit"), firmware)
     assert "Fits: FLASH" in reader.said["flagopt tune . --objective size --trials 30"]

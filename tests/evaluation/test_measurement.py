@@ -10,7 +10,7 @@ import flagopt
 from flagopt.store.store import open_store
 from tests.support.tools import FEW_FLAGS, shell_script
 
-pytestmark = pytest.mark.usefixtures("brief_timing")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("brief_timing")]
 
 
 def samples(metric="time"):
@@ -31,6 +31,7 @@ def test_the_front_and_the_baselines_are_confirmed_on_fresh_interleaved_samples(
     assert len(set(confirming[: len(set(confirming))])) == len(set(confirming))
 
 
+@pytest.mark.quick
 def test_a_clear_loser_gets_one_sample(cli, synthetic):
     synthetic.seconds, synthetic.noise = lambda defines: defines.a or 1, 0.02
     result = synthetic.tune(A=[2, 3])
@@ -40,6 +41,7 @@ def test_a_clear_loser_gets_one_sample(cli, synthetic):
     assert "no measurable gain" in cli("show").out
 
 
+@pytest.mark.quick
 def test_the_repeat_variable_is_raised_and_figures_are_for_one_repeat(synthetic):
     synthetic.seconds = lambda defines: 1e-6
     result = synthetic.tune(run='repeat = "REPEAT"', trials=0)

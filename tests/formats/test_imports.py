@@ -42,6 +42,7 @@ def test_the_five_levels_come_in_from_a_folder(cli):
     assert "--workload" in cli("replay", result.front[0].uid, code=2).err
 
 
+@pytest.mark.slow
 def test_the_frontier_is_replayed_explained_and_warm_starts_a_study(cli, workload, brief_timing):
     (result,) = flagopt.import_studies(archive(FRONTIER), study="pi")
     fastest, smallest = (result.pick(each).values for each in ("fastest", "smallest"))
@@ -62,6 +63,7 @@ def test_the_fuzzing_run_keeps_its_failures():
     assert [trial.uid for trial in result.front] == ["18343a5a53244f47"]
 
 
+@pytest.mark.slow
 def test_a_study_exports_whole_and_imports_without_loss(cli, workload):
     ours = flagopt.tune(workload(), target="simulated", trials=8)
     cli("export", "--all", "-o", "whole.json")
@@ -80,6 +82,7 @@ def test_a_study_exports_whole_and_imports_without_loss(cli, workload):
     assert [t.values for t in study.trials[7:]] == [[t.values["time"], t.values["size"]] for t in ours.trials()]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("may_write_here")
 def test_an_import_can_run_no_command(cli, workload, brief_timing):
     result = flagopt.tune(workload(), "size", space=FEW_FLAGS, trials=1)

@@ -29,6 +29,7 @@ def test_forbidden_flags_are_never_proposed_together(name):
     assert {"-O2", "-fpass1", "-fpass2"} <= set.union(*proposed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", [STANDARD_METRICS["size"], MODELLED_TIME])
 def test_the_search_follows_overflowing_builds_down_to_one_that_fits(objective):
     """Only ten of the twelve passes together make it fit, which one random candidate in 2,000 has."""

@@ -100,7 +100,7 @@ class SharedBuilds:
         self.folder, self._run, self.enabled = folder, run, True
 
     def run(self, argv, *limits, **options):
-        if not (self.enabled and _can_share(list(map(str, argv)), options.get("env") or {})):
+        if not (self.enabled and _can_share(list(map(str, argv)), options.get("cwd"), options.get("env") or {})):
             return self._run(argv, *limits, **options)
         process.pause(0)  # Cancelled work stops here, as it does when a process ends.
         call = Call(argv, options.get("cwd"), options["env"])
@@ -114,7 +114,7 @@ class SharedBuilds:
         return finished
 
 
-def _can_share(argv, env):
+def _can_share(argv, cwd, env):
     """A question about the compiler itself, or a step whose output goes straight into its scratch folder."""
     if not (env and _SYSTEMS_GCC.fullmatch(argv[0])) or any(map(_UNTRACKED.match, argv)):
         return False
@@ -122,7 +122,7 @@ def _can_share(argv, env):
         return all(word.startswith("-") or word == os.devnull for word in argv[1:])
     folder = env.get("TMPDIR", "")
     is_plain = re.fullmatch(r"[\w/.-]+", folder)  # The options that list dependencies split at commas and spaces.
-    return is_plain and Path(argv[argv.index("-o") + 1]).parent == Path(folder)
+    return is_plain and Path(cwd or ".", argv[argv.index("-o") + 1]).parent == Path(folder)
 
 
 @pytest.fixture(scope="session", autouse=True)

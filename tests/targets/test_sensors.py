@@ -110,6 +110,7 @@ def test_power_from_hwmon_is_summed_over_the_run(sysfs):
     assert values["energy"] == pytest.approx(2.5 * values["time"])
 
 
+@pytest.mark.slow
 def test_a_throttled_sample_is_discarded_and_retaken(sysfs, workload, monkeypatch):
     monkeypatch.setattr("flagopt.preflight.calibration.SAMPLE_SECONDS", 0.002)
     monkeypatch.setattr("flagopt.evaluation.confirmation._MOST_PASSES", 1)

@@ -7,6 +7,7 @@ from flagopt.model.events import TrialFinished
 from tests.support.projects import project
 from tests.support.tools import ARM_GCC, shell_script
 
+pytestmark = pytest.mark.slow
 SOURCES = 'sources = ["*.c"]\ncflags = "-DANSWER=1"'
 
 

@@ -13,6 +13,7 @@ from tests.support.fixtures import flagopt_command, make_workload
 from tests.support.projects import project
 from tests.support.tools import ARM_GCC, need, shell_script
 
+pytestmark = pytest.mark.slow
 QUICK = "#ifndef QUICK\n#define SLOW 2\n#else\n#define SLOW 1\n#endif\n"
 SPACE = 'extends = "none"\nlevels = ["-O2"]\n[options]\n"-DQUICK" = { values = [1] }'
 
@@ -126,6 +127,7 @@ def test_a_file_saved_on_windows_reads_the_same_and_a_broken_one_gets_a_message(
         assert "flags.json" in check(clone, code=2).err
 
 
+@pytest.mark.quick
 def test_noise_never_fails_a_gain_that_holds_and_never_hides_one_that_is_gone(synthetic, brief_timing):
     synthetic.seconds, synthetic.noise = lambda defines: 1 - 0.15 * defines.a, 0.005
     Path("work/flags.json").write_text(synthetic.tune(A=[1]).export("json", pick="fastest"))

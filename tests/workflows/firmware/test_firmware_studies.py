@@ -23,6 +23,7 @@ from tests.support.firmware import (
     set_flash,
 )
 
+pytestmark = pytest.mark.slow
 SPACE = """
 extends = "none"
 levels = ["-O2", "-Os", "-Og"]
