@@ -9,11 +9,10 @@ import pytest
 
 from tests.support.tools import ROOT
 
+pytestmark = pytest.mark.slow
 SKIPPING = """
 import pytest
 from tests.support.tools import need, recorded
-
-pytestmark = pytest.mark.slow
 def test_tool(): need("no-such-tool")
 def test_data(): recorded("no-such-file")
 def test_import(): pytest.importorskip("no_such_module")
