@@ -32,7 +32,7 @@ def steps(text):
 
 
 class Reader:
-    """Every search is cut to `trials`, unless that is `None`. One that names no space gets `space`."""
+    """Every search is cut to `trials`. One that names no space gets `space`."""
 
     def __init__(self, home, trials=1, space=FEW_FLAGS):
         self.home, self.said, self._shell = Path(home).absolute(), {}, []
@@ -71,7 +71,7 @@ class Reader:
     def _run_flagopt(self, command):
         """In this process, as the shell has set things up, which spares a second of imports."""
         words = shlex.split(command, comments=True)[1:]
-        words += ["--trials", self._trials] if words[0] in ("tune", "resume", "fuzz") and self._trials else []
+        words += ["--trials", self._trials] if words[0] in ("tune", "resume", "fuzz") else []
         words += ["--space", self._space] if words[0] == "tune" and "--space" not in words and self._space else []
         environment = dict(each.split("=", 1) for each in self.run("env -0").split("\0") if each)
         with chdir(environment["PWD"]), patch.dict(os.environ, environment):

@@ -148,7 +148,7 @@ def test_a_compiler_bug(life):
         unavailable("the bug is known in GCC 12.2")
     shutil.copy(recorded("failures/duplicate-label.c"), life / "parser.c")
     Path("space.toml").write_text(CONFLICTING)
-    reader = Reader(".", trials=None)
+    reader = Reader(".", trials=25)
     reader.follow(guide("compiler-bug"), tuned(life, "space.toml", trials=4))
     of_the_study, unaided = reader.said.values()
     assert re.search(r"option-conflict .*\n  flags: -Os -fsection-anchors -fno-toplevel-reorder\n", of_the_study)

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -8,7 +10,12 @@ from tests.support.tools import LONGEST_WAIT, need
 def browser():
     with sync_playwright() as playwright:
         expect.set_options(timeout=1000 * LONGEST_WAIT)
-        yield (launched := playwright.chromium.launch(executable_path=need("chromium"), timeout=1000 * LONGEST_WAIT))
+        # The headless shell is Chromium without its windows, and costs less than half as much.
+        program = shutil.which("chromium-headless-shell") or need("chromium")
+        launched = playwright.chromium.launch(
+            executable_path=program, args=["--disable-gpu"], timeout=1000 * LONGEST_WAIT
+        )
+        yield launched
         launched.close()
 
 

@@ -4,23 +4,18 @@ import pytest
 
 import flagopt
 from tests.support.projects import project
+from tests.support.simulated import space_of
+from tests.support.simulated_compiler import Figures
 from tests.support.tools import FEW_FLAGS, output_of
 
 pytestmark = pytest.mark.slow
 DEFINES = ("-DLEFT", "-DRIGHT", "-DALONE", "-DSLIGHT", "-DIDLE", "-DUNUSED")
 
 
-def space(*flags):
-    Path("space.toml").write_text(
-        'extends = "none"\nlevels = ["-O2"]\n[options]\n' + "".join(f'"{f}" = {{}}\n' for f in flags)
-    )
-    return "space.toml"
-
-
 @pytest.fixture
 def tuned(arm, workload):
     folder = workload("pair.c", build='cflags = "-fwrapv"')
-    return flagopt.tune(folder, "time", target="qemu-arm", space=space(*DEFINES), strategy="random", trials=64)
+    return flagopt.tune(folder, "time", target="qemu-arm", space=space_of(*DEFINES), strategy="random", trials=64)
 
 
 def test_a_point_is_minimised_explained_compared_and_replayed(tuned, cli):
@@ -54,8 +49,12 @@ def test_a_point_is_minimised_explained_compared_and_replayed(tuned, cli):
     assert "the source pair.c has changed" in said
 
 
-def test_a_warm_start_begins_with_the_earlier_winner(tuned, cli):
-    arguments = {"target": "qemu-aarch64", "space": "space.toml", "trials": 1, "study": "new"}
+@pytest.mark.quick
+def test_a_warm_start_begins_with_the_earlier_winner(workload, simulated, cli):
+    simulated.figures = lambda flags: Figures((4 if "-O0" in flags else 1) / (1 + len({*DEFINES[:4]} & {*flags})))
+    tuned = flagopt.tune(workload(), "time", target="simulated", space=space_of(*DEFINES), strategy="random", trials=64)
+    assert tuned.front[0].flags == ("-O2", *DEFINES[:4])
+    arguments = {"target": "simulated:another", "space": "space.toml", "trials": 1, "study": "new"}
     assert flagopt.tune("work", "time", warm_start="work", **arguments).trials()[0].flags == tuned.front[0].flags
     assert "several studies" in cli("replay", tuned.baselines[0].uid, code=2).err
 
@@ -71,7 +70,7 @@ def test_the_script_of_a_project_builds_and_runs_without_flagopt(arm):
 
 
 def test_wrong_output_is_reduced_blamed_and_then_avoided(cli, workload):
-    folder, options = workload("pair.c"), space("-DWRONG", *DEFINES[:3])
+    folder, options = workload("pair.c"), space_of("-DWRONG", *DEFINES[:3])
     arguments = {"space": options, "strategy": "random", "trials": 16}
     assert all(trial.ok or "-DWRONG" in trial.flags for trial in flagopt.tune(folder, "size", **arguments).trials())
     (fault,) = cli("fuzz", folder, "--space", options, "--trials", 40, "--json").json["faults"]
@@ -92,7 +91,7 @@ def test_wrong_output_is_reduced_blamed_and_then_avoided(cli, workload):
 
 
 def test_failures_met_while_tuning_are_reduced_on_request(arm, workload):
-    options = space("-fsection-anchors", "-ftoplevel-reorder", "-fivopts")
+    options = space_of("-fsection-anchors", "-ftoplevel-reorder", "-fivopts")
     flagopt.tune(workload(), "size", target="qemu-arm", space=options, strategy="random", trials=27)
     (fault,) = flagopt.fuzz(study="work").faults
     assert (fault.cause.kind, fault.count) == ("option-conflict", 3)

@@ -2,13 +2,16 @@
 
 import time
 
+import pytest
+
 import flagopt
 
 SIMULATED = {"target": "simulated", "jobs": 1}
 
 
-def test_the_ends_are_short_close_to_the_best_seen_and_never_get_longer(workload, cli):
-    result = flagopt.tune(workload(), trials=8, **SIMULATED)
+@pytest.mark.parametrize("target", ["simulated", pytest.param("qemu-arm", marks=pytest.mark.slow)])
+def test_the_ends_are_short_close_to_the_best_seen_and_never_get_longer(arm, workload, cli, target):
+    result = flagopt.tune(workload(), trials=8, target=target, jobs=1)
     said = cli("show").out
     for pick, metric in (("fastest", "time"), ("smallest", "size")):
         end, best = result.pick(pick), min(each.values[metric] for each in result.trials() if each.ok)

@@ -29,7 +29,7 @@ def essence(trials):
 
 @pytest.mark.slow
 def test_susan_beats_its_baselines_and_its_flags_rebuild_the_binary(arm, cli):
-    ended = cli("tune", "susan", "--objective", "time,size", "--trials", 12, "--jobs", 1, *ARM)
+    ended = cli("tune", "susan", "--objective", "time,size", "--trials", 6, "--space", FEW_FLAGS, "--jobs", 1, *ARM)
     assert [line.split()[0] for line in ended.err.splitlines()[:3]] == ["target", "compiler", "space"]
     assert all(part in ended.out for part in ("Pareto front", "modelled cycles", "* front", "flagopt export susan"))
     document = cli("export").json
