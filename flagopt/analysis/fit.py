@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from flagopt.model.goal import Goal, Values
-from flagopt.model.memory import STACK, STACK_ROOM, Region, RegionUse
+from flagopt.model.memory import MAIN_STACK, STACK, STACK_ROOM, Region, RegionUse
 from flagopt.model.report import Report
 from flagopt.model.trial import Trial
 
@@ -38,11 +38,12 @@ def fit_in_words(report: Report) -> str | None:
     if not (points and tight):
         return None
     point = min(points, key=lambda each: sum(region.use(each.values).used for region in tight))
-    parts = [_against(each, point, own) for each in regions if each in tight or each.use(point.values).used]
+    in_use = [each for each in regions if each in tight or each.use(point.values).used or each.use(own).used]
+    parts = [_against(each, point, own) for each in (in_use if in_use[1:] else regions[:2])]
     for stack, has_room in _stacks(report.study.goal, point.values):
         use = stack.use(point.values)
-        estimated = f"{use}{', by an upper estimate' * (use.over > 0)}"
-        parts.append(estimated if has_room else f"{use.name} {use.used:,} bytes, of unknown room")
+        room = f", with room for {use.length:,}" if has_room else ""
+        parts.append(str(use) if has_room and use.over <= 0 else f"{use.name} up to {use.used:,} bytes{room}")
     which = f", at the point {point.uid[:8]}" if len(points) > 1 else ""
     return f"Fits: {'; '.join(parts)}{which}"
 
@@ -50,10 +51,13 @@ def fit_in_words(report: Report) -> str | None:
 def _stacks(goal: Goal, values: Values) -> Iterator[tuple[Region, bool]]:
     """Each workload's, as a region, and whether its length is known."""
     for workload in dict.fromkeys(each.workload for each in goal.regions) or [""]:
-        stack = Region(STACK, STACK, 0, workload=workload)
-        room = values.get(replace(stack, metric=STACK_ROOM).key)
-        if stack.key in values:
-            yield replace(stack, length=int(room or 0)), room is not None
+        stack, main, room = (Region(name, name, 0, workload=workload) for name in (STACK, MAIN_STACK, STACK_ROOM))
+        length = int(values.get(room.key, 0))
+        if main.key in values:
+            yield replace(main, name="main stack", length=length), True
+            yield replace(stack, name="a task's stack"), False
+        elif stack.key in values:
+            yield replace(stack, length=length), room.key in values
 
 
 def _against(region: Region, point: Trial, own: Values) -> str:

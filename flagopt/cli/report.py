@@ -90,10 +90,10 @@ def _show_table(out: Console, report: Report, title: str, trials: Sequence[Trial
     if not trials:
         return
     goal = report.study.goal
-    in_use = (
-        m for m in (*goal.region_metrics, STANDARD_METRICS[STACK]) if any(trial.values.get(m.name) for trial in trials)
-    )
-    metrics = dict.fromkeys((*goal.metrics, *in_use))
+    every = (*trials, *report.baselines)
+    in_use = (m for m in goal.region_metrics if any(trial.values.get(m.name) for trial in every))
+    stack = [STANDARD_METRICS[STACK]] if any(STACK in trial.values for trial in trials) else []
+    metrics = dict.fromkeys((*goal.metrics, *in_use, *stack))
     headers = [each for m in metrics for each in _headers(m, m in goal.objectives)]
     rows = table("uid", *headers, "flags", right=range(1, 1 + len(headers)))
     for trial in trials:

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from flagopt.firmware.decoding.walk import Call
 
-_MOST_NESTED_POINTERS = 4
+MOST_NESTED_POINTERS = 4
 
 
 class CallGraph:
@@ -32,19 +32,19 @@ class CallGraph:
         at_pointer = self._at_pointer.get(function)
         return max(self._direct[function], 0 if at_pointer is None else at_pointer + behind_pointers)
 
-    def behind_pointers(self, targets: Collection[int]) -> int:
+    def behind_pointers(self, targets: Collection[int], nested: int = MOST_NESTED_POINTERS) -> int:
         """The most that a call through a pointer needs, if it may reach any of `targets`, and each of those another.
 
-        No chain is taken to hold a target twice, or more than a few: in real code that would add up all of them.
+        No chain is taken to hold a target twice, or more than `nested`: in real code that would add up all of them.
         """
         calling = [each for each in targets if each in self._at_pointer]
-        deepest = nlargest(_MOST_NESTED_POINTERS, calling, key=self._at_pointer.__getitem__)
+        deepest = nlargest(nested, calling, key=self._at_pointer.__getitem__)
 
         def ending_in(last: int) -> int:
-            before = [each for each in deepest if each != last][: _MOST_NESTED_POINTERS - 1]
+            before = [each for each in deepest if each != last][: nested - 1]
             return sum(self._at_pointer[each] for each in before) + self._direct[last]
 
-        return max(map(ending_in, targets), default=0)
+        return max(map(ending_in, targets), default=0) if nested else 0
 
     def chain(self, function: int) -> list[int]:
         """The deepest chain of calls by name."""
@@ -54,7 +54,7 @@ class CallGraph:
         return found
 
     def _by_name(self, function: int) -> list[tuple[int, int]]:
-        return [(target, depth) for target, depth in self._calls[function] if target is not None]
+        return [(target, depth) for target, depth, _ in self._calls[function] if target is not None]
 
     def _solve(self, members: list[int], calls: Mapping[int, Sequence[Call]]) -> None:
         """`members` are one function, or all those of a recursion."""
@@ -62,7 +62,7 @@ class CallGraph:
         direct, at_pointer = [total], []
         for member in members:
             others = total - self._frames[member]
-            at_pointer += [others + depth for target, depth in calls.get(member, ()) if target is None]
+            at_pointer += [others + depth for target, depth, _ in calls.get(member, ()) if target is None]
             for target, depth in self._by_name(member):
                 direct += [others + depth + self._direct[target]] if target in self._direct else []
                 at_pointer += [others + depth + self._at_pointer[target]] if target in self._at_pointer else []

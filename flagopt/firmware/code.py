@@ -137,7 +137,7 @@ class Code:
     def _decode(self, function: Symbol) -> Body:
         image, walk = self.image, Walk(self.image, function, self._end(function))
         instructions = (_DECODERS[image.machine](walk) if self.is_readable else None) or []
-        calls = [self._behind_veneer(image.functions[to][0]) for to, _ in walk.calls if to in image.functions]
+        calls = [self._behind_veneer(image.functions[to][0]) for to, _, _ in walk.calls if to in image.functions]
         if self.is_readable and walk.falls_through and walk.end > walk.start:
             walk.calls.append(Call(walk.end, walk.depth))
         constants = [*self.literals(function), *walk.constants]

@@ -56,8 +56,8 @@ class Effects:
             routine = self._code.routine_at(address)
             if routine and address not in seen and not _ORDER_FREE.match(routine.name):
                 body = self._code.body(routine)
-                waiting += [target for target, _ in body.sites if target is not None]
-                calls_pointers |= any(target is None for target, _ in body.sites)
+                waiting += [site.target for site in body.sites if site.target is not None]
+                calls_pointers |= any(site.target is None for site in body.sites)
                 found.update(self._touched({*body.constants, *body.accessed, *body.values}, met))
             seen.add(address)
             if calls_pointers and not waiting:

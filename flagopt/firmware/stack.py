@@ -1,12 +1,16 @@
 """How much stack an image needs, by the frames and calls in its machine code, and how much room it has."""
 
 import re
+import threading
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from heapq import nlargest
+from operator import attrgetter
 from typing import NamedTuple
 
-from flagopt.firmware.call_graph import CallGraph
+from cachetools import LRUCache, cachedmethod
+
+from flagopt.firmware.call_graph import MOST_NESTED_POINTERS, CallGraph
 from flagopt.firmware.code import Body
 from flagopt.firmware.decoding.avr import DATA_SPACE
 from flagopt.firmware.decoding.walk import Call, Trait
@@ -14,10 +18,11 @@ from flagopt.firmware.image import Machine, Symbol
 from flagopt.firmware.layout import Layout
 from flagopt.firmware.stack_room import room_below
 from flagopt.firmware.vectors import vector_table
-from flagopt.model.memory import STACK, STACK_ROOM
+from flagopt.model.memory import MAIN_STACK, STACK, STACK_ROOM
 
 _EXCEPTION_FRAME, _WITH_FPU_REGISTERS = 32, 104
 _MOST_NESTED_HANDLERS = 2
+_MOST_REMEMBERED = 256
 _SAVED_REGISTERS: dict[int, int] = {Machine.ARM: 36, Machine.AVR: 36, Machine.RISCV: 128}
 _PRIORITY_REGISTERS = (range(0xE000E400, 0xE000E5F0), range(0xE000ED18, 0xE000ED24))
 _PRIORITY_OFFSETS = re.compile(r"#0x(300|400|e400|d1[89a-f]|d2[0-3]|ed14)\b")
@@ -30,8 +35,8 @@ _CONSTRUCTOR_ARRAYS = ("__preinit_array_start", "__init_array_start", "__fini_ar
 
 
 class StackUse(NamedTuple):
-    main: int
-    """From reset, with the handlers on top."""
+    by_nesting: tuple[int, ...]
+    """The main stack, from reset and with the handlers on top: with no calls through pointers, with one, and so on."""
     room: int | None
     """For the main stack."""
     tasks: Mapping[str, int]
@@ -40,14 +45,16 @@ class StackUse(NamedTuple):
     """Those of the main stack's deepest chains of calls."""
 
     @property
-    def most(self) -> int:
-        return max(self.main, *self.tasks.values(), 0)
+    def main(self) -> int:
+        return self.by_nesting[-1]
 
     @property
     def values(self) -> dict[str, int]:
-        """For a trial. The room is the main stack's, so it says nothing of a task that needs more."""
-        has_room = self.room is not None and self.most == self.main
-        return {STACK: self.most} | ({STACK_ROOM: self.room or 0} if has_room else {})
+        """For a trial. Where there are tasks, it is their stacks that a user has to size and may want to bound."""
+        if self.room is None:
+            return {STACK: max(self.main, *self.tasks.values(), 0)}
+        stacks = {STACK: max(self.tasks.values()), MAIN_STACK: self.main} if self.tasks else {STACK: self.main}
+        return stacks | {STACK_ROOM: self.room}
 
 
 class Stacks:
@@ -57,43 +64,43 @@ class Stacks:
         own = _Program(reference)
         self._known = set(reference.image.by_name)
         self._pointed_at = own.names(own.pointed_at)
-        self._has_a_kernel = any(own.switches_stacks(each) for each in own.bodies)
-        self._tasks = own.names(filter(own.is_task, own.pointed_at)) if self._has_a_kernel else set()
+        tasks = [at for at in own.pointed_at if own.is_task(at)] if any(map(own.switches_stacks, own.bodies)) else []
+        self._tasks = own.names(tasks)
         self._handlers_nest = any(map(_sets_priorities, own.bodies.values()))
         uses_fpu = any(each.mnemonic.startswith("v") for body in own.bodies.values() for each in body.instructions)
         self._exception_frame = (_WITH_FPU_REGISTERS if uses_fpu else _EXCEPTION_FRAME) if own.table else 0
         context = _SAVED_REGISTERS[reference.image.machine] * reference.image.word_size // 4 + 64 * uses_fpu
-        arrays = own.stack_arrays([at for at in own.pointed_at if own.names([at]) & self._tasks])
-        self.task_rooms = {own.routines[at].label: size - context for at, size in arrays.items()}
+        self.task_rooms = {own.routines[at].label: size - context for at, size in own.stack_arrays(tasks).items()}
         """For the tasks whose stacks are arrays, less the registers that a kernel saves there."""
+        self._remembered = LRUCache[int, StackUse](_MOST_REMEMBERED)
+        self._lock = threading.Lock()
 
+    @cachedmethod(attrgetter("_remembered"), lambda _, layout: hash(layout.image.data), attrgetter("_lock"))
     def use(self, layout: Layout) -> StackUse:
         program = _Program(layout)
         # Data may hold a number that only happens to be a function's address in this build.
         pointed_at = {at for at in program.pointed_at if not self._is_chance(program.names([at]))}
         tasks = {at for at in pointed_at if program.names([at]) & self._tasks}
         handlers = program.handlers | {at for at in pointed_at if any(map(_OF_HANDLERS.search, program.names([at])))}
-        behind_pointers = program.graph.behind_pointers(pointed_at - tasks - {program.reset})
-
-        def depth(function: int) -> int:
-            return program.graph.depth(function, behind_pointers)
-
+        graph, targets = program.graph, pointed_at - tasks - {program.reset}
         if layout.image.is_arm and not program.table:  # Each mode of such a core has a stack of its own.
             tasks, handlers = tasks | handlers, set()
         # A handler that never returns has stopped the firmware, whatever it overwrites.
         returning = [at for at in handlers if program.bodies[at].traits & {Trait.RETURNS, Trait.RETURNS_FROM_INTERRUPT}]
-        nest = self._handlers_nest or any(program.enables_interrupts(at) for at in returning)
-        deepest = nlargest(_MOST_NESTED_HANDLERS if nest else 1, returning, key=depth)
-        interrupts = sum(self._exception_frame + depth(at) for at in deepest)
+        nest = self._handlers_nest or any(Trait.ENABLES_INTERRUPTS in program.bodies[at].traits for at in returning)
+        roots, by_nesting = [] if program.reset is None else [program.reset], []
+        for nested in range(MOST_NESTED_POINTERS + 1):
+            depth = partial(graph.depth, behind_pointers=graph.behind_pointers(targets, nested))
+            deepest = nlargest(_MOST_NESTED_HANDLERS if nest else 1, returning, key=depth)
+            interrupts = sum(self._exception_frame + depth(at) for at in deepest)
+            by_nesting.append(sum(map(depth, roots)) + interrupts)
         # A Cortex-M runs handlers on the main stack, and others on whichever is in use.
         on_a_task = self._exception_frame if layout.image.is_arm else interrupts
-        roots = [] if program.reset is None else [program.reset]
-        chains = (at for root in (*roots, *deepest) for at in program.graph.chain(root))
         return StackUse(
-            sum(map(depth, roots)) + interrupts,
+            tuple(by_nesting),
             program.room,
             {program.routines[at].label: depth(at) + on_a_task for at in sorted(tasks, key=depth)},
-            {program.routines[at]: program.bodies[at].frame for at in chains},
+            {program.routines[at]: program.bodies[at].frame for root in (*roots, *deepest) for at in graph.chain(root)},
         )
 
     def _is_chance(self, names: set[str]) -> bool:
@@ -115,7 +122,7 @@ class _Program:
         while waiting:
             if (address := waiting.pop()) not in self.bodies and (routine := self._code.routine_at(address)):
                 self.routines[address], self.bodies[address] = routine, self._code.body(routine)
-                waiting += [target for target, _ in self.bodies[address].sites if target is not None]
+                waiting += [site.target for site in self.bodies[address].sites if site.target is not None]
         self.reset = entry if entry in self.bodies else None
 
     def names(self, functions: Iterable[int]) -> set[str]:
@@ -138,7 +145,7 @@ class _Program:
         found = {at for at, pointers in self._code.in_tables.items() if not all(each in vectors for each in pointers)}
         for body in self.bodies.values():
             taken = {each.address for each in map(self._image.function_pointed_at, body.constants) if each}
-            found |= taken - {target for target, _ in body.sites}
+            found |= taken - {site.target for site in body.sites}
         return {at for at in found if Trait.RETURNS_FROM_INTERRUPT not in self.bodies[at].traits}
 
     @property
@@ -153,11 +160,18 @@ class _Program:
         return is_switch and function != self.reset and not _UNWINDS.search(self.routines[function].name)
 
     def is_task(self, function: int) -> bool:
-        """It never returns, is named as one, or is handed to something like xTaskCreate()."""
-        if Trait.RETURNS not in self.bodies[function].traits or _OF_TASKS.search(self.routines[function].name):
+        """It loops for ever, or code hands it to something like xTaskCreate(), or takes it and it is named as one."""
+        routine, traits = self.routines[function], self.bodies[function].traits
+        if Trait.LOOPS in traits and Trait.RETURNS not in traits:
             return True
-        takers = (self._code.body(each) for each in self._code.callers.get(function, ()))
-        return any(_MAKES_TASKS.match(callee.name) for body in takers for callee in body.calls)
+        pointer = function | routine.is_thumb
+        takers = [body for body in self.bodies.values() if pointer in body.constants]
+        # An AVR has each half of a pointer in a register of its own.
+        in_register = pointer >> 1 & 0xFF if self._image.machine == Machine.AVR else pointer
+        given_to = (site.target for body in takers for site in body.sites if in_register in site.arguments)
+        if any(_MAKES_TASKS.match(self.routines[each].name) for each in given_to if each in self.routines):
+            return True
+        return bool(takers and _OF_TASKS.search(routine.name))
 
     def stack_arrays(self, tasks: list[int]) -> dict[int, int]:
         """The least size of each task's stack, where the table or function that names it names an array for each."""
@@ -172,9 +186,6 @@ class _Program:
             least = min(map(min, stacks)) if len(stacks) >= len(named) > 0 else 0
             found |= {task: min(least, found.get(task, least)) for task in named}
         return {task: size for task, size in found.items() if size}
-
-    def enables_interrupts(self, handler: int) -> bool:
-        return Trait.ENABLES_INTERRUPTS in self.bodies[handler].traits
 
     def _top(self) -> int | None:
         if self._image.machine == Machine.AVR:  # Its stack pointer is at the first free byte.

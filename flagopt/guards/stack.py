@@ -9,8 +9,10 @@ from flagopt.guards.base import Evidence, Guard, Reference
 from flagopt.guards.calls import OwnCalls
 from flagopt.model.goal import BUILD_METRICS, parse_goal
 from flagopt.model.guards import Breach
+from flagopt.model.memory import STACK
 
 _SMALLER_FRAMES = ("-fconserve-stack", "-fno-inline-functions-called-once", "-fno-inline")
+_MORE_ROOM = "Make more room for that stack."
 
 
 class Stack(Guard):
@@ -25,36 +27,40 @@ class Stack(Guard):
         assert stacks
         self._stacks, self._own, self._bound = stacks, stacks.use(own.layout), _bound(reference)
         self._own_code, room = own.code, self._own.room
-        # The figure is an upper estimate. Where the project's own is too much, it cannot say what would fit.
-        self._excused = 0 if room is None or own.overflows_ram else max(0, self._own.main - room)
+        # Calls through pointers may inflate the figure beyond the room, for firmware that works. So much is then taken
+        # off every build's, as brings the project's own down to the deepest nesting of such calls that fits.
+        fitting = [each for each in self._own.by_nesting if room is not None and each <= room]
+        self._excused = 0 if room is None or own.overflows_ram else self._own.main - max(fitting, default=room)
 
     def breaches(self, build: Evidence) -> Iterator[Breach]:
-        use, own = self._stacks.use(build.layout), self._own
-        if build.overflows_ram:
-            return  # It is refused for that, and its stack has no room to speak of.
+        if not build.overflows_ram:  # That is refused anyway, and leaves the stack no room to speak of.
+            use = self._stacks.use(build.layout)
+            yield from self._of_main(use, build)
+            yield from self._of_tasks(use)
+
+    def _of_main(self, use: StackUse, build: Evidence) -> Iterator[Breach]:
+        needs, bound = f"needs {use.main:,} bytes of stack", self._bound or 0
+        against, allow = self._against(self._own.main), _to_allow(max(use.main, use.values[STACK]))
         if use.room is None:
-            if use.main > max(own.main, self._bound or 0):
-                harm = f"needs {use.main:,} bytes of stack, whose room is unknown, {self._against(own.main)}"
-                yield self._breach(harm, use, build, self._to_allow(use))
-        elif use.main > use.room + self._excused and not (self._excused and use.main <= (self._bound or 0)):
-            harm = f"needs {use.main:,} bytes of stack, and has room for {use.room:,}"
-            if self._excused:
-                yield self._breach(f"{harm}, {self._against(own.main)}", use, build, self._to_allow(use))
-            else:
-                yield self._breach(harm, use, build, "Make more room for the stack.")
+            if use.main > max(self._own.main, bound):
+                yield self._breach(f"{needs}, whose room is unknown, {against}", use, build, allow)
+        elif not self._excused:
+            if use.main > use.room:
+                yield self._breach(f"{needs}, and has room for {use.room:,}", use, build, _MORE_ROOM)
+        elif use.main > max(use.room + self._excused, bound):
+            yield self._breach(f"{needs} by the call graph, {against}", use, build, allow)
+
+    def _of_tasks(self, use: StackUse) -> Iterator[Breach]:
         for task, need in use.tasks.items():
-            before, room = own.tasks.get(task, need), self._stacks.task_rooms.get(task, 0)
+            before, room = self._own.tasks.get(task, need), self._stacks.task_rooms.get(task, 0)
             harm = f"needs {need:,} bytes of stack in the task {task}"
             if before <= room < need:
-                yield Breach(f"{harm}, and has room for {room:,}", "Give it a larger stack.", _SMALLER_FRAMES)
+                yield Breach(f"{harm}, and has room for {room:,}", _MORE_ROOM, _SMALLER_FRAMES)
             elif need > max(before, room, self._bound or 0):
-                yield Breach(f"{harm}, {self._against(before)}", self._to_allow(use), _SMALLER_FRAMES)
+                yield Breach(f"{harm}, {self._against(before)}", _to_allow(use.values[STACK]), _SMALLER_FRAMES)
 
     def _against(self, own: int) -> str:
         return f"where your build needs {own:,}" if self._bound is None else f"where the bound is {self._bound:,}"
-
-    def _to_allow(self, use: StackUse) -> str:
-        return f"If there is room for that, add --constraint 'stack<={use.most}'."
 
     def _breach(self, harm: str, use: StackUse, build: Evidence, remedy: str) -> Breach:
         """With the frame that has grown most, which is nearly always for what was inlined into it."""
@@ -62,7 +68,10 @@ class Stack(Guard):
             each.name: self._own_code.body(each).frame for each, *_ in self._own_code.image.functions.values()
         }
         grown = max(use.frames, key=lambda each: use.frames[each] - own_frames.get(each.name, 0), default=None)
-        if not grown or use.frames[grown] <= own_frames.get(grown.name, 0):
+        growth, lost_room = use.main - self._own.main, (self._own.room or 0) - (use.room or 0)
+        if use.room is not None and lost_room > growth:
+            return Breach(f"{harm}: its variables take {lost_room:,} bytes more", remedy)
+        if not grown or 4 * (use.frames[grown] - own_frames.get(grown.name, 0)) <= max(0, growth):
             return Breach(harm, remedy, _SMALLER_FRAMES)
         harm += f": the frame of {grown.label} has grown to {use.frames[grown]:,} bytes"
         gone = (each for each, *_ in self._own_code.image.functions.values() if not build.image.named(each.name))
@@ -72,6 +81,10 @@ class Stack(Guard):
             return Breach(harm, remedy, _SMALLER_FRAMES)
         remedy = f"Mark {' and '.join(each.label for each in inlined)} noinline."
         return Breach(harm, remedy, _SMALLER_FRAMES, symbols=tuple(each.name for each in inlined), attribute="noinline")
+
+
+def _to_allow(need: int) -> str:
+    return f"If there is room for that, add --constraint 'stack<={need}'."
 
 
 def _bound(reference: Reference) -> int | None:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-STACK, STACK_ROOM = "stack", "stack-room"
-"""Among a trial's values: the bytes of stack that it needs, and those that it has, where that is known."""
+STACK, MAIN_STACK, STACK_ROOM = "stack", "main-stack", "stack-room"
+"""Among a trial's values: the stack that it needs; the main one, if that is a task's; and the main one's room."""
 
 
 class RegionUse(NamedTuple):

@@ -8,7 +8,7 @@ from flagopt.evaluation.evaluator import Evaluator
 from flagopt.guards.rejected import image_of
 from flagopt.model.events import Notice
 from flagopt.model.goal import Values
-from flagopt.model.memory import STACK, STACK_ROOM
+from flagopt.model.memory import MAIN_STACK, STACK, STACK_ROOM
 from flagopt.model.trial import Trial
 from flagopt.store.records import StudyRecords
 
@@ -42,7 +42,7 @@ def _changed(old: Values, new: Values) -> set[str]:
 
 def _counted(records: StudyRecords, evaluator: Evaluator, trials: Sequence[Trial]) -> list[Trial]:
     """One that no longer builds is left without those figures."""
-    names = {STACK, STACK_ROOM, *(region.metric for region in records.study.goal.regions)}
+    names = {STACK, MAIN_STACK, STACK_ROOM, *(region.metric for region in records.study.goal.regions)}
     distinct = list({each.binary: each for each in trials}.values())
     builds = evaluator.workers.each(lambda trial: image_of(evaluator.builder.build(trial.candidate)), distinct)
     counted = {trial.binary: built.values if built else {} for trial, built in zip(distinct, builds, strict=True)}

@@ -37,6 +37,22 @@ def test_a_call_through_a_pointer_counts_in_a_function_that_is_called_through_on
     assert values["stack-room"] == 1024 - values["ram"]
 
 
+def test_firmware_whose_figure_is_inflated_by_pointers_may_grow_by_the_room_that_it_surely_has():
+    text = """
+        #ifndef OWN
+        #define OWN 8
+        #endif
+        void (*volatile hook)(void);
+        #define COMMAND(name, n) static void name(void) { FRAME(400); if (hook) hook(); frame[n] = 0; }
+        COMMAND(one, 1) COMMAND(two, 2) COMMAND(three, 3)
+        void (*const volatile commands[])(void) = {one, two, three};
+        int main(void) { FRAME(OWN); for (;;) commands[UART](); }
+    """
+    sound, broken = verdicts(make_chip("riscv", main=text), "-O0", "-Os -DOWN=300")
+    assert sound == "ok"
+    assert re.search(r"needs 1,5\d\d bytes of stack by the call graph, where your build needs 1,2\d\d", broken)
+
+
 def test_two_handlers_add_up_only_if_they_have_priorities():
     handlers = "HANDLER { FRAME(200); } void on_timer(void) { FRAME(200); }"
     main = "int main(void) {\n#ifdef NESTED\n((volatile char *)0xE000E100)[0x300 + UART] = 64;\n#endif\nfor (;;); }"

@@ -12,6 +12,7 @@ _STACK = 1 << 80
 class Trait(Enum):
     RETURNS = auto()
     RETURNS_FROM_INTERRUPT = auto()
+    LOOPS = auto()
     ENABLES_INTERRUPTS = auto()
     SWITCHES_STACKS = auto()
     LIMITS_STACK = auto()
@@ -22,6 +23,8 @@ class Call(NamedTuple):
     """`None` for a call through a pointer."""
     depth: int
     """The caller's bytes that are on the stack meanwhile. A tail call leaves none."""
+    arguments: tuple[int, ...] = ()
+    """The constants that the caller had in its registers."""
 
 
 class _State(NamedTuple):
@@ -105,7 +108,7 @@ class Walk:
             self.accessed.add(address)
 
     def call(self, target: int | None, clobbered: tuple[str, ...]) -> None:
-        self.calls.append(Call(target, max(0, self.depth)))
+        self.calls.append(Call(target, max(0, self.depth), tuple(self.registers.values())))
         self._may_fall_through = False
         for register in clobbered:
             self.registers.pop(register, None)
@@ -113,11 +116,14 @@ class Walk:
     def jump(self, target: int | None, always: bool = True) -> None:
         if target is None or not self.start <= target < self.end:
             has_unwound = self.depth < self.frame
-            self.calls.append(Call(target, 0 if has_unwound else self.depth - self._entry_depth))
+            depth = 0 if has_unwound else self.depth - self._entry_depth
+            self.calls.append(Call(target, depth, tuple(self.registers.values())))
             self.traits.add(Trait.RETURNS)
         else:
             self._note_the_body()
-            if target > self._address:
+            if target <= self._address:
+                self.traits.add(Trait.LOOPS)
+            else:
                 earlier = self._branches.get(target)
                 registers = _common(earlier.registers, self.registers) if earlier else dict(self.registers)
                 self._branches[target] = _State(self.depth, registers)
