@@ -102,22 +102,29 @@ class Image:
         if not data.startswith(MAGIC):
             raise ELFError("not an ELF file")
         self.data = data
-        self._order, self._wide = "<" if data[5] == 1 else ">", data[4] == 2
+        self.order, self._wide = "<" if data[5] == 1 else ">", data[4] == 2
         word = "Q" if self._wide else "I"
         self.word_size = struct.calcsize(word)
-        self.machine, self.entry, segments, table, *rest = struct.unpack_from(f"{self._order}18xH4x3{word}I2x5H", data)
+        self.machine, self.entry, segments, table, *rest = struct.unpack_from(f"{self.order}18xH4x3{word}I2x5H", data)
         self.flags, segment_stride, segment_count, stride, count, names = rest
+        (self.kind,) = struct.unpack_from(f"{self.order}16xH", data)
         self.is_arm = self.machine == Machine.ARM
         self._segments = [segments + index * segment_stride for index in range(segment_count)]
-        header = struct.Struct(f"{self._order}II4{word}I4x{word}")
+        header = struct.Struct(f"{self.order}II4{word}I4x{word}")
         headers = [header.unpack_from(data, table + index * stride) for index in range(count)]
-        self.every_section = [Section(self._text(headers[names][4] + name), *rest) for name, *rest in headers]
+        self.every_section = [Section(self.text(headers[names][4] + name), *rest) for name, *rest in headers]
         self.sections = {each.name: each for each in self.every_section if each.flags & _ALLOCATED and each.size}
         """Those that take up memory."""
 
     @property
     def is_big_endian(self) -> bool:
-        return self._order == ">"
+        return self.order == ">"
+
+    @property
+    def segment_flags(self) -> dict[int, int]:
+        """By the kind of segment."""
+        layout = f"{self.order}II" if self._wide else f"{self.order}I20xI"
+        return dict(struct.unpack_from(layout, self.data, header) for header in self._segments)
 
     @cached_property
     def symbols(self) -> list[Symbol]:
@@ -125,10 +132,10 @@ class Image:
         found = []
         for table in (each for each in self.every_section if each.kind == _SYMBOL_TABLE):
             names = self.every_section[table.link].offset
-            for name, value, size, info, index in self._rows(table):
+            for name, value, size, info, index in self.rows(table):
                 kind = info & 15
                 if name and 0 < index < len(self.every_section) and kind not in (_SECTION, _FILE):
-                    text, thumb = self._text(names + name), self.is_arm and kind == _FUNCTION and bool(value & 1)
+                    text, thumb = self.text(names + name), self.is_arm and kind == _FUNCTION and bool(value & 1)
                     short, section = text.partition(".")[0], self.every_section[index].name
                     found.append(Symbol(value - thumb, size, text, short, section, kind, info >> 4, thumb))
         return sorted(found)
@@ -204,7 +211,7 @@ class Image:
         start += -start % self.word_size
         data = self.read(section, start, end)
         count = len(data) // self.word_size
-        values = struct.unpack_from(f"{self._order}{count}{'Q' if self._wide else 'I'}", data)
+        values = struct.unpack_from(f"{self.order}{count}{'Q' if self._wide else 'I'}", data)
         return zip(range(start, end, self.word_size), values, strict=False)
 
     def word(self, section: str, address: int) -> int | None:
@@ -212,7 +219,7 @@ class Image:
 
     def load_address(self, section: Section) -> int:
         """Where a section is stored, which for initialised data is not where it is used."""
-        layout = f"{self._order}I4x4Q" if self._wide else f"{self._order}5I"
+        layout = f"{self.order}I4x4Q" if self._wide else f"{self.order}5I"
         for header in self._segments:
             kind, offset, _, physical, size = struct.unpack_from(layout, self.data, header)
             if kind == _LOADED_SEGMENT and section.has_contents and offset <= section.offset < offset + size:
@@ -222,10 +229,10 @@ class Image:
     @cached_property
     def _absolute(self) -> dict[str, int]:
         return {
-            self._text(self.every_section[table.link].offset + name): value
+            self.text(self.every_section[table.link].offset + name): value
             for table in self.every_section
             if table.kind == _SYMBOL_TABLE
-            for name, value, _, _, index in self._rows(table)
+            for name, value, _, _, index in self.rows(table)
             if index == _ABSOLUTE
         }
 
@@ -236,12 +243,13 @@ class Image:
         marks.sort(key=lambda each: (each.address, each.name != DATA))
         return [mark.address for mark in marks], [mark.name for mark in marks]
 
-    def _rows(self, table: Section) -> Iterator[tuple[int, ...]]:
+    def rows(self, table: Section) -> Iterator[tuple[int, ...]]:
+        """Of a symbol table: the offset of the name, the value, the size, the kind and binding, the section."""
         data = self.data[table.offset : table.offset + table.size]
         if not self._wide:
-            return struct.iter_unpack(f"{self._order}IIIBxH", data)
-        rows = struct.iter_unpack(f"{self._order}IBxHQQ", data)
+            return struct.iter_unpack(f"{self.order}IIIBxH", data)
+        rows = struct.iter_unpack(f"{self.order}IBxHQQ", data)
         return ((name, value, size, info, index) for name, info, index, value, size in rows)
 
-    def _text(self, offset: int) -> str:
+    def text(self, offset: int) -> str:
         return self.data[offset : self.data.index(b"\0", offset)].decode(errors="replace")

@@ -46,13 +46,18 @@ class Role(Enum):
     """Without LTO, it cannot change what the linker makes of given objects."""
     WHOLE_PROGRAM = (
         rf"{_LTO}|{_INSTRUCTION_SET}|-fno-pie|-f(function|data)-sections|-ftree-parallelize-loops.*|-fprofile-use.*"
-        r"|--specs.*|-fuse-ld.*"
+        r"|--specs.*|-fuse-ld.*|-ffp-contract=off"
     )
     """One file cannot have it alone."""
     OVERRIDING = r"-[OfmgD].*|--(param|specs)=.*|-Wl,--[\w-]*(gc-|sort-|icf)[\w=-]+|-no-pie|-s|-static"
     """It replaces an earlier setting of its option, so giving it twice adds nothing."""
     DEBUG = r"-g\d?|-fopt-info[a-z-]*"
     """Reports on a build, and changes no code."""
+    STOPS_FUSING = r"-O[01g]|-fno-expensive-optimizations"
+    """With it, GCC does not fuse a multiply and an add."""
+    FORTIFIES = r"(-D|-Wp,(.*,)?-D)_FORTIFY_SOURCE(=[1-9].*|,.*)?|-fhardened"
+    DROPS_FORTIFY = r"-O[0g]|-fno-inline|-fno-builtin"
+    """With it, some or all of the checks of _FORTIFY_SOURCE are silently left out."""
     DELIBERATE = (
         r"-fno-.*|-m(?!llvm).*|-(static-)?pie"
         r"|-f(wrapv|trapv|stack-|cf-protection|pi[ce]|PI[CE]|fp-contract|float-store|excess-precision).*"

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+INSTRUCTION_SET = "instruction-set"
+"""The guard whose `state` has the `cpu` that was named, and the features that each flag in `raising` adds."""
+
 
 class Breach(NamedTuple):
     """One reason why a build must not ship."""

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+NATIVE = "native"
+"""As the name of a CPU, that of the machine which runs the program."""
+
 
 @dataclass(frozen=True)
 class Platform:

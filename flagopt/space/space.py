@@ -7,7 +7,7 @@ from functools import cached_property
 from flagopt.model.candidate import Candidate, Flag, Flags, Setting
 from flagopt.model.command_line import join_params
 from flagopt.model.composition import suits_one_file
-from flagopt.model.flags import LEVEL, Safety, stem
+from flagopt.model.flags import LEVEL, NO_FUSING, Safety, stem
 from flagopt.space.option import Option, number_in
 
 Genome = bytes
@@ -57,6 +57,8 @@ class Space:
     most_flags: int | None = None
     """If only short candidates are of use: how many flags they may have, besides the level."""
     for_firmware: bool = False
+    unfused: frozenset[str] = frozenset()
+    """The flags that would let the compiler fuse multiplies and adds, and are given with one that forbids it."""
 
     @cached_property
     def _position(self) -> dict[str, int]:
@@ -113,7 +115,13 @@ class Space:
                 for_hot_files = True
             else:
                 settings += [self.meanings[value]] if value in self.meanings else Candidate.of([value]).settings
+        if self.unfused and self._would_fuse(self.flags(genome)):
+            settings.append(Flag((NO_FUSING,)))
         return Candidate(tuple(_confined(settings, self.hot_files) if for_hot_files else settings))
+
+    def _would_fuse(self, flags: Flags) -> bool:
+        """Unless the candidate gives up exact results anyway."""
+        return not self.unfused.isdisjoint(flags) and Safety.FAST_MATH not in map(self.caveats.get, flags)
 
     def genome(self, argv: Iterable[str]) -> Genome:
         """The nearest point of the space: numbers go to the nearest step, and unknown flags are left out."""
