@@ -14,7 +14,7 @@ from flagopt.formats.exports.base import profile_files
 from flagopt.formats.exports.registry import export_format
 from flagopt.formats.json_import import read_export
 from flagopt.host.files import scratch_folder, write_whole
-from flagopt.model.errors import InputError
+from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.events import Notify, ignore
 from flagopt.model.report import Gain, Report
 from flagopt.model.study import checked_name
@@ -71,21 +71,22 @@ class Result:
 
     def export(self, format: str = "json", *, pick: str | None = None, all: bool = False) -> str:
         """The text that `flagopt export` writes."""
-        chosen = export_format(format)
-        if all and (pick or chosen.one_point):
-            raise InputError(
-                f"--all gives every candidate, but {'--pick' if pick else f'the {format.lower()} format'} takes one",
-                "Leave out --all.",
-            )
-        points = self.trials() if all else (self.pick(pick or "balanced"),) if pick or chosen.one_point else self.front
-        if self.report.study.context.imported and chosen.for_a_build:
-            for trial in points:
-                require_harmless(trial.candidate, trial.variables)
-        report = replace(self.report, points=points)
-        if all and chosen.render_snapshot and self.db:
-            with open_store(self.db) as store:
-                return chosen.render_snapshot(report, store.get(self.name).snapshot())
-        return chosen.render(report)
+        for_use = not all and (pick or export_format(format).for_a_build)
+        return exported(self.checked(pick) if for_use else self, format, pick, all)
+
+    def checked(self, pick: str | None = None, *, notify: Notify = ignore) -> "Result":
+        """The study once its front and `pick` have been run and held to every guard. Points that fail are gone."""
+        study, trial = self.report.study, self.pick(pick or "balanced")
+        is_due = not all(each.is_checked(study.goal) for each in (trial, *self.front))
+        if not (is_due and self.db and study.fingerprint) or study.context.imported:
+            return self
+        from flagopt.workflows.guarding import guard_stored
+
+        with open_store(self.db) as store:
+            guard_stored(store, self.name, trial, notify)
+            if pick and trial.uid.startswith(pick) and not (now := store.point(trial.uid, self.name)[1]).ok:
+                raise FlagoptError(f"the point must not be used ({now.status}): {now.diagnostic}", "Pick another.")
+        return load(self.name, db=self.db)
 
     def export_optuna(self, path: str | os.PathLike[str]) -> None:
         """Write every trial to a new Optuna storage in SQLite."""
@@ -121,6 +122,27 @@ class Result:
             return Verifier(
                 builder, trial, format.lower(), lambda name: export_format(name).render(report), opened.changes
             ).verify()
+
+
+def exported(result: Result, format: str, pick: str | None = None, all: bool = False) -> str:
+    """As `Result.export`, but nothing is built: a point that is unchecked stays so."""
+    chosen = export_format(format)
+    if all and (pick or chosen.one_point):
+        raise InputError(
+            f"--all gives every candidate, but {'--pick' if pick else f'the {format.lower()} format'} takes one",
+            "Leave out --all.",
+        )
+    points = (
+        result.trials() if all else (result.pick(pick or "balanced"),) if pick or chosen.one_point else result.front
+    )
+    if result.report.study.context.imported and chosen.for_a_build:
+        for trial in points:
+            require_harmless(trial.candidate, trial.variables)
+    report = replace(result.report, points=points)
+    if all and chosen.render_snapshot and result.db:
+        with open_store(result.db) as store:
+            return chosen.render_snapshot(report, store.get(result.name).snapshot())
+    return chosen.render(report)
 
 
 def load(study: str | None = None, *, db: Location = None) -> Result:

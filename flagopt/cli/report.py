@@ -202,7 +202,9 @@ def _show_verdicts(out: Console, report: Report) -> None:
         out.print(printable(line))
     if any(trial.estimates for trial in report.points):
         out.print("± is a 95% interval from fresh, interleaved samples. ~ marks a gain that is within the noise.")
-    for note in report.notes:
+    for line in dict.fromkeys(report.held_to(trial) for trial in report.points if trial.ok):
+        out.print(printable(line if line.startswith("Unchecked") else f"Each point: {line}"))
+    for note in (*report.findings, *report.notes):
         out.print(printable(f"note: {note}"))
 
 

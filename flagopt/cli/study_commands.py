@@ -55,7 +55,7 @@ def export(
     db: o.Db = None,
 ) -> None:
     """Write the front, or one point ready for a build."""
-    from flagopt.api.result import load
+    from flagopt.api.result import exported, load
     from flagopt.cli.output import deliver, writing
     from flagopt.cli.picking import shortened_pick
     from flagopt.cli.progress import showing_progress
@@ -72,7 +72,10 @@ def export(
     chosen = export_format(format)
     if pick and not all:
         result, pick = shortened_pick(result, pick, db)
-    deliver(result.export(format, pick=pick, all=all), output, db)
+    if not all and (pick or chosen.for_a_build):
+        with showing_progress(live=False) as notify:
+            result = result.checked(pick, notify=notify)
+    deliver(exported(result, format, pick, all), output, db)
     write_files(output.parent if output else Path(), result.export_files(pick) if chosen.one_point else {})
     for trial in [result.pick(pick or "balanced")] if pick or chosen.one_point else ():
         for remark in chosen.remarks(result.report, trial):

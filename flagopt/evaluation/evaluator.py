@@ -14,10 +14,12 @@ from flagopt.evaluation.sampling import Measurer
 from flagopt.evaluation.screening import Screen
 from flagopt.evaluation.training import train
 from flagopt.guards.base import Occasion
+from flagopt.guards.output.guard import output_record
 from flagopt.guards.rejected import Rejected, breaches_in
 from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Candidate
 from flagopt.model.goal import Values
+from flagopt.model.guards import GuardRecord
 from flagopt.model.trial import Failure, Outcome, Phase, Sample, Status, Trial
 from flagopt.targets.base import Target
 
@@ -51,6 +53,11 @@ class Evaluator:
     def within_study(self, front: Front, recall: Recall) -> "Evaluator":
         return Evaluator(self.harness, self.measurer, self.screen, front, recall)
 
+    def guard_records(self) -> dict[str, dict[str, GuardRecord]]:
+        records = {workload: guards.records() for workload, guards in self.builder.guards.items()}
+        outputs = [expected.guard for expected in self.measurer.expectations]
+        return records | {"": {"output": output_record(outputs)}} if outputs else records
+
     def submit(self, candidate: Candidate, insist: bool = False) -> Future[Outcome]:
         return self.workers.threads.submit(self.evaluate, candidate, insist)
 
@@ -81,9 +88,8 @@ class Evaluator:
         if outcome.status is not Status.OK:
             return outcome
         up_to = up_to if insist or self._front.admits(outcome.values) else Occasion.EVERY_BUILD
-        for occasion in (each for each in Occasion if Occasion.EVERY_BUILD < each <= up_to):
-            if refused := self.builder.judged(built, occasion):
-                return replace(outcome, status=refused.status, diagnostic=refused.diagnostic, breaches=refused.breaches)
+        if refused := self.builder.judged(built, up_to):
+            return replace(outcome, status=refused.status, diagnostic=refused.diagnostic, breaches=refused.breaches)
         return replace(outcome, guarded=up_to >= self.builder.last_occasion)
 
     def _on_the_target(self, built: Built, insist: bool) -> Outcome:

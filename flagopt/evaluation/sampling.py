@@ -9,8 +9,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from flagopt.compiler.built import Built
-from flagopt.guards.output.comparison import judge
-from flagopt.guards.output.variation import only_figures_vary, varying_lines, varying_output_error
+from flagopt.guards.output.guard import OutputGuard
 from flagopt.host.needed_files import NEEDED_FILES
 from flagopt.model.errors import FlagoptError, TargetDown
 from flagopt.model.goal import TIMED, Goal, Values, combined
@@ -54,6 +53,7 @@ class Expectation:
 
     case: Case
     reference: Execution
+    guard: OutputGuard
     timeout: float
     runs: int = 1
     repeat: int | None = None
@@ -132,10 +132,8 @@ class Measurer:
         if repeat := expected.repeat:
             values |= {name: values[name] / repeat for name in TIMED if name in values}
         last = executions[-1]
-        verdicts = ((judge(each, expected.reference, run), each) for each in executions)
-        failure, judged = next((each for each in verdicts if each[0]), (None, last))
-        if failure and failure.status is Status.WRONG_OUTPUT:
-            self._require_no_clock(expected, judged)
+        failure = next(filter(None, (self._verdict(target, expected, each) for each in executions)), None)
+        is_confirmed = failure and failure.status is Status.WRONG_OUTPUT
         failure = failure or self._lacking(values)
         throttled = last.throttled if self.goal.needs_run else None
         discarded = throttled or (failure.status if failure else None)
@@ -145,18 +143,29 @@ class Measurer:
         ]
         if throttled and (not failure or failure.status is Status.TIMEOUT):
             raise Throttled(f"{target.name} is slowed by {throttled}")
-        if failure:
+        if failure and not is_confirmed:
             self.require_passing_reference(target, expected)
         return failure or values
+
+    def _verdict(self, target: Target, expected: Expectation, execution: Execution) -> Failure | None:
+        """Before other output is held against a candidate, the reference shows what varies in its own."""
+        guard, program = expected.guard, self.reference.programs[expected.case.workload]
+        if not (failure := guard.judge(execution)) or failure.status is not Status.WRONG_OUTPUT:
+            return failure
+        self.require_passing_reference(target, expected)
+        if target.emulated and program.reads_clock and guard.judge(execution):
+            job = replace(RunJob.of(program, expected.case.run, expected.timeout), slowed=True)
+            guard.learn(execute(target, job)[0], "the program's output depends on the time")
+        guard.allow_timings(execution)
+        return guard.judge(execution)
 
     def require_passing_reference(self, target: Target, expected: Expectation) -> None:
         """Called before a run is held against a candidate. What any build would have done stops the study."""
         run, reference, program = expected.case.run, expected.reference, self.reference.programs[expected.case.workload]
         job = RunJob.of(program, run, max(expected.timeout, 4 * reference.seconds + 5), 1, "energy" in reference.values)
         again = execute(target, job)[0]
-        if varying_lines(again, reference, run):
-            raise varying_output_error("the reference build no longer prints what it did", again, reference, run)
-        if failure := judge(again, reference, run) or self._lacking({*again.values, *(["energy"] * bool(self.meter))}):
+        expected.guard.learn(again, "the reference build no longer prints what it did")
+        if failure := expected.guard.judge(again) or self._lacking({*again.values, *(["energy"] * bool(self.meter))}):
             if again.timed_out or again.code in _FROM_OUTSIDE:
                 raise TargetDown(f"{target.name} has stalled: the reference build was ended too")
             raise FlagoptError(
@@ -168,12 +177,6 @@ class Measurer:
     def _lacking(self, reported: Collection[str]) -> Failure | None:
         lacking = [metric.name for metric in self.goal.metrics if metric.needs_run and metric.name not in reported]
         return Failure(Status.WRONG_OUTPUT, f"it did not report its {lacking[0]}") if lacking else None
-
-    def _require_no_clock(self, expected: Expectation, wrong: Execution) -> None:
-        run, reference, program = expected.case.run, expected.reference, self.reference.programs[expected.case.workload]
-        timings = all(each.is_timing for each in varying_lines(wrong, reference, run))
-        if timings and only_figures_vary(wrong, reference, run) and program.reads_clock:
-            raise varying_output_error("the program seems to print the time", wrong, reference, run)
 
     def drift(self, target: Target, log: list[Sample]) -> float:
         """How much longer `target` now takes than the study's first target did at the start."""

@@ -92,7 +92,9 @@ class Point(View):
     flags: list[str]
     status: Status
     values: Figures
-    checked: bool
+    checked: bool = Field(description="Whether it was run, and its output compared.")
+    guarded: bool = Field(False, description="Whether every guard has passed it.")
+    held_to: str = Field("", description="In words, how far it was checked.")
     intervals: dict[str, tuple[float, float]] = {}
     diagnostic: str = ""
     caveats: list[str] = []
@@ -111,6 +113,8 @@ class Point(View):
         """`more` has the fields of a subclass, and any that are to differ from the trial's."""
         needs = BuildPoint(report, trial)
         fields: dict[str, Any] = vars(trial) | {
+            "checked": trial.checked and report.study.compares_output,
+            "held_to": report.held_to(trial) if trial.ok else "",
             "intervals": trial.intervals,
             "caveats": report.caveats(trial),
             "kept_levels": dict(needs.kept_levels),
@@ -158,7 +162,7 @@ class Described(View):
             "state": study.state,
             "objectives": [Objective(**vars(m), goal="max" if m.maximize else "min") for m in study.goal.objectives],
             "constraints": list(map(str, study.goal.limits)),
-            "notes": report.notes,
+            "notes": (*report.findings, *report.notes),
             "hot_functions": study.hot,
             "gains": gains(report),
             "firmware": Firmware.of(report) if study.goal.regions or context.firmware else None,
@@ -206,7 +210,7 @@ def _rest(report: Report, snapshot: Snapshot) -> dict[str, Any]:
         raw: dict[str, Any] = {"values": trial.values} if trial.number in snapshot.confirmed else {}
         raw |= {"breakages": list(map(asdict, trial.breakages))} if trial.breakages else {}
         raw |= {"explained": asdict(trial.explained)} if trial.explained else {}
-        names = "origin", "parent", "binary", "guesses", "seconds", "derived_after"
+        names = "origin", "checked", "parent", "binary", "guesses", "seconds", "derived_after"
         return {name: getattr(trial, name) for name in names} | raw
 
     return {

@@ -66,6 +66,7 @@ def _stored(document: Json) -> Json:
     trials = {
         point["uid"]: {"origin": origin, "checked": True}
         | {key: point[key] for key in _OF_A_POINT if key in point}
+        | ({"checked": True} if point.get("guarded") and "stored" not in document else {})
         | stored.get("trials", {}).get(point["uid"], {})
         for origin, listed in points.items()
         for point in listed

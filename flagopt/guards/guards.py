@@ -37,6 +37,7 @@ class Guards:
     def __init__(self, reference: Reference) -> None:
         self.reference = reference
         self._guards = [kind(reference) for kind in GUARDS if kind.applies_to(reference)]
+        self.apply = bool(self._guards)
         self.flags = tuple(dict.fromkeys(flag for guard in self._guards for flag in guard.flags))
         self.need_symbols = any(guard.needs_symbols for guard in self._guards)
         self.last_occasion = max((guard.occasion for guard in self._guards), default=Occasion.EVERY_BUILD)

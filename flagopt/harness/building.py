@@ -133,10 +133,14 @@ class CandidateBuilder:
             parts[name] = part
         built = together(parts, self.weights).with_variables(candidate.variables)
         # A broken image says nothing of what would fit, so that reason comes first.
-        return self.judged(built, Occasion.EVERY_BUILD) or _overflowing(built) or built
+        return self._judged(built, Occasion.EVERY_BUILD) or _overflowing(built) or built
 
-    def judged(self, built: Built, occasion: Occasion) -> Rejected | None:
-        """By the guards for just that occasion."""
+    def judged(self, built: Built, up_to: Occasion) -> Rejected | None:
+        """By the guards that `build` does not ask, the cheaper first."""
+        later = (each for each in Occasion if Occasion.EVERY_BUILD < each <= up_to)
+        return next(filter(None, (self._judged(built, each) for each in later)), None)
+
+    def _judged(self, built: Built, occasion: Occasion) -> Rejected | None:
         pairs = zip(self.guards.values(), built.parts or (built,), strict=True)
         breaches = tuple(breach for guards, part in pairs for breach in guards.breaches(part, occasion))
         said = "\n".join(map(str, breaches[:_MOST_REASONS]))

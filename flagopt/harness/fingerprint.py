@@ -160,6 +160,7 @@ def _run_settings(run: Run) -> dict[str, str]:
         "repeat": run.repeat,
         "pin": run.pin,
         "ignore": run.ignore,
+        "mask": run.mask,
         "check": run.check,
         "compared": run.compared,
         "weight": run.weight,

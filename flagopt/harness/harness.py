@@ -13,7 +13,6 @@ from flagopt.harness.built_with import built_with
 from flagopt.model.events import Notify
 from flagopt.model.flags import named_cpu
 from flagopt.model.goal import Goal
-from flagopt.model.guards import GuardRecord
 from flagopt.model.kept import Kept
 from flagopt.model.run import Case
 from flagopt.model.settings import Settings
@@ -80,9 +79,6 @@ class Harness:
         """What a reader of the figures should know about the workloads and their builds."""
         of_builds = (note for build in self.builder.builds.values() for note in build.notes)
         return [*(note for workload in self.workloads for note in workload.notes), *of_builds]
-
-    def guard_records(self) -> dict[str, dict[str, GuardRecord]]:
-        return {workload: guards.records() for workload, guards in self.builder.guards.items()}
 
     def context(self, space: Space | None = None) -> Context:
         toolchain, target = self.toolchain, self.target

@@ -47,6 +47,27 @@ class Report:
     fit: str | None = None
     """For firmware that fits, how much room it leaves."""
 
+    @property
+    def findings(self) -> list[str]:
+        """What the guards noticed about the project itself."""
+        return list(dict.fromkeys(text for record in self.study.guard_records for text in record.findings))
+
+    def held_to(self, trial: Trial) -> str:
+        """One line on how far a point that passed was checked."""
+        study, records = self.study, self.study.guard_records
+        if study.context.imported or study.is_external:
+            return "Unchecked: flagopt has neither built nor run it."
+        if study.goal.checks and not trial.checked:
+            return "Unchecked: it was built, and never run."
+        if not trial.guarded:
+            return "Unchecked: it has not been held to all of the guards."
+        silent = sum(not record.coverage for record in records)
+        sentences = [
+            *([f"Passes {silent} guard{'s' * (silent > 1)} on its binary."] if silent else []),
+            *(record.coverage for record in records if record.coverage),
+        ]
+        return " ".join(dict.fromkeys(sentences)) or "Unchecked: nothing was run, and no guard applies."
+
     def caveats(self, trial: Trial) -> list[str]:
         """The safety classes that a point relies on."""
         classes = self.study.context.caveats

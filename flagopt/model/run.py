@@ -48,10 +48,12 @@ class Run:
     readings: tuple[Reading, ...] = ()
     ignore: tuple[str, ...] = ()
     """Regular expressions for lines of output that may differ between right runs."""
+    mask: tuple[str, ...] = ()
+    """Likewise for parts of a line: those that their groups match."""
     check: tuple[str, ...] = ()
     """The user's own command to judge the output with."""
     compared: tuple[str, ...] | None = None
-    """The streams and outputs that are compared, if not stdout and every output."""
+    """The streams and outputs that are compared, if not all that the run writes."""
     weight: float = 1.0
     hot: tuple[str, ...] = ()
     fixed_work: bool = False
@@ -131,6 +133,8 @@ class Execution:
     profile: Mapping[tuple[str, int], float] = field(default_factory=dict)
     """If it was asked for: the time spent at each address, by file of the program. Other code is in the file ''."""
     fault: Fault | None = None
+    written: Mapping[str, bytes] | None = None
+    """The other files that it wrote. `None` if the target cannot tell the program's files and stderr from its own."""
 
     @property
     def error_text(self) -> str:

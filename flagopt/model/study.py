@@ -51,7 +51,7 @@ class Context:
     firmware: FirmwareFindings | None = None
     """What a study of firmware found out at the end of its search."""
     guards: Mapping[str, Mapping[str, GuardRecord]] = field(default_factory=dict)
-    """By workload, and then by the guard's name."""
+    """By workload, and then by the guard's name. The outputs of all workloads are under ''."""
     one_job: bool = False
     """Whether it was last run with --jobs 1, which a resumed study needs too if it is to make the same trials."""
 
@@ -116,6 +116,15 @@ class Study:
     @property
     def noisy_metrics(self) -> list[str]:
         return self.goal.noisy_metrics(self.calibration.noisy)
+
+    @property
+    def guard_records(self) -> list[GuardRecord]:
+        return [record for records in self.context.guards.values() for record in records.values()]
+
+    @property
+    def compares_output(self) -> bool:
+        """Whether its runs give anything but an exit status to check."""
+        return all(record.state.get("compared", True) for record in self.guard_records)
 
     @property
     def is_external(self) -> bool:

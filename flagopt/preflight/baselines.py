@@ -18,12 +18,11 @@ from flagopt.preflight.baseline_choice import BaselineChoice
 from flagopt.preflight.diagnosis import baseline_error
 from flagopt.preflight.idle_runs import check_for_idle_runs
 from flagopt.preflight.reference import TIMING_REFERENCE, UNOPTIMISED, prepare
-from flagopt.preflight.repeatability import require_repeatable
+from flagopt.preflight.repeatability import require_same_later
 from flagopt.space.pinning import without_pinned
 
 LEVELS = (UNOPTIMISED, ("-O1",), TIMING_REFERENCE, ("-O3",), ("-Os",))
 SECTIONS = (*OWN_SECTIONS, GC_SECTIONS)
-NOT_RUN = "Nothing was run. These are sizes of builds whose behaviour has not been checked."
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def measure_baselines(harness: Harness, strict: bool = True, seconds_left: float
     choice = BaselineChoice(harness.goal, standard, harness.settings.skip_baselines, seconds_left * harness.pool.jobs)
     prepared = prepare(harness, [*standard, *given], affordable=choice.affordable)
     evaluator, notes = prepared.evaluator, [*harness.notes, *choice.notes, *prepared.notes]
-    require_repeatable(evaluator)
+    require_same_later(evaluator)
     count = counter(harness.notify, "checking the baselines", Step.BASELINES, len(prepared.builds))
 
     def outcome_of(flags: Flags) -> Outcome:
@@ -82,7 +81,12 @@ def measure_baselines(harness: Harness, strict: bool = True, seconds_left: float
         if outcome.status in (Status.OK, Status.OVERFLOW, Status.BROKEN) or not strict:
             continue
         if flags not in may_not_build or outcome.binary:
-            raise baseline_error(evaluator, flags, outcome)
+            error = baseline_error(evaluator, flags, outcome)
+            # A project's own build says what is right, so the study can go on without a level that breaks it.
+            if not builder.own_rules or flags in (builder.reference_flags, TIMING_REFERENCE, *given):
+                raise error
+            notes.append(f"{error.problem[0].upper()}{error.problem[1:]}. It is skipped. {error.fix.splitlines()[0]}")
+            continue
         lines = outcome.diagnostic.splitlines()
         said = next((line for line in lines if "error" in line or "overflow" in line), lines[0])
         notes.append(f"The baseline '{shlex.join(flags)}' is skipped: {said}")
@@ -93,7 +97,6 @@ def measure_baselines(harness: Harness, strict: bool = True, seconds_left: float
         others = f" Nor can {len(too_big) - 1} of the others." if too_big[1:] else ""
         notes.append(f"The baseline {too_big[0]} is skipped, as it cannot fit.{others}")
     notes += check_for_idle_runs(evaluator, trials, harness.workloads) if strict else []
-    notes += [] if checks else [NOT_RUN]
     for note in (unique := tuple(dict.fromkeys(notes))):
         harness.notify(Notice(note))
     return Baselines(evaluator, tuple(trials), tuple(outcomes), unique)

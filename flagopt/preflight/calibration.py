@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from flagopt.compiler.built import Built
 from flagopt.evaluation.sampling import Expectation, Measurer, execute
-from flagopt.guards.output.comparison import abnormal_end, judge, stderr_tail
-from flagopt.guards.output.variation import varying_output_error
+from flagopt.guards.output.comparison import abnormal_end, by_command, stderr_tail
+from flagopt.guards.output.guard import OutputGuard
 from flagopt.host import confinement
 from flagopt.measure.statistics import relative_noise
 from flagopt.model.errors import InputError, unknown
@@ -60,9 +60,9 @@ class Calibrator:
         for first in measurer.expectations:
             again = self._expectation(first.case).reference
             self._require_no_clock_watching(first, again, unoptimised)
-            if judge(again, first.reference, first.case.run):
-                seen = "two runs of one build gave different output"
-                raise varying_output_error(seen, again, first.reference, first.case.run)
+            first.guard.learn(again, seen := "two runs of one build gave different output")
+            if first.guard.judge(again):
+                raise first.guard.varying(seen, again)
             if not self.goal.needs_run:
                 continue
             self.notes += first.reference.remarks
@@ -86,7 +86,8 @@ class Calibrator:
     def _expectation(self, case: Case, runs: int = 1, repeat: int | None = None) -> Expectation:
         case = _repeating(case, repeat)
         reference = self.pool.work(lambda target: self._sound_run(target, case))
-        return Expectation(case, reference, case.run.timeout or 4 * reference.seconds + 5, runs, repeat)
+        guard = OutputGuard(case.run, reference, self.reference.programs[case.workload].reads_clock)
+        return Expectation(case, reference, guard, case.run.timeout or 4 * reference.seconds + 5, runs, repeat)
 
     def _require_no_clock_watching(self, first: Expectation, again: Execution, unoptimised: Built | None) -> None:
         case, target, program = first.case, self.pool.target, self.reference.programs[first.case.workload]
@@ -143,7 +144,7 @@ class Calibrator:
             )
         if missing := next((name for name, data in execution.files.items() if data is None), None):
             raise InputError(f"{what} did not write '{missing}'", f"Check the outputs of [run.{run.name}].")
-        if run.check and (failure := judge(execution, execution, run)):
+        if run.check and (failure := by_command(execution, execution, run)):
             raise InputError(f"{what} is refused: {failure.diagnostic}", f"Look at the check of [run.{run.name}].")
         self._require_metrics(execution.values, run, what)
         self._remark_on(execution, run)
@@ -161,8 +162,6 @@ class Calibrator:
     def _remark_on(self, execution: Execution, run: Run) -> None:
         if execution.code and run.exit_status is None:
             self.notes.append(f"The program ends with exit status {execution.code}, which is taken to be right.")
-        if not (execution.stdout or execution.files or run.compared or run.check):
-            self.notes.append("The program prints nothing and has no outputs, so only its exit status is checked.")
 
     def _long_enough(self, expected: Expectation) -> tuple[Expectation, float]:
         """How to sample a case, and how long one run of it then takes."""

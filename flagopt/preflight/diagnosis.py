@@ -1,11 +1,9 @@
 """Why a baseline fails where the reference does not, and what to do about it."""
 
 import shlex
-from dataclasses import replace
 
 from flagopt.compiler.built import Built
 from flagopt.evaluation.evaluator import Evaluator
-from flagopt.guards.output.comparison import judge
 from flagopt.model.candidate import Flags
 from flagopt.model.errors import InputError
 from flagopt.model.flags import NO_FUSING
@@ -41,9 +39,8 @@ def _differs_in_rounding(evaluator: Evaluator, flags: Flags) -> bool:
         if not isinstance(built := builder.build(builder.candidate((*flags, *extra))), Built):
             return False
         for expected in measurer.expectations:
-            run = replace(expected.case.run, tolerance=tolerance)
-            job = RunJob.of(built.programs[expected.case.workload], run, expected.timeout)
-            if judge(measurer.execute(job)[0], expected.reference, run):
+            job = RunJob.of(built.programs[expected.case.workload], expected.case.run, expected.timeout)
+            if expected.guard.judge(measurer.execute(job)[0], tolerance):
                 return False
         return True
 

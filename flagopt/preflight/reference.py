@@ -16,6 +16,7 @@ from flagopt.model.study import Calibration
 from flagopt.model.trial import Failure, Sample, Status
 from flagopt.preflight.baseline_builds import Affordable, any_baseline, built_while_they_fit
 from flagopt.preflight.calibration import Calibrator
+from flagopt.preflight.repeatability import require_same_elsewhere
 from flagopt.targets.base import Target
 from flagopt.targets.pool import Pool
 
@@ -74,6 +75,7 @@ def prepare(
     builder = replace(builder, timeout=workload.manifest.build.timeout or measurer.calibration.build_timeout or 0)
     screen = _screen(emulator, harness, standard) if emulator else None
     evaluator = Evaluator(replace(harness, builder=builder), measurer, screen)
+    require_same_elsewhere(evaluator, results=not calibration and reference is None)
     return Prepared(evaluator, builds, tuple(calibrator.notes), tuple(calibrator.samples))
 
 

@@ -37,16 +37,14 @@ def confirm_front(records: StudyRecords, evaluator: Evaluator, until: float = ma
         records.save(seconds=records.study.seconds + time.monotonic() - began)
 
 
-def guard_front(records: StudyRecords, evaluator: Evaluator) -> None:
-    """Hold every point that would be reported to every guard. One that fails gives way to the next best."""
+def guard_front(records: StudyRecords, evaluator: Evaluator, *others: Trial) -> None:
+    """Hold every point that would be reported, and `others`, to every guard. One that fails makes way for the next."""
     asked: set[int] = set()
     while True:
-        points = {
-            each.number: each for each in (*records.front(), *stored_report(records).points, *records.baselines())
-        }
-        due = [each for each in points.values() if each.ok and not each.is_checked(evaluator.goal)]
+        points = (*records.front(), *stored_report(records).points, *records.baselines(), *others)
+        due = [each for each in points if each.ok and not each.is_checked(evaluator.goal)]
         if not (due := records.numbered(each.number for each in due if each.number not in asked)):
-            return
+            break
         asked |= {trial.number for trial in due}
         evaluator.notify(Stage("checking the front", Step.EXAMINE))
         outcomes = evaluator.workers.each(lambda trial: evaluator.evaluate(trial.candidate, insist=True), due)
@@ -56,6 +54,7 @@ def guard_front(records: StudyRecords, evaluator: Evaluator) -> None:
             else:
                 evaluator.notify(Notice(f"Trial {trial.number} is withdrawn: {outcome.diagnostic}"))
                 _withdraw(records, trial, Failure(outcome.status, outcome.diagnostic))
+    records.save(context=replace(records.study.context, guards=evaluator.guard_records()))
 
 
 def _withdraw(records: StudyRecords, trial: Trial, failure: Failure) -> None:

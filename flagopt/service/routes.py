@@ -12,7 +12,7 @@ from pydantic import Field
 
 from flagopt.analysis.importance import Importance
 from flagopt.analysis.reports import stored_report
-from flagopt.api.result import Result
+from flagopt.api.result import Result, exported
 from flagopt.formats import document
 from flagopt.formats.document import Front, Point, View, as_json
 from flagopt.formats.exports.registry import export_format
@@ -23,7 +23,15 @@ from flagopt.service.bodies import MAX_PAGE, More, NewStudy, StudyName, Told, Ui
 from flagopt.service.catalogue import Offer
 from flagopt.service.manager import ACTIVE, Asked, ListedStudy, NotFound, StudyManager
 from flagopt.store import browsing
-from flagopt.web.downloads import Download, ExportFile, Reproduction, export_file, export_files, reproduction
+from flagopt.web.downloads import (
+    Download,
+    ExportFile,
+    Reproduction,
+    export_file,
+    export_files,
+    reproduction,
+    require_checked,
+)
 from flagopt.web.points import Trial
 from flagopt.web.views import Overview, Study, StudyView
 
@@ -209,7 +217,9 @@ def export(manager: Manager, name: StudyName, format: Text = "json", pick: Text 
         with scratch_folder() as folder:
             result.export_optuna(path := folder / "optuna.db")
             return _attached(ExportFile(path.name, "application/octet-stream", path.read_bytes()))
-    text = result.export(format, pick=pick or None, all=all)
+    if pick:
+        require_checked(result.report, result.pick(pick))
+    text = exported(result, format, pick or None, all)
     return Response(text.encode(errors="replace"), media_type=export_format(format).media_type)
 
 

@@ -64,7 +64,7 @@ class CommandTarget(Target):
         values = {name: value for name, value in report.items() if _is_number(value) and name not in _MEASURED_HERE}
         printed = before if stdout is None else str(stdout).encode(errors="replace")
         code = int(status) if _is_number(status) else 0
-        return replace(command, code=code, stdout=printed, values=values)
+        return replace(command, code=code, stdout=printed, values=values, written=None)
 
     def _split(self, stdout: bytes) -> tuple[bytes, dict[str, Any]]:
         """The JSON object at the end, and what comes before it, which is taken as the program's output."""

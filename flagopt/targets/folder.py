@@ -1,5 +1,6 @@
 """Running a job on this machine, in a folder that holds only the program and its inputs."""
 
+import os
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,6 +12,8 @@ from flagopt.model.run import MAX_OUTPUT_BYTES, PROGRAM, Execution, Run
 from flagopt.targets.base import RunJob
 
 LIBRARIES = "lib"
+_UNTOUCHED = 1_000_000_000
+"""The time that inputs carry, as under the runner, so that one which a program wrote to is told from the rest."""
 
 
 def library_path(run: Run) -> str:
@@ -32,11 +35,19 @@ def lay_out(folder: Path, job: RunJob) -> Path:
         (work / name).parent.mkdir(parents=True, exist_ok=True)
     for name, source in run.inputs.items():
         shutil.copyfile(source, work / name)
+        os.utime(work / name, (_UNTOUCHED, _UNTOUCHED))
     return work
 
 
-def collect(work: Path, run: Run) -> dict[str, bytes | None]:
-    return {name: (work / name).read_bytes() if (work / name).is_file() else None for name in run.outputs}
+def collect(folder: Path, run: Run, finished: process.Finished) -> Execution:
+    """With all that the program has left in the `folder` that was laid out for it."""
+    work = folder / "run" / run.cwd
+    files = {name: (work / name).read_bytes() if (work / name).is_file() else None for name in run.outputs}
+    left = (path for path in (folder / "run").rglob("*") if path.is_file() and not path.is_symlink())
+    changed = {os.path.relpath(path, work): path for path in left if path.stat().st_mtime != _UNTOUCHED}
+    written = {name: path.read_bytes() for name, path in changed.items() if name not in files}
+    ending = finished.code, finished.timed_out, finished.seconds
+    return Execution(*ending, finished.stdout, finished.stderr, files, written=written)
 
 
 def execute_in(
@@ -53,5 +64,4 @@ def execute_in(
     )
     finished.require_started()
     require_room(folder)
-    files = collect(work, run)
-    return Execution(finished.code, finished.timed_out, finished.seconds, finished.stdout, finished.stderr, files)
+    return collect(folder, run, finished)

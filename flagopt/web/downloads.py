@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import Field
 
-from flagopt.api.result import Result
+from flagopt.api.result import Result, exported
 from flagopt.formats.document import View
 from flagopt.formats.exports.base import profile_files
 from flagopt.formats.exports.registry import export_format, format_names
@@ -39,12 +39,26 @@ class Reproduction(View):
     note: str
 
 
+def is_withheld(report: Report, trial: Trial) -> bool:
+    """A page builds nothing. A study from before there were guards still offers the points that it ran."""
+    study = report.study
+    is_unchecked = (study.goal.checks and not trial.checked) or (study.guard_records and not trial.guarded)
+    return bool(is_unchecked and study.fingerprint and not study.context.imported)
+
+
+def require_checked(report: Report, trial: Trial) -> None:
+    if is_withheld(report, trial):
+        command = shlex.join(["flagopt", "export", report.study.name, "--pick", trial.uid])
+        raise InputError(f"this trial is unchecked, so it is exported only by a command that checks it: {command}")
+
+
 def export_file(report: Report, trial: Trial, format: str) -> ExportFile:
     """A zip, if the export needs a profile beside it."""
     chosen = export_format(format)
     if not trial.ok:
         raise InputError(f"the trial {trial.uid[:8]} failed ({trial.status})", "Choose a point that passed.")
-    text = Result(replace(report, points=(trial,))).export(format, pick=trial.uid).encode(errors="replace")
+    require_checked(report, trial)
+    text = exported(Result(replace(report, points=(trial,))), format, trial.uid).encode(errors="replace")
     stem, beside = f"flags-{trial.uid[:8]}", profile_files(trial) if chosen.one_point else {}
     if not beside:
         return ExportFile(f"{stem}{chosen.suffix}", chosen.media_type, text)

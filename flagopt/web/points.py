@@ -17,6 +17,7 @@ from flagopt.model.trial import Trial as StoredTrial
 from flagopt.model.units import format_quantity
 from flagopt.store import browsing
 from flagopt.store.records import StudyRecords
+from flagopt.web.downloads import is_withheld
 from flagopt.web.wording import Wording
 
 
@@ -45,6 +46,7 @@ class Trial(Point):
     needs: list[str] = Field(description="In words, all that it needs besides its own flags.")
     beyond_flags: list[str] = Field(description="What one command line cannot hold.")
     unconfirmed: list[str] = Field(description="The noisy metrics whose figures come from the search alone.")
+    unchecked: bool = Field(description="Whether it was never run or guarded, since it could not reach the front.")
     misses: list[str] = Field(description="The constraints that it breaks.")
     regions: list[RegionUse]
     functions: Functions | None
@@ -82,6 +84,7 @@ def _describe(report: Report, trial: StoredTrial, samples: Sequence[Sample], wor
         needs=point.extras,
         beyond_flags=list(point.beyond_flags()),
         unconfirmed=[name for name in noisy if name in trial.values and name not in trial.estimates],
+        unchecked=trial.ok and is_withheld(report, trial),
         misses=[
             f"{limit.metric.name} {limit.operator} {format_quantity(limit.bound, limit.metric.unit)}"
             for limit, value in limits

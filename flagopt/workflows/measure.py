@@ -33,4 +33,5 @@ def run_measurement(settings: Settings, flag_sets: Sequence[Flags], resources: R
         trials = side_by_side(evaluator, [*baselines.trials, *given])
         if (declared := declared_hot(harness.cases)) and study.goal.needs_run:
             study = replace(study, hot=hot_functions(evaluator, declared))
+        study = replace(study, context=replace(study.context, guards=evaluator.guard_records()))
     return report(study, trials[:first], trials[first:], count_comparisons(trials))

@@ -104,7 +104,7 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
             budget=(budget or records.study.budget).covering(sum(records.statuses().values())),
             settings=harness.settings,
             fingerprint=fingerprint.entries,
-            context=replace(harness.context(space), one_job=resources.jobs == 1, guards=harness.guard_records()),
+            context=replace(harness.context(space), one_job=resources.jobs == 1, guards=evaluator.guard_records()),
             calibration=evaluator.calibration,
         )
         supersede(store.database, name)
@@ -210,7 +210,6 @@ def _examine(records: StudyRecords, evaluator: Evaluator, schedule: Schedule) ->
     builds = _BUILDS_A_TRIAL_FOR_OTHER_POINTS * sum(records.statuses().values())
     Minimiser(records, evaluator, schedule.until(study)).after_search(builds, schedule.has_deadline)
     guard_front(records, evaluator)
-    records.save(context=replace(records.study.context, guards=harness.guard_records()))
     notify(Stage("examining the result", Step.EXAMINE))
     if harness.toolchain.bare_metal:
         record_findings(records, evaluator)

@@ -156,6 +156,7 @@ class RunTable(Table):
     repeat: Variable | None = None
     pin: bool = True
     ignore_lines: Expressions = ()
+    mask: Expressions = ()
     check: Command | None = None
     compare: FilePaths | None = None
     datasets: FilePaths = ()

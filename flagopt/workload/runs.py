@@ -88,6 +88,7 @@ def _run(
         pin=table.pin,
         readings=readings,
         ignore=table.ignore_lines,
+        mask=table.mask,
         check=tuple(check or ()),
         compared=table.compare,
         weight=table.weight,

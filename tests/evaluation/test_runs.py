@@ -44,10 +44,10 @@ def test_validation_flags_a_point_that_regresses(arm, cli, workload):
     assert "REGRESSES" in shown
 
 
-def test_lines_that_vary_can_be_ignored(cli, workload):
+def test_a_timing_is_left_out_unasked_and_a_line_on_request(cli, workload):
     measure = "measure", "work", "--flags", "-O2", "--objective", "size"
     workload("knobs.c", 'args = "1 timed"', BLOCK)
-    assert "ignore-lines" in cli(*measure, code=2).err
+    assert "Not compared, as it varies between runs of your build: 'took …" in cli(*measure).out
     workload("knobs.c", 'args = "1 timed"\nignore-lines = "^took"', BLOCK)
     assert cli(*measure, "--json").json["points"][0]["status"] == "ok"
 

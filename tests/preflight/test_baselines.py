@@ -18,7 +18,6 @@ ARM = ("--target", "qemu-arm")
         ("sums.c", 'cflags = ["-Dmix=7"]', "", "does not build"),
         ("sums.c", "", 'outputs = ["result"]', "did not write 'result'"),
         ("fused.c", "", "", "tolerance = 1e-6"),
-        ("reports.c", "", "", "two runs of one build gave different output"),
     ],
 )
 def test_unsound_baselines_stop_everything(cli, workload, program, build, run, message):

@@ -45,25 +45,27 @@ def test_a_silent_static_program_with_nothing_to_do_is_stopped_too(arm, cli, wor
     assert "own work" in cli("tune", folder, *ON_ARM, "--trials", 0, code=2).err
 
 
+def right_and_wrong(folder):
+    found = flagopt.measure_flags(folder, ["-O2", "-O2 -DWRONG"], "size", target="qemu-arm")
+    assert [each.status for each in found.front] == ["ok", "wrong-output"]
+    return found.report
+
+
 @pytest.mark.parametrize(
-    ("what", "line"),
-    [
-        ("date", r"\w+ \w+ +\d+ \d\d:\d\d:\d\d \d+"),
-        ("elapsed", r"Total time \(secs\): \d+\.\d\d"),
-        ("heap", "buffer at [0-9a-f]+"),
-        ("stack", "it's at 0x[0-9a-f]+"),
-        ("static", r"\d+: table"),
-    ],
+    ("what", "named"), [("date", "'…' in stdout"), ("elapsed", "'Total time (secs): …' in stdout")]
 )
-def test_a_time_or_an_address_gets_a_pattern_that_works(arm, cli, workload, what, line):
+def test_a_time_is_masked_and_named_and_the_result_beside_it_is_still_compared(arm, workload, what, named):
+    assert named in "".join(right_and_wrong(workload("tells.c", f'args = "{what}"')).findings)
+
+
+@pytest.mark.parametrize(("what", "line"), [("heap", "buffer at …"), ("stack", "it's at …"), ("static", "…: table")])
+def test_an_address_gets_a_mask_that_works(arm, cli, workload, what, line):
     folder = workload("tells.c", f'args = "{what}"')
-    tune = "tune", folder, *ON_ARM, "--objective", "size", "--trials", 0
-    said = cli(*tune, code=2).err
-    assert re.search(f"^    {line}$", said, re.MULTILINE)
+    said = cli("tune", folder, *ON_ARM, "--objective", "size", "--trials", 0, code=2).err
+    assert f"\n    {line}\n" in said
     assert "undefined behaviour" not in said and "floating" not in said
-    add_to_run(folder, re.search("ignore-lines = .*", said)[0])
-    right, wrong = flagopt.measure_flags(folder, ["-O2", "-O2 -DWRONG"], "size", target="qemu-arm").front
-    assert (right.status, wrong.status) == ("ok", "wrong-output")
+    add_to_run(folder, re.search("mask = .*", said)[0])
+    right_and_wrong(folder)
 
 
 def test_output_that_changes_during_the_search_stops_it_and_blames_no_candidate(arm, workload):

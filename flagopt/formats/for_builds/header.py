@@ -23,7 +23,7 @@ def header(point: Point, *usage: str) -> str:
         *(f"  {extra}" for extra in point.extras),
         *(f"Relies on --allow {caveat}." for caveat in point.report.caveats(trial)),
         *left_to_the_user(point.report, trial),
-        *([] if study.goal.checks else ["This build was not run."]),
+        point.report.held_to(trial),
         *usage,
     ]
     return comment(lines)

@@ -4,8 +4,8 @@ import math
 import os
 import re
 import signal
-from typing import NamedTuple
 
+from flagopt.guards.output.masks import MASKED
 from flagopt.host import process
 from flagopt.host.files import scratch_folder, write_files
 from flagopt.host.process import signal_name
@@ -14,12 +14,6 @@ from flagopt.model.trial import Failure, Status
 
 _CHECK_SECONDS = 600
 _NUMBER = re.compile(rb"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
-
-
-class Difference(NamedTuple):
-    name: str
-    actual: bytes | None
-    expected: bytes
 
 
 def abnormal_end(execution: Execution) -> Failure | None:
@@ -37,56 +31,19 @@ def abnormal_end(execution: Execution) -> Failure | None:
     return None
 
 
-def judge(execution: Execution, reference: Execution, run: Run) -> Failure | None:
-    if failure := abnormal_end(execution):
-        return failure
-    if execution.code != reference.code:
-        return Failure(
-            Status.WRONG_OUTPUT, f"exit status {execution.code}, not {reference.code}{stderr_tail(execution)}"
-        )
-    if run.check:
-        return _checked_by_command(execution, reference, run)
-    for name, actual, expected in differences(execution, reference, run):
-        how = "was not written" if actual is None else f"differs {_first_difference(actual, expected)}"
-        return Failure(Status.WRONG_OUTPUT, f"{name} {how}")
-    return None
+def texts_of(execution: Execution) -> dict[str, bytes | None]:
+    """By stream or file."""
+    return {**(execution.written or {}), STDOUT: execution.stdout, STDERR: execution.stderr, **execution.files}
 
 
-def compared_texts(execution: Execution, run: Run) -> dict[str, bytes | None]:
-    """By stream or file, without the lines that the run ignores."""
-    texts = _texts(execution)
-    names = (STDOUT, *execution.files) if run.compared is None else run.compared
-    return {name: _without(texts.get(name), run.ignore) for name in names}
+def agree(actual: bytes, expected: bytes, tolerance: float | None) -> bool:
+    return actual == expected or (tolerance is not None and _close(actual, expected, tolerance))
 
 
-def differences(execution: Execution, reference: Execution, run: Run) -> list[Difference]:
-    def agree(actual: bytes | None, expected: bytes) -> bool:
-        if actual is None or run.tolerance is None:
-            return actual == expected
-        return actual == expected or _close(actual, expected, run.tolerance)
-
-    ours = compared_texts(execution, run)
-    pairs = (Difference(name, ours.get(name), text or b"") for name, text in compared_texts(reference, run).items())
-    return [each for each in pairs if not agree(each.actual, each.expected)]
-
-
-def _texts(execution: Execution) -> dict[str, bytes | None]:
-    return {STDOUT: execution.stdout, STDERR: execution.stderr, **execution.files}
-
-
-def _without(text: bytes | None, expressions: tuple[str, ...]) -> bytes | None:
-    if not (text and expressions):
-        return text
-    patterns = [re.compile(each.encode()) for each in expressions]
-    return b"".join(
-        line for line in text.splitlines(True) if not any(each.search(line.rstrip(b"\r\n")) for each in patterns)
-    )
-
-
-def _checked_by_command(execution: Execution, reference: Execution, run: Run) -> Failure | None:
+def by_command(execution: Execution, reference: Execution, run: Run) -> Failure | None:
     with scratch_folder() as folder:
         inputs = {name: path.read_bytes() for name, path in run.inputs.items()}
-        for place, files in (("actual", inputs | _texts(execution)), ("expected", _texts(reference))):
+        for place, files in (("actual", inputs | texts_of(execution)), ("expected", texts_of(reference))):
             write_files(folder / place / run.cwd, {name: data for name, data in files.items() if data is not None})
         work, env = folder / "actual" / run.cwd, {**os.environ, "FLAGOPT_EXPECTED": str(folder / "expected" / run.cwd)}
         verdict = process.run(run.check, process.Limits(_CHECK_SECONDS), cwd=work, env=env, stdin=work / STDOUT)
@@ -115,13 +72,14 @@ def _close(actual: bytes, expected: bytes, tolerance: float) -> bool:
     )
 
 
-def _first_difference(actual: bytes, expected: bytes) -> str:
+def first_difference(actual: bytes, expected: bytes) -> str:
     low, high = 0, min(len(actual), len(expected))
     while low < high:
         middle = (low + high + 1) // 2
         low, high = (middle, high) if actual[low:middle] == expected[low:middle] else (low, middle - 1)
     start = max(actual.rfind(b"\n", 0, low) + 1, low - 40)
-    ours, theirs = (data[start : low + 40].split(b"\n")[0].decode(errors="replace") for data in (actual, expected))
+    shown = (data[start : low + 40].split(b"\n")[0].replace(MASKED, "…".encode()) for data in (actual, expected))
+    ours, theirs = (each.decode(errors="replace") for each in shown)
     if not (ours + theirs).expandtabs().isprintable() or "\ufffd" in ours + theirs or ours == theirs:
         return f"at byte {low} ({len(actual)} bytes, against {len(expected)})"
     line = actual.count(b"\n", 0, low) + 1

@@ -115,11 +115,8 @@ class CortexMTarget(Target):
                 stdin=work / run.stdin if run.stdin else None,
             )
             require_room(folder)
-            files = run_folder.collect(work, run)
+            execution = run_folder.collect(folder, run, finished)
             *blocks, last = (report.read_text().splitlines() if report.exists() else []) or [""]
-        execution = Execution(
-            finished.code, finished.timed_out, finished.seconds, finished.stdout, finished.stderr, files
-        )
         if not last.startswith("end "):
             if finished.code in _NOT_THE_EMULATORS_FAULT:
                 return execution

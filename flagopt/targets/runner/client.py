@@ -20,6 +20,8 @@ class RunResult:
 
     outputs: list[bytes | None]
     """Standard output, standard error, then each file that was asked for."""
+    written: dict[str, bytes]
+    """The other files of a fresh run."""
     code: int
     timed_out: int
     nanoseconds: int
@@ -103,14 +105,18 @@ class RunnerClient:
             *(b"known=" + known for known, _ in last),
             *settings,
         )
-        results = []
-        while (reply := self.link.receive(seconds + REPLY_TIMEOUT))[0] == "ran":
+        results, written = [], dict[str, bytes]()
+        while (reply := self.link.receive(seconds + REPLY_TIMEOUT))[0] in ("wrote", "ran"):
+            if reply[0] == "wrote":
+                written[os.fsdecode(reply[1][0])] = reply[1][1]
+                continue
             numbers, *fields = reply[1]
             for index, (mark, data) in enumerate(zip(fields[::2], fields[1::2], strict=True)):
                 if mark != last[index][0]:
                     last[index] = mark, data
             outputs = [data if mark else None for mark, data in last]
-            results.append(RunResult(outputs, *map(int, numbers.split())))
+            results.append(RunResult(outputs, written, *map(int, numbers.split())))
+            written = {}
         if results[-1].free_bytes < 2**16:
             raise FlagoptError(
                 f"{self.name} has no room left in {self.folder.parent}",

@@ -1,5 +1,6 @@
 """What `local` and `ssh://` share: a Linux machine with a runner on it."""
 
+import os
 import re
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -8,7 +9,7 @@ from contextlib import AbstractContextManager
 from flagopt.model.errors import InputError, TargetDown
 from flagopt.model.goal import CYCLES, ENERGY, INSTRUCTIONS, MEMORY, TIME
 from flagopt.model.platform import Platform
-from flagopt.model.run import MAX_OUTPUT_BYTES, PROGRAM, Execution
+from flagopt.model.run import MAX_OUTPUT_BYTES, PROGRAM, Execution, Run
 from flagopt.targets.base import RunJob, Target
 from flagopt.targets.cpus import arm_cpu_name, cpu_fields, described_platform, named_platform
 from flagopt.targets.folder import LIBRARIES, library_path
@@ -113,9 +114,9 @@ class Machine(Target):
             client.link.close(clean_up=True)
             raise TargetDown(f"{self.name}: its files have been deleted")
         state = self._sensors.state(client)
-        return [self._execution(ran, run.outputs, state, bool(energy)) for ran in results]
+        return [self._execution(ran, run, state, bool(energy)) for ran in results]
 
-    def _execution(self, ran: RunResult, outputs: tuple[str, ...], state: MachineState, energy: bool) -> Execution:
+    def _execution(self, ran: RunResult, run: Run, state: MachineState, energy: bool) -> Execution:
         seconds = ran.nanoseconds / 1e9
         values = {
             "time": seconds,
@@ -131,10 +132,11 @@ class Machine(Target):
             seconds,
             stdout or b"",
             stderr or b"",
-            dict(zip(outputs, files, strict=True)),
+            dict(zip(run.outputs, files, strict=True)),
             values | ({"energy": self._sensors.joules(ran)} if energy else {}),
             {"cpu": self.cpu_name, "cores": self._cores, **state.conditions},
             throttled=state.throttled,
+            written={os.path.relpath(path, f"run/{run.cwd}"): data for path, data in ran.written.items()},
         )
 
     def advice(self) -> list[str]:

@@ -545,7 +545,24 @@ static void output_fields(const char *path, off_t most, char *known)
     strcpy(known, digest);
 }
 
-/* Answers "ran" for each run, then "ok". With fresh=1 each run gets a clean run/ folder. */
+static char **declared_outputs;
+
+static int send_if_written(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    if (type != FTW_F || !S_ISREG(status->st_mode) || status->st_mtime == UNTOUCHED[1].tv_sec)
+        return 0;
+    for (char **output = declared_outputs; *output; output++)
+        if (!strcmp(*output, path))
+            return 0;
+    begin("wrote", 2);
+    queue_count(strlen(path));
+    queue(path, strlen(path));
+    bytes_field(contents(path, INT32_MAX));
+    return 0;
+}
+
+/* Answers "ran" for each run, then "ok". With fresh=1 each run gets a clean run/ folder, and a "wrote" for each
+ * file that it leaves there besides its outputs comes before its "ran". */
 static void run(const Message *request)
 {
     char **inputs = list_setting(request, "input"), **sources = list_setting(request, "from");
@@ -567,6 +584,9 @@ static void run(const Message *request)
             failed = 1;
             break;
         }
+        declared_outputs = outputs;
+        if (fresh)
+            nftw("run", send_if_written, 16, FTW_PHYS);
         begin("ran", 1 + 2 * (count + 2));
         field("%d %d %lld %lld %lld %lld %lld %lld %lld %lld %llu", r.code, r.timed_out, r.nanoseconds,
               r.cpu_microseconds, r.peak_bytes, r.cycles, r.instructions, r.energy_before, r.energy_after,

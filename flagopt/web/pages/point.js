@@ -6,6 +6,8 @@ function figureOf(row, metric) {
   return row.unconfirmed.includes(metric.name) ? html("span", { class: "unconfirmed", title: "Not confirmed" }, `~${text}`) : text;
 }
 
+const statusOf = (row) => (row.unchecked ? "unchecked" : row.status);
+
 function copyButton(title, textToCopy, key = title) {
   async function copy(event) {
     event.stopPropagation();
@@ -83,11 +85,12 @@ function neighbours(study, row) {
 
 function pointDetails(study, row) {
   const form = (words, other) => other && soft(words, pointLink(other.uid, {}, other.uid.slice(0, 8)), `, with ${plural(other.length, "flag")}.`);
-  const facts = [row.on_front && "on the front", row.origin, row.not_run ? `${row.status}, not run` : row.status, ...(row.caveats ?? [])];
+  const facts = [row.on_front && "on the front", row.origin, statusOf(row), ...(row.caveats ?? [])];
   const { downloads, ...raw } = row;
   return [
     html("p", {}, study.objectives.map((each, index) => [index > 0 && " · ", `${labelOf(each)} `, html("b", {}, figureOf(row, each))])),
     soft(facts.filter(Boolean).join(" · ")),
+    row.held_to && soft(row.held_to),
     row.unconfirmed.length > 0 && soft("A figure with ~ comes from the search alone, and may be a lucky timing."),
     row.misses.length > 0 && html("p", { class: "bad" }, `It misses ${row.misses.join(" and ")}.`),
     form("Its short form is ", row.short_form), form("It is the short form of ", row.long_form), neighbours(study, row),

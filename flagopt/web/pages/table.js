@@ -13,8 +13,8 @@ function columns(study) {
     [name, usual.find((column) => column[1] === name) ?? figure(name, name, unit)]));
   const number = (row) => [row.on_front && html("span", { class: "front", title: "On the front" }, "● "),
     row.found_at ?? "composed", row.long_form && " short"];
-  const status = (row) => html("span", { class: row.status === "ok" && !row.misses.length ? "ok" : "bad" },
-    row.status, row.not_run && ", not run", row.misses.length > 0 && `, misses ${row.misses.join(" and ")}`);
+  const status = (row) => html("span", { class: row.status !== "ok" || row.misses.length ? "bad" : row.unchecked ? "soft" : "ok" },
+    statusOf(row), row.misses.length > 0 && `, misses ${row.misses.join(" and ")}`);
   return [
     ["#", "number", number, "number"],
     ...aims.values(),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from flagopt.evaluation.confirmation import side_by_side
+from flagopt.evaluation.evaluator import Evaluator
 from flagopt.formats.flags_file import FlagsFile
 from flagopt.formats.setup import portable_facts
 from flagopt.harness.fingerprint import Fingerprint
@@ -12,6 +13,7 @@ from flagopt.harness.request import resolve
 from flagopt.model.events import Notify, Stage, Step
 from flagopt.model.fingerprint import differences
 from flagopt.model.goal import Limit
+from flagopt.model.report import Report
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.trial import Origin, Status, Trial
 from flagopt.model.units import format_quantity
@@ -26,7 +28,7 @@ _FAILURES = {
     Status.CRASH: "The program crashes with the flags",
     Status.TIMEOUT: "The program does not finish with the flags",
     Status.OVERFLOW: "The firmware no longer fits with the flags",
-    Status.BROKEN: "The flags break the firmware",
+    Status.BROKEN: "The flags break a guard",
 }
 
 
@@ -74,7 +76,9 @@ def run_check(file: FlagsFile, given: Settings, jobs: int | None, min_gain: floa
         ]
         limits = [each for each in harness.goal.limits if each not in apart]
         claim = claim_of(file, replace(harness.goal, objectives=file.study.goal.objectives, limits=tuple(limits)))
-        baseline, point = _measured(harness, claim.baseline, file.point)
+        evaluator, (baseline, point) = _measured(harness, claim.baseline, file.point)
+        context = replace(harness.context(), imported=False, guards=evaluator.guard_records())
+        report = Report(replace(file.study, goal=harness.goal, context=context), (), (), {})
         changes = _changes(file, harness)
     gains = []
     for was, metric in zip(file.study.goal.objectives, harness.goal.objectives, strict=True):
@@ -84,12 +88,12 @@ def run_check(file: FlagsFile, given: Settings, jobs: int | None, min_gain: floa
         gains.append(CheckedGain(then, Figures.of(point, baseline, metric), verdict))
     checked = [CheckedLimit(each, point.values.get(each.metric.name), judge_limit(point, each)) for each in limits]
     notes = [f"The constraint {each} is in another unit than this target's, so it is not checked." for each in apart]
-    notes += [] if harness.goal.checks else ["Nothing was run, so only the builds and their sizes are checked."]
+    notes += [*([report.held_to(point)] if point.ok else []), *report.findings]
     problems = _problems(point, baseline, gains, checked, min_gain)
     return Check(file, harness.settings, point, baseline, gains, checked, problems, changes, notes)
 
 
-def _measured(harness: Harness, baseline: Trial, point: Trial) -> list[Trial]:
+def _measured(harness: Harness, baseline: Trial, point: Trial) -> tuple[Evaluator, list[Trial]]:
     """The baseline's output is the reference, so that no third build is needed."""
     harness.notify(Stage("building without the flags", Step.BASELINES))
     prepared = prepare(harness, [], reference=baseline.flags)
@@ -98,7 +102,9 @@ def _measured(harness: Harness, baseline: Trial, point: Trial) -> list[Trial]:
     harness.notify(Stage("building with the flags", Step.BASELINES))
     with_flags = Trial.of(1, Origin.EXTERNAL, candidate, evaluator.evaluate(candidate, insist=True))
     found = side_by_side(evaluator, [without, with_flags])
-    return [replace(new, uid=old.uid, number=old.number) for new, old in zip(found, (baseline, point), strict=True)]
+    return evaluator, [
+        replace(new, uid=old.uid, number=old.number) for new, old in zip(found, (baseline, point), strict=True)
+    ]
 
 
 def _changes(file: FlagsFile, harness: Harness) -> list[str]:

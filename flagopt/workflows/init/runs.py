@@ -11,8 +11,8 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
-from flagopt.guards.output.comparison import judge
-from flagopt.guards.output.variation import patterns_for
+from flagopt.guards.output.guard import OutputGuard
+from flagopt.guards.output.masks import masks_for
 from flagopt.host import process
 from flagopt.host.files import scratch_folder
 from flagopt.model.command_line import SOURCE_SUFFIXES
@@ -74,7 +74,7 @@ class RunDrafter:
         return _changed(draft, inputs=outermost([*draft.table.inputs, *guessed]))
 
     def tried(self, draft: DraftRun) -> TriedRun:
-        """The draft with the inputs that it needs, the files that it writes, and the lines that vary."""
+        """The draft with the inputs that it needs, the files that it writes, and the figures that vary."""
         guessed, launcher = self.with_inputs(draft), draft.program.compiler.launcher()
         if launcher is None:
             return TriedRun(guessed)
@@ -85,14 +85,17 @@ class RunDrafter:
         if problem := _problem_with(first, draft.should_fail):
             return TriedRun(guessed, problem)
         second = self._execute(complete, launcher)
-        patterns = tuple(each.pattern for each in patterns_for(first.stdout, second.stdout))
-        if first.code != second.code or (first.stdout != second.stdout and not patterns):
+        masks = masks_for(first.stdout, second.stdout)
+        masks = masks if all(each.is_figures for each in masks) else []
+        patterns = tuple(each.pattern for each in masks if not each.is_timing)  # A study finds timings itself.
+        if first.code != second.code or (first.stdout != second.stdout and not masks):
             return TriedRun(complete, "gives another result each time")
         outputs = tuple(name for name, data in first.files.items() if data == second.files.get(name))
-        keys = {"outputs": outputs, "ignore_lines": patterns, "exit_status": first.code or None}
+        keys = {"outputs": outputs, "mask": patterns, "exit_status": first.code or None}
         if complete != draft and not complete.table.cwd:
             bare = _changed(draft, **keys, compare=(STDOUT, STDERR, *outputs))
-            if not judge(self._execute(bare, launcher), first, self._run(bare)):
+            bare = _changed(bare, mask=tuple(each.pattern for each in masks))
+            if not OutputGuard(self._run(bare), first).judge(self._execute(bare, launcher)):
                 complete = draft
         return TriedRun(_changed(complete, **keys), None, first.seconds)
 

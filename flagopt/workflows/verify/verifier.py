@@ -11,6 +11,7 @@ from flagopt.compiler.commands import BuildCommands
 from flagopt.compiler.steps import StepFailed, Steps
 from flagopt.formats.exports.base import profile_files
 from flagopt.formats.exports.registry import export_format
+from flagopt.guards.base import Occasion
 from flagopt.harness.building import CandidateBuilder
 from flagopt.harness.built_with import build_systems
 from flagopt.host.files import scratch_folder, write_files
@@ -43,8 +44,8 @@ class Verifier:
         self.builder.require_trusted(self.trial.candidate)
         if export_format(self.format).for_a_build:
             self.render(self.format)  # One that cannot hold the point refuses here.
-        if self.builder.toolchain.bare_metal:  # A point may have been stored before there were guards.
-            self._require_same_in_a_trial()
+        if any(guards.apply for guards in self.builder.guards.values()):
+            self._require_same_in_a_trial(Occasion.RESULT)
         parts, ways = {}, []
         for name, build in self.builder.builds.items():
             try:
@@ -66,9 +67,10 @@ class Verifier:
         variables = " ".join(f"{name}={value}" for name, value in self.trial.variables.items())
         return f"{said} It was measured with {variables} in its environment." if variables else said
 
-    def _require_same_in_a_trial(self) -> None:
+    def _require_same_in_a_trial(self, up_to: Occasion = Occasion.EVERY_BUILD) -> None:
         """If flagopt's own build no longer gives the binary, the export is not to blame."""
         built = self.builder.build(self.trial.candidate)
+        built = built if isinstance(built, Failure) else self.builder.judged(built, up_to) or built
         changes = "".join(f"\n  {change}" for change in self.changes[:_MOST_CHANGES])
         since = f"\nSince the study:{changes}" if changes else ""
         if isinstance(built, Failure):

@@ -104,11 +104,12 @@ def test_a_program_that_needs_arguments_is_left_with_a_run_to_fill_in(project, i
     assert result.manifest["run"] == {"default": {"args": [], "inputs": [], "outputs": []}}
 
 
-def test_lines_that_vary_are_left_out_even_for_a_program_that_runs_under_qemu(project, init, arm):
+def test_figures_that_vary_are_masked_even_for_a_program_that_runs_under_qemu(project, init, arm):
     main = '#include <stdio.h>\n#include <unistd.h>\nint main(void) { printf("sum 3\\nprocess %d\\n", getpid()); }'
     manifest = init(project({"Makefile": f"app:\n\t{arm} main.c -o app", "main.c": main})).manifest
     assert (manifest["target"], manifest["build"]) == ("qemu-arm", {"command": "make", "artifact": "app"})
-    assert manifest["run"] == {"default": {"ignore-lines": ["^process"]}}
+    (mask,) = manifest["run"]["default"]["mask"]
+    assert re.fullmatch(mask, "process 1234")[1] == " 1234"
 
 
 def test_a_program_that_works_out_its_inputs_names_gets_its_whole_folder(project, init):
