@@ -69,6 +69,13 @@ def test_a_run_starts_in_its_cwd_even_if_that_is_empty(target):
     assert [(each.code, each.files) for each in executions] == [(0, {"../sum": b"6\n"})] * 2
 
 
+def test_a_file_that_no_output_names_comes_back_too_and_an_untouched_input_does_not(target):
+    Path("data").write_bytes(b"\1\2")
+    run = Run("test", ("in", "../sum"), {"in": Path("data").absolute()}, stdin="in", cwd="a")
+    written = None if target.name.startswith("command:") else {"../sum": b"6\n"}
+    assert [each.written for each in execute(target, "copy.c", run=run, runs=2)] == [written] * 2
+
+
 def test_more_work_takes_more_time(target):
     (long,) = execute(target, "sums.c", run=Run("test", ("200000",)), timeout=LONGEST_WAIT)
     short = execute(target, "sums.c", run=Run("test", ("1",)), runs=8)  # A busy machine may hold up any one of them.
