@@ -69,10 +69,10 @@ def test_a_run_starts_in_its_cwd_even_if_that_is_empty(target):
     assert [(each.code, each.files) for each in executions] == [(0, {"../sum": b"6\n"})] * 2
 
 
-def test_a_file_that_no_output_names_comes_back_too_and_an_untouched_input_does_not(target):
+def test_a_changed_input_and_a_file_that_no_output_names_come_back_too(target):
     Path("data").write_bytes(b"\1\2")
-    run = Run("test", ("in", "../sum"), {"in": Path("data").absolute()}, stdin="in", cwd="a")
-    written = None if target.name.startswith("command:") else {"../sum": b"6\n"}
+    run = Run("test", ("in", "../sum"), dict.fromkeys(("in", "typed"), Path("data").absolute()), stdin="typed", cwd="a")
+    written = None if target.name.startswith("command:") else {"../sum": b"6\n", "in": b"!\2"}
     assert [each.written for each in execute(target, "copy.c", run=run, runs=2)] == [written] * 2
 
 
