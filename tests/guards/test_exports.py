@@ -1,11 +1,11 @@
 """No command offers a point that has not been held to the guards."""
 
 import pytest
-from tests.support.simulated import space_of
 
 import flagopt
 from flagopt.model.errors import FlagoptError
 from flagopt.web.downloads import export_file
+from tests.support.simulated import space_of
 from tests.support.simulated_compiler import Figures
 
 
