@@ -10,8 +10,8 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
-from flagopt.compiler.commands import Link
 from flagopt.compiler.toolchain import Toolchain, compiler_environment
 from flagopt.firmware.image import Image
 from flagopt.firmware.layout import Input
@@ -19,13 +19,23 @@ from flagopt.host.files import scratch_folder
 from flagopt.host.site import HOST
 
 _MEMBER = re.compile(r"(.+)\((.+)\)$")
-_REMOVED = re.compile(r"removing unused section (?:(?:from )?'(.+)' in file '(.+)'|(.+):\((.+)\))$", re.MULTILINE)
-_IS_AN_INPUT = re.compile(r"-l|-flto|[^-].*\.(o|obj|a|so[\d.]*|[csS]|cc|cpp)$")
+_REMOVED = re.compile(
+    r"removing unused section (?:(?:from )?'(.+)' in file '(.+)'|(.+):\((.+)\))$", re.MULTILINE | re.IGNORECASE
+)
+_IS_AN_INPUT = re.compile(r"-l|-flto|-plugin-opt|@|[^-].*\.(o|obj|a|so[\d.]*|[csS]|cc|cpp)$")
 _NAMES_A_FILE = re.compile(r"(-[TLB]|--script=|--?specs=|--just-symbols=|--version-script=|)([^-].*)")
 _PROGRAM_DATA, _STRINGS, _ALLOCATED = 1, 3, 2
 
 
-def kept_sections(toolchain: Toolchain, link: Link, image: Image, inputs: Iterable[Input]) -> frozenset[Input]:
+class LinkCommand(NamedTuple):
+    cwd: Path
+    words: Sequence[str]
+    """Its inputs may be among them."""
+    linker: str | None = None
+    """If it is run directly, and not through the compiler."""
+
+
+def kept_sections(toolchain: Toolchain, link: LinkCommand, image: Image, inputs: Iterable[Input]) -> frozenset[Input]:
     """Those of `inputs` that the `link` which made `image` keeps. If the linker does not say, that is all of them."""
     by_file = defaultdict(set)
     for file, section in inputs:
@@ -36,15 +46,25 @@ def kept_sections(toolchain: Toolchain, link: Link, image: Image, inputs: Iterab
         cwd.mkdir(parents=True)
         paths = {file: f"{folder}{file}" if file.startswith("/") else file for file in by_file}
         files = _stand_ins(toolchain, {paths[file]: sorted(names) for file, names in by_file.items()}, image, cwd)
-        words = [_anchored(word, link.cwd) for word in link.words if not _IS_AN_INPUT.match(word)]
-        asking = ["-Wl,--gc-sections,--print-gc-sections,--noinhibit-exec", "-Xlinker", f"-Map={folder / 'map'}"]
-        whole = ["-Wl,--whole-archive", *files, "-Wl,--no-whole-archive"]
-        argv = [*toolchain.driver(), f"-L{link.cwd}", "-nostdlib", *words, *whole, *asking, "-o", str(folder / "out")]
+        words = [_anchored(word, link.cwd) for word in _options(link.words)]
+        asking = ["--whole-archive", *files, "--no-whole-archive", "--gc-sections", "--print-gc-sections"]
+        asking += ["--noinhibit-exec", f"-Map={folder / 'map'}"]
+        passed = asking if link.linker else [word for each in asking for word in ("-Xlinker", each)]
+        program = [link.linker] if link.linker else [*toolchain.driver(), "-nostdlib"]
+        argv = [*program, f"-L{link.cwd}", *words, *passed, "-o", str(folder / "out")]
         finished = HOST.run(argv, cwd=cwd, env=compiler_environment(folder))
     said = _REMOVED.findall(f"{finished.output}\n{finished.error_text}")
     removed = {(gnu_file or file, gnu_section or section) for gnu_section, gnu_file, file, section in said}
     every = (Input(file, name) for file, names in by_file.items() for name in names)
     return frozenset(each for each in every if (paths[each.file], each.section) not in removed)
+
+
+def _options(words: Sequence[str]) -> Iterator[str]:
+    """Without the link's inputs and output."""
+    for previous, word, following in zip(("", *words), words, (*words[1:], ""), strict=False):
+        is_input = _IS_AN_INPUT.match(following if word == "-Xlinker" else word)
+        if not (is_input or word in ("-o", "-plugin") or previous in ("-o", "-plugin", "-l")):
+            yield word
 
 
 def _anchored(word: str, cwd: Path) -> str:

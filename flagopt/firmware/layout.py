@@ -8,7 +8,7 @@ from flagopt.firmware.code import Code
 from flagopt.firmware.image import Image, Symbol
 from flagopt.firmware.link_map import LinkMap, read_map
 
-_USUAL = re.compile(r"(\.text|\.rodata|\.data|\.bss|\.srodata|\.sdata|\.sbss|\.tdata|\.tbss|COMMON)(\.|$)")
+_USUAL = re.compile(r"(\.text|\.rodata|\.data|\.bss|\.srodata|\.sdata|\.sbss|\.tdata|\.tbss|\.progmem|COMMON)(\.|$)")
 # The toolchain's own tables and stubs.
 _RUNTIME = re.compile(
     r"\.(ARM\.|eh_frame|gcc_except|(pre)?init_array|fini_array|[cd]tors|jcr|tm_clone|got|glue_7|v4_bx|vfp11|i?plt"

@@ -34,6 +34,7 @@ fi
 case $kind in .lld | .gold) exec "$linker" "$@" ;; esac
 
 report=$(mktemp -d "$reports/XXXXXXXX")
+printf '%s\0' "$PWD" "$linker" "$@" >"$report/command"
 link() { LC_ALL=C "$linker" -Map="$report/map" --print-memory-usage "$@" >"$report/usage" 2>"$report/said"; }
 link "$@"
 status=$?

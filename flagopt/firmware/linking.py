@@ -33,6 +33,8 @@ class LinkReport(NamedTuple):
     map: str = ""
     image: bytes = b""
     """With its symbols, even if the build strips them."""
+    command: tuple[str, ...] = ()
+    """If the project's own build ran the linker: the folder that it ran in, and then its command line."""
 
     @property
     def size(self) -> int:
@@ -82,7 +84,8 @@ def watched_link(place: Path, image: bytes) -> LinkReport:
             if _extents(data := path.read_bytes()) == wanted:
                 files = (path.with_name(name) for name in ("usage", "said", "map"))
                 usage, said, text = (each.read_text(errors="replace") if each.exists() else "" for each in files)
-                return LinkReport(usage, said, text, data if elf.is_stripped(image) else image)
+                command = os.fsdecode(path.with_name("command").read_bytes()).split("\0")[:-1]
+                return LinkReport(usage, said, text, data if elf.is_stripped(image) else image, tuple(command))
     return LinkReport(image=image)
 
 

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cached_property
+from pathlib import Path
 from typing import ClassVar
 
 from flagopt.compiler.base import Build
 from flagopt.compiler.built import Built
 from flagopt.compiler.commands import Link
-from flagopt.compiler.kept_sections import kept_sections
+from flagopt.compiler.kept_sections import LinkCommand, kept_sections
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.firmware.code import Code
 from flagopt.firmware.image import Image
@@ -113,9 +114,13 @@ class Reference:
         return Stacks(self.layout) if self.toolchain.bare_metal and self.layout.code.has_frames else None
 
     @property
-    def link(self) -> Link:
-        """The program's."""
-        return next(part for part in self.build.builder.parts if isinstance(part, Link))
+    def link(self) -> LinkCommand:
+        """The program's. A build that runs the linker itself has none among its compiler's commands."""
+        if link := next((part for part in self.build.builder.parts if isinstance(part, Link)), None):
+            return LinkCommand(link.cwd, link.words)
+        firmware = self.evidence.built.firmware
+        cwd, linker, *words = (firmware and firmware.report.command) or (".", "")
+        return LinkCommand(Path(cwd), words, linker)
 
     @property
     def strips(self) -> bool:

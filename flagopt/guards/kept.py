@@ -9,7 +9,7 @@ from flagopt.guards.base import KEEP_VARIABLES, Evidence, Guard, Reference
 from flagopt.guards.placement import COMPILERS_OWN
 from flagopt.host.elf import MAGIC
 from flagopt.model.command_line import CommandLine
-from flagopt.model.guards import Breach
+from flagopt.model.guards import Breach, GuardRecord
 
 
 class KeptByTheLinker(Guard):
@@ -24,7 +24,9 @@ class KeptByTheLinker(Guard):
         self._own = layout = own.layout
         inputs = {symbol: held for symbol, held in _inputs(own) if symbol.name not in COMPILERS_OWN}
         kinds = {kind: Input(ANY_FILE, f"{kind}.any") for held in inputs.values() if (kind := family(held.section))}
-        kept = reference.kept_by_linker({*inputs.values(), *kinds.values(), Input(ANY_FILE, ".text")})
+        asked = {*inputs.values(), *kinds.values(), Input(ANY_FILE, ".unknown_to_the_script")}
+        kept = reference.kept_by_linker(asked)
+        self._was_answered = len(kept) < len(asked)
         # A KEEP of all sections of a kind says nothing about any one of them.
         wholesale = {kind for kind, general in kinds.items() if general in kept}
         found = [symbol for symbol, held in inputs.items() if held in kept]
@@ -46,6 +48,11 @@ class KeptByTheLinker(Guard):
             elif symbol in self._named and not any(self._is_in_place(symbol, each, build.layout) for each in now):
                 remedy = "The linker script picks it by a name that this build changes: give it a section attribute."
                 yield Breach(f"moves {symbol.label} from where the linker keeps it", remedy, symbols=(symbol.name,))
+
+    def record(self) -> GuardRecord:
+        if self._was_answered:
+            return GuardRecord()
+        return GuardRecord("The linker did not say what it keeps, so every constant that no code reads had to stay.")
 
     def _is_ours(self, symbol: Symbol) -> bool:
         """Other guards see to the variables in sections of their own, and to the functions that the program calls."""

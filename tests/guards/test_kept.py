@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.support.chips import VERSION, make_program, make_versioned
-from tests.support.firmware import edit, verdicts
+from flagopt.firmware.layout import Input
+from tests.support.chips import VERSION, make_chip, make_program, make_versioned
+from tests.support.firmware import edit, opened, verdicts
 from tests.support.tools import need
 
 LTO = "-Os -flto"
@@ -43,6 +44,27 @@ def test_a_file_that_the_linker_keeps_by_its_path_stays():
     sound, broken = verdicts(project, "-Os -fdata-sections", LTO)
     assert sound == "ok"
     assert "has lost version" in broken and "table" not in broken
+
+
+def test_a_build_that_runs_the_linker_itself_keeps_what_that_keeps():
+    project = make_versioned("KEEP(*(.rodata.version))")
+    (project / "Makefile").write_text(
+        "CC = arm-none-eabi-gcc\nCFLAGS = -mcpu=cortex-m0 -mthumb -Os -fdata-sections\n"
+        "fw.elf: start.o main.o about.o\n\tarm-none-eabi-ld -T link.ld --gc-sections --cref -Map=fw.map -o $@ $^\n"
+    )
+    (project / "flagopt.toml").write_text('target = "none"\n[build]\ncommand = "make"\nartifact = "fw.elf"\n')
+    with opened(project) as harness:
+        (guards,) = harness.builder.guards.values()
+        version, table = Input("about.o", ".rodata.version"), Input("main.o", ".rodata.table")
+        assert guards.reference.kept_by_linker([version, table]) == {version}
+
+
+@pytest.mark.parametrize("isa", ["avr", "riscv"])
+def test_other_chips_linkers_answer_too(isa):
+    with opened(make_chip(isa, main="int main(void) { for (;;); }")) as harness:
+        (guards,) = harness.builder.guards.values()
+        vectors, code = Input("main.o", ".vectors"), Input("main.o", ".text.unused")
+        assert guards.reference.kept_by_linker([vectors, code]) == {vectors}
 
 
 def test_a_section_that_is_not_loaded_keeps_its_contents():
