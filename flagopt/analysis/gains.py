@@ -30,7 +30,8 @@ def ends(front: Sequence[Trial], goal: Goal) -> dict[Metric, Trial]:
 
 
 def best_baseline(baselines: Sequence[Trial], metric: Metric, goal: Goal) -> Trial | None:
-    """One that breaks a constraint counts only if they all do."""
+    """One that breaks a constraint counts only if they all do. A repaired one is flagopt's work, and never counts."""
+    baselines = [trial for trial in baselines if not trial.breakages]
     return best((trial for trial in baselines if goal.admits(trial.values)), metric) or best(baselines, metric)
 
 

@@ -74,6 +74,8 @@ class Breakage:
     files: Mapping[str, Flags] = field(default_factory=dict)
     """The repair adds `cures` for the whole program, and these for single files. Both are empty if there is none."""
     reason: str = ""
+    remedy: str = ""
+    """What the project could change instead."""
 
     @property
     def repair(self) -> list[BuildSetting]:
@@ -150,7 +152,7 @@ class Outcome:
     seconds: float | None = None
     """The wall time of one sample, from which a far slower candidate is cut off."""
     breakages: tuple[Breakage, ...] = ()
-    """Those that this candidate was the first to show. It may have been repaired since, and so have passed."""
+    """Those that this candidate was the first to show, or that a baseline was repaired for."""
     guarded: bool = False
     """Whether every guard has passed it. The dear ones are not asked about a candidate that cannot win."""
     breaches: tuple[Breach, ...] = ()

@@ -7,7 +7,7 @@ from flagopt.model.candidate import Candidate
 from flagopt.model.flags import KEEP_SYMBOL, LTO, stem
 from flagopt.model.trial import Breakage, Origin, Trial
 from flagopt.repair.attributes import Attributes
-from flagopt.repair.diagnosis import passes, with_repairs
+from flagopt.repair.diagnosis import known_breakages, passes, with_repairs
 
 _MOST_TRIED_IN_THE_SOURCE = 3
 _MOST_NAMED = 4
@@ -16,8 +16,8 @@ _SAVING = "\nThis change to the source saves {}. A copy with it passed the guard
 
 def advice(evaluator: Evaluator, best: Trial, revealing: Sequence[Trial]) -> Iterator[str]:
     """`revealing` are the trials with breakages. Of those that the search met, only what matters to `best` is told."""
-    known = [breakage for trial in revealing for breakage in trial.breakages]
-    of_baselines = [breakage for trial in revealing if trial.origin is Origin.BASELINE for breakage in trial.breakages]
+    known = known_breakages(revealing)
+    of_baselines = known_breakages(trial for trial in revealing if trial.origin is Origin.BASELINE)
     attributes, told = Attributes(evaluator), set[str]()
     for index, breakage in enumerate(sorted(known, key=lambda each: (LTO not in each.flags, len(each.flags)))):
         if breakage.reason in told:
@@ -34,7 +34,9 @@ def advice(evaluator: Evaluator, best: Trial, revealing: Sequence[Trial]) -> Ite
         matters = breakage in of_baselines or LTO in breakage.flags or breakage.applies_to(best.candidate)
         if saving or matters or not breakage.repair:
             told.add(breakage.reason)
-            yield _in_words(breakage) + saving
+            yield _in_words(breakage) + (
+                saving or (breakage.remedy and f" To fix it in the project: {breakage.remedy}")
+            )
 
 
 def _unrepaired(point: Candidate, breakage: Breakage) -> Candidate:
@@ -52,8 +54,8 @@ def _in_words(breakage: Breakage) -> str:
         steps.append(
             f"giving {' '.join(flags)} to {_some([name for name, own in breakage.files.items() if own == flags])}"
         )
-    remedy = f"flagopt repairs that by {' and '.join(steps)}." if steps else "No repair was found, so that was avoided."
-    return f"With {cause}, {(breakage.reason or 'the build is broken').rstrip('.')}. {remedy}"
+    done = f"flagopt repairs that by {' and '.join(steps)}." if steps else "No repair was found, so that was avoided."
+    return f"With {cause}, {breakage.reason.rstrip('.')}. {done}"
 
 
 def _some(names: Sequence[str]) -> str:

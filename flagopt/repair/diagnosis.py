@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import PurePath
 
@@ -12,6 +12,7 @@ from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.candidate import BuildSetting, Candidate, Flag, Flags
 from flagopt.model.events import Stage
 from flagopt.model.flags import (
+    DEBUG_LEVELS,
     GC_SECTIONS,
     KEEP_SYMBOL,
     LEVEL,
@@ -23,7 +24,8 @@ from flagopt.model.flags import (
     stem,
     uses_lto,
 )
-from flagopt.model.trial import Breakage, Outcome, Status
+from flagopt.model.guards import Breach
+from flagopt.model.trial import Breakage, Outcome, Status, Trial
 
 Settings = list[BuildSetting]
 _BUILDS_FOR_THE_CAUSE, _BUILDS_FOR_CURES, _BUILDS_FOR_FILES = 12, 6, 24
@@ -45,6 +47,11 @@ def is_broken(outcome: Outcome) -> bool:
     return bool(outcome.breaches or (failed_to_build and _FROM_THE_LINK.search(outcome.diagnostic)))
 
 
+def known_breakages(trials: Iterable[Trial]) -> list[Breakage]:
+    found = [breakage for trial in trials for breakage in trial.breakages]
+    return [each for index, each in enumerate(found) if each not in found[:index]]
+
+
 def with_repairs(candidate: Candidate, known: Sequence[Breakage]) -> Candidate:
     """A repair replaces any setting of the same option."""
     needed = dict.fromkeys(setting for each in known if each.applies_to(candidate) for setting in each.repair)
@@ -55,15 +62,26 @@ def with_repairs(candidate: Candidate, known: Sequence[Breakage]) -> Candidate:
     return candidate.with_build_settings((*kept, *needed))
 
 
+class _OutOfTime(Exception):
+    pass
+
+
 class Diagnoser:
     """For one thread at a time. Every build that it makes has the repairs that are `known` by then."""
 
-    def __init__(self, evaluator: Evaluator, known: Sequence[Breakage]) -> None:
-        self._evaluator, self._builder, self._known = evaluator, evaluator.builder, known
+    def __init__(self, evaluator: Evaluator, known: Sequence[Breakage], has_time: Callable[[], bool]) -> None:
+        self._evaluator, self._builder, self._known, self._has_time = evaluator, evaluator.builder, known, has_time
+        self.builds = 0
         self._outcomes = {frozenset(self._builder.candidate(()).build_settings): Outcome(Status.OK)}
 
     def diagnose(self, candidate: Candidate, outcome: Outcome, could_win: bool) -> Breakage | None:
         """Single files are tried only for LTO, or for a candidate that `could_win`, since that takes most builds."""
+        try:
+            return self._diagnose(candidate, outcome, could_win)
+        except _OutOfTime:  # Half a diagnosis would be stored as "no repair", and never be finished.
+            return None
+
+    def _diagnose(self, candidate: Candidate, outcome: Outcome, could_win: bool) -> Breakage | None:
         given = candidate.build_settings
         self._outcomes[frozenset(self._completed(given).build_settings)] = outcome
         if not outcome.breaches:
@@ -71,15 +89,17 @@ class Diagnoser:
             given = [each for each in given if stem(each.text) in (LEVEL, LTO)]
             if not (uses_lto(candidate.flags) and is_broken(self._outcome(given))):
                 return None
-        self._evaluator.notify(Stage(f"looking for a repair: {_reason(outcome)}"))
+        self._evaluator.notify(Stage(f"looking for a repair: the build {_first_breach(outcome).harm}"))
         cause = reduce(given, lambda kept: is_broken(self._outcome(kept)), _prior, _BUILDS_FOR_THE_CAUSE)
         if not cause:
             return None
-        repairs = list(self._repairs(cause, could_win or uses_lto(each.text for each in cause)))
+        flags, breach = tuple(map(str, cause)), _first_breach(self._outcome(cause))
+        never_wins = any(level in flags for level in DEBUG_LEVELS)
+        repairs = [] if never_wins else list(self._repairs(cause, could_win or uses_lto(flags)))
         if repairs[1:]:
             repairs.sort(key=lambda repair: self._rank([*candidate.build_settings, *repair]))
         best = Candidate(tuple(repairs[0] if repairs else ()))
-        return Breakage(tuple(map(str, cause)), best.flags, best.files, _reason(self._outcome(cause)))
+        return Breakage(flags, best.flags, best.files, f"the build {breach.harm}", breach.remedy)
 
     def _repairs(self, cause: Settings, by_file: bool) -> Iterator[Settings]:
         """Keeping symbols changes least, so nothing else is tried if that is enough."""
@@ -137,6 +157,9 @@ class Diagnoser:
     def _outcome(self, settings: Settings) -> Outcome:
         candidate = self._completed(settings)
         if (key := frozenset(candidate.build_settings)) not in self._outcomes:
+            if not self._has_time():
+                raise _OutOfTime
+            self.builds += 1
             self._outcomes[key] = self._evaluator.evaluate(candidate, insist=True)
         return self._outcomes[key]
 
@@ -171,9 +194,9 @@ def _is_named_by(outcome: Outcome, unit: Unit) -> bool:
     return bool(re.search(rf"(?<![\w-]){re.escape(PurePath(unit.name).name)}\b", outcome.diagnostic))
 
 
-def _reason(outcome: Outcome) -> str:
+def _first_breach(outcome: Outcome) -> Breach:
     if outcome.breaches:
-        return str(outcome.breaches[0])
+        return outcome.breaches[0]
     lines = outcome.diagnostic.splitlines() or [""]
     said = next((line for line in lines if re.search("[Ee]rror|undefined|multiple definition", line)), lines[0])
-    return f"the build does not link: {said.strip()[:200]}"
+    return Breach(f"does not link: {said.strip()[:200]}", "")

@@ -1,7 +1,8 @@
 """Evaluating candidates with the repairs that are known, and diagnosing each new breakage once."""
 
 import threading
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from flagopt.analysis.front import Front
@@ -9,22 +10,27 @@ from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.candidate import Candidate
 from flagopt.model.trial import Breakage, Origin, Outcome, Trial
 from flagopt.preflight.baselines import Baselines
-from flagopt.repair.diagnosis import Diagnoser, is_broken, passes, with_repairs
+from flagopt.repair.diagnosis import Diagnoser, is_broken, known_breakages, passes, with_repairs
 
 _MOST_CAUSES = 3
 """For one candidate."""
+_BUDGET_FOR_WINNERS, _BUDGET_FOR_LOSERS = (48, 0.5), (12, 0.1)
+"""A diagnosis begins only while all have taken fewer builds than the first, plus the second for each candidate."""
 
 
 class Repairer:
-    def __init__(self, evaluator: Evaluator, front: Front, known: Iterable[Breakage] = ()) -> None:
-        """`front` is only read. It tells which broken candidates are worth a costly repair."""
-        self._evaluator, self._front, self._known = evaluator, front, list(known)
-        self._diagnoser = Diagnoser(evaluator, self._known)
+    def __init__(
+        self, evaluator: Evaluator, front: Front, earlier: Iterable[Trial], has_time: Callable[[], bool]
+    ) -> None:
+        """`front` is only read. It tells which broken candidates could win, and so are worth a costly repair."""
+        self._evaluator, self._front, self.known = evaluator, front, known_breakages(earlier)
+        self._diagnoser = Diagnoser(evaluator, self.known, has_time)
+        self._candidates = 0
         self._diagnosing = threading.Lock()
 
     def evaluate(self, candidate: Candidate, insist: bool = False) -> tuple[Candidate, Outcome]:
         """The candidate as it was built in the end, and its outcome, with any breakages that it revealed."""
-        tried = with_repairs(candidate, self._known)
+        tried = with_repairs(candidate, self.known)
         return self.repaired(candidate, tried, self._evaluator.evaluate(tried, insist), insist)
 
     def repaired(
@@ -32,31 +38,43 @@ class Repairer:
     ) -> tuple[Candidate, Outcome]:
         """The same, for a candidate that gave `outcome` when it was built as `tried`."""
         found: list[Breakage] = []
+        self._candidates += 1
         while is_broken(outcome) and len(found) < _MOST_CAUSES:
             with self._diagnosing:
-                # Another thread may have diagnosed the same cause meanwhile.
-                hopeless = any(each.applies_to(candidate) and not each.repair for each in self._known)
-                is_new = not hopeless and with_repairs(candidate, self._known) == tried
-                if is_new and (breakage := self._diagnoser.diagnose(candidate, outcome, self._could_win(outcome))):
-                    self._known.append(breakage)
-                    found.append(breakage)
-            if (again := with_repairs(candidate, self._known)) == tried:
+                # Another thread may have found its repair meanwhile.
+                if with_repairs(candidate, self.known) == tried and (new := self._diagnosed(candidate, outcome)):
+                    self.known.append(new)
+                    found.append(new)
+            if (again := with_repairs(candidate, self.known)) == tried:
                 break
             tried, outcome = again, self._evaluator.evaluate(again, insist)
         return tried, replace(outcome, breakages=tuple(found))
 
-    def _could_win(self, broken: Outcome) -> bool:
-        return not self._evaluator.goal.covers(broken.values) or self._front.admits(broken.values)
+    def _diagnosed(self, candidate: Candidate, broken: Outcome) -> Breakage | None:
+        if any(each.applies_to(candidate) and not each.repair for each in self.known):
+            return None
+        could_win = not self._evaluator.goal.covers(broken.values) or self._front.admits(broken.values)
+        builds, for_each = _BUDGET_FOR_WINNERS if could_win else _BUDGET_FOR_LOSERS
+        affordable = self._diagnoser.builds < builds + for_each * self._candidates
+        return self._diagnoser.diagnose(candidate, broken, could_win) if affordable else None
 
 
-def with_repaired_baselines(baselines: Baselines) -> Baselines:
-    """A broken baseline stays in the record, and its repaired form is added after the others."""
+def with_repaired_baselines(baselines: Baselines, until: float) -> Baselines:
+    """A broken baseline stays in the record, and its repaired form is added after the others.
+
+    No diagnosis goes on after `until`, on the monotonic clock.
+    """
     trials, outcomes = list(baselines.trials), list(baselines.outcomes)
-    repairer = Repairer(baselines.evaluator, Front(baselines.evaluator.goal, trials))
-    for broken, outcome in zip(baselines.trials, baselines.outcomes, strict=True):
+    repairer = Repairer(
+        baselines.evaluator, Front(baselines.evaluator.goal, trials), (), lambda: time.monotonic() < until
+    )
+    # The smallest first, since the budget may not last for all.
+    for broken in sorted(baselines.trials, key=lambda each: each.values.get("size", 0)):
+        outcome = outcomes[broken.number]
         candidate, repaired = repairer.repaired(broken.candidate, broken.candidate, outcome, insist=True)
         trials[broken.number] = replace(broken, breakages=repaired.breakages)
         if candidate != broken.candidate and passes(repaired):
-            outcomes.append(replace(repaired, breakages=()))
+            applied = tuple(each for each in repairer.known if each.applies_to(broken.candidate))
+            outcomes.append(replace(repaired, breakages=applied))
             trials.append(Trial.of(len(trials), Origin.BASELINE, candidate, outcomes[-1]))
     return replace(baselines, trials=tuple(trials), outcomes=tuple(outcomes))

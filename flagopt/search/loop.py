@@ -21,9 +21,7 @@ class Search:
         self._records, self._check = records, check
         self._notify, self._screen = evaluator.notify, evaluator.screen
         self._study = AskTell(records, space, evaluator.builder.completed, on_told=self._teach_the_screen)
-        known = (breakage for trial in records.with_breakages() for breakage in trial.breakages)
-        self._repairer = Repairer(evaluator.within_study(self._study.front, records.measured), self._study.front, known)
-        self._threads = evaluator.workers.threads
+        self._evaluator = evaluator.within_study(self._study.front, records.measured)
         self._host_work = evaluator.harness.host_work
         self._most_running = evaluator.workers.slots + evaluator.workers.backlog
         self._running: dict[Future[tuple[Candidate, Outcome]], Asked] = {}
@@ -35,15 +33,16 @@ class Search:
             return
         self._records.confirm({})  # New trials may change the front.
         self._notify(Stage("searching", Step.SEARCH))
+        repairer = Repairer(self._evaluator, self._study.front, self._records.with_breakages(), has_time)
         try:
-            while self._fill(has_time):
+            while self._fill(repairer, has_time):
                 self._record_finished(None)
         except KeyboardInterrupt:
             self._running = {f: asked for f, asked in self._running.items() if f.done() and not f.exception()}
             self._record_finished(0)
             raise
 
-    def _fill(self, has_time: Callable[[], bool]) -> bool:
+    def _fill(self, repairer: Repairer, has_time: Callable[[], bool]) -> bool:
         """Whether any trial is under way."""
         while self._has_room() and has_time():
             with self._host_work():
@@ -54,7 +53,7 @@ class Search:
                 self._notify(Notice(f"Every flag set in the space has been tried{but}."))
                 break
             insist = bool(self._screen) and is_audit(asked.position - self._study.baselines)
-            self._running[self._threads.submit(self._repairer.evaluate, asked.candidate, insist)] = asked
+            self._running[self._evaluator.workers.threads.submit(repairer.evaluate, asked.candidate, insist)] = asked
         return bool(self._running)
 
     def _has_room(self) -> bool:

@@ -48,7 +48,7 @@ from flagopt.workflows.recounting import recount
 from flagopt.workflows.schedule import DeadlinePassed, Schedule
 
 _BUILDS_A_TRIAL_FOR_OTHER_POINTS = 0.25
-_COMPOSING_SHARE = _CONFIRMING_SHARE = 0.5
+_REPAIRING_SHARE = _COMPOSING_SHARE = _CONFIRMING_SHARE = 0.5
 
 
 def run_study(store: Store, settings: Settings, budget: Budget, resources: Resources, notify: Notify) -> Report:
@@ -153,7 +153,8 @@ def _begun(name: str, harness: Harness, earlier: Sequence[Earlier], schedule: Sc
                 f"({some}). For all, with reasons: flagopt space show {harness.definition.locator} --cc COMPILER"
             )
         )
-    baselines = with_repaired_baselines(measure_baselines(harness, seconds_left=schedule.seconds_left))
+    baselines = measure_baselines(harness, seconds_left=schedule.seconds_left)
+    baselines = with_repaired_baselines(baselines, schedule.until_share(_REPAIRING_SHARE))
     if harness.settings.per_file and harness.goal.needs_run:
         notify(Stage("finding the hot files", Step.PREPARE))
         kept = {unit.name for unit in harness.builder.units if unit.keeps_level}

@@ -57,6 +57,7 @@ def test_a_lost_symbol_is_kept_by_the_linker_and_the_point_exports(cli):
     point = result.pick("smallest")
     assert {"-flto", "-Wl,-u,vectors"} <= set(point.flags)
     assert point.values["size"] <= 204 < result.baselines[0].values["size"]
+    assert result.report.gains["size"].ratio == pytest.approx(result.baselines[0].values["size"] / point.values["size"])
     assert "With LTO, the build drops the vector table" in cli("show").out
     cli("export", "--format", "make", "--pick", "smallest", "--verify")
 
