@@ -18,7 +18,7 @@ from flagopt.firmware.code import Code
 from flagopt.firmware.image import Image
 from flagopt.firmware.layout import Input, Layout
 from flagopt.firmware.stack import Stacks
-from flagopt.model.candidate import Flags
+from flagopt.model.candidate import Candidate, Flags
 from flagopt.model.guards import Breach, GuardRecord
 from flagopt.model.settings import Settings
 from flagopt.targets.base import Target
@@ -97,6 +97,8 @@ class Reference:
     settings: Settings
     inspected: Callable[[], Evidence]
     """Builds it, with its symbols and its map. That is put off until a guard asks for the `evidence`."""
+    built_as: Callable[[Candidate], Evidence | None]
+    """Builds it with other flags, for a guard's own use. `None` if that fails."""
     stored: Mapping[str, GuardRecord] = field(default_factory=dict)
     """What each guard recorded when the study last ran."""
 

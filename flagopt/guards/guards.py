@@ -2,6 +2,7 @@
 
 from flagopt.compiler.built import Built
 from flagopt.guards.base import REPORT_INLINING, Evidence, Guard, Occasion, Reference
+from flagopt.guards.behaviour import Behaviour
 from flagopt.guards.constructors import Constructors
 from flagopt.guards.declared import Declared
 from flagopt.guards.kept import KeptByTheLinker
@@ -29,6 +30,7 @@ GUARDS: tuple[type[Guard], ...] = (
     KeptByTheLinker,
     Stack,
     Declared,
+    Behaviour,
 )
 """In the order in which their reasons are told."""
 

@@ -9,6 +9,7 @@ from flagopt.guards.base import REPORT_INLINING, Evidence, Reference
 from flagopt.guards.guards import Guards
 from flagopt.harness.building import CandidateBuilder
 from flagopt.harness.request import Request
+from flagopt.model.candidate import Candidate
 from flagopt.model.errors import InputError
 from flagopt.model.goal import STANDARD_METRICS
 from flagopt.model.memory import Region
@@ -30,6 +31,7 @@ def guarded(builder: CandidateBuilder, request: Request, target: Target) -> Cand
             target,
             request.settings,
             partial(_own_build, builder, workload.name),
+            partial(_built_as, builder, workload.name),
             stored.get(workload.name, {}),
         )
         for workload in request.workloads
@@ -47,6 +49,11 @@ def _regions(references: list[Reference]) -> Iterator[Region]:
         for name, _, length in firmware.regions if firmware else ():
             holds_code = layout.region(layout.code_home or "") == name
             yield Region(name, name.upper() if name in taken else name, length, holds_code, owner)
+
+
+def _built_as(builder: CandidateBuilder, workload: str, candidate: Candidate) -> Evidence | None:
+    built = builder.unguarded(workload, candidate, inspect=True)
+    return Evidence(built) if isinstance(built, Built) else None
 
 
 def _own_build(builder: CandidateBuilder, workload: str) -> Evidence:

@@ -1,6 +1,6 @@
 """For each guard, by its name: a function that makes a sound project, and gives it with flags that break it."""
 
-from tests.support.chips import LARGE_INLINING, make_constructing, make_growing, make_versioned, make_wrapped
+from tests.support.chips import LARGE_INLINING, make_chip, make_constructing, make_growing, make_versioned, make_wrapped
 from tests.support.firmware import (
     LTO,
     add_erase,
@@ -101,3 +101,10 @@ def large_frame_inlined_into_main():
 def inlined_though_kept():
     append((board := make_board()) / "flagopt.toml", 'keep = ["sleep_for"]')
     return board, "-O3 -flto"
+
+
+@fault("behaviour")
+def wait_that_only_counts():
+    main = """void idle(void); static void wait(unsigned rounds) { while (rounds--) idle(); }
+    int main(void) { for (;;) { UART = 1; wait(500); UART = 0; wait(500); } }"""
+    return make_chip("arm", main=main, hook="void idle(void) {}"), LTO

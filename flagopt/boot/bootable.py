@@ -1,0 +1,243 @@
+"""An image as the emulator needs it: what is memory, where it starts, and which functions may be called directly."""
+
+import io
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from elftools.elf.elffile import ELFFile
+
+from flagopt.firmware.image import Image, Section, Symbol
+from flagopt.firmware.layout import Layout
+from flagopt.firmware.link_map import Region
+from flagopt.firmware.vectors import vector_table
+
+_SRAM = range(0x20000000, 0x40000000)
+_PERIPHERALS = range(0x40000000, 0x60000000)
+_SPARE_STACK = 0x10000
+_SMALLEST_STACK = 64
+# By Tag_CPU_arch. A Cortex-M7 runs all of Armv7-M.
+_ARCHITECTURES = {10: "v7e-dp", 11: "v6", 12: "v6", 13: "v7e-dp", 16: "v8-base", 17: "v8", 21: "v8.1"}
+_CLONES = (".constprop", ".isra", ".part", ".cold", ".specialized")
+
+
+class NotBootable(Exception):
+    """Its text says why, as in: it has no vector table."""
+
+
+class Memory(IntEnum):
+    DEVICE = 1
+    ROM = 2
+    ERASED = 3
+    FLASH = 4
+    RAM = 5
+
+
+class Area(NamedTuple):
+    start: int
+    end: int
+    kind: Memory
+
+
+# What is read from a chip's ROM or from external memory need not be volatile, so it is not compared.
+_UNDECLARED = (
+    Area(0, 0x20000000, Memory.ROM),
+    Area(0x20000000, 0x60000000, Memory.DEVICE),
+    Area(0x60000000, 0xA0000000, Memory.ERASED),
+    Area(0xA0000000, 0xF1000000, Memory.DEVICE),
+)
+
+
+@dataclass(frozen=True)
+class Bootable:
+    image: Image
+    regions: Sequence[Region]
+    architecture: str
+    vector_section: str
+    vector_offset: int
+    vector_count: int
+    more_ram: tuple[int, ...] = ()
+    """Blocks of 64 KiB that the linker script does not declare, but that the firmware uses as memory."""
+    needs_room: bool = False
+    """Whether to move the stack away from the variables, as is always done where they overflow."""
+    tolerated: tuple[int, ...] = ()
+    """Instructions at which undefined behaviour does not end a run: a sanitizer's traps, and overruns."""
+
+    @classmethod
+    def of(cls, layout: Layout) -> "Bootable":
+        image = layout.image
+        architecture = _architecture(image)
+        if not (table := vector_table(layout)):
+            raise NotBootable("it does not begin with a Cortex-M vector table")
+        section, start, end = table
+        offset = start - image.sections[section].address
+        return cls(image, layout.map.regions, architecture, section, offset, (end - start) // 4)
+
+    def for_build(self, image: Image) -> "Bootable":
+        """Another build of the same firmware. The hardware looks for its vector table in the same place."""
+        other = replace(self, image=image)
+        if not (other.stack_top and other.reset_handler):
+            raise NotBootable(f"it has no vector table at the start of {self.vector_section}")
+        return other
+
+    @property
+    def vectors(self) -> int:
+        return self.image.sections[self.vector_section].address + self.vector_offset
+
+    @property
+    def stack_top(self) -> int:
+        present = self.vector_section in self.image.sections
+        return (present and self.image.word(self.vector_section, self.vectors)) or 0
+
+    @property
+    def reset_handler(self) -> Symbol | None:
+        return self.image.function_pointed_at(self.image.word(self.vector_section, self.vectors + 4))
+
+    @cached_property
+    def moved_stack_top(self) -> int:
+        region = self._stack_region
+        if not region:
+            return self.stack_top
+        limit = region.origin + region.length
+        ends = [each.end for each in self._ram_sections if region.origin <= each.address < limit + region.length]
+        overflows = any(each.address < limit < each.end for each in self._ram_sections)
+        if not (self.needs_room or (overflows and limit - self.stack_top < _SMALLEST_STACK)):
+            return self.stack_top
+        return (max([limit, *ends]) + _SPARE_STACK) & ~0xFFF
+
+    @cached_property
+    def stack_limit(self) -> int:
+        """The address below which the main stack would overwrite variables, or leave its region."""
+        top, region = self.moved_stack_top, self._stack_region
+        below = [each for each in self.image.variables if each.address < top and each.section in self.image.sections]
+        limit = region.origin if region else max(top - _SPARE_STACK, 0)
+        if not below:
+            return limit
+        last = below[-1]
+        is_the_stack = last.address + last.size >= top - 8 and last.size >= _SMALLEST_STACK
+        return max(limit, last.address if is_the_stack else last.address + last.size)
+
+    def areas(self) -> Iterator[Area]:
+        """A later one overrides an earlier one."""
+        yield from _UNDECLARED
+        yield from (Area(block, block + 0x10000, Memory.RAM) for block in self.more_ram)
+        for region in self.regions:
+            addresses = range(region.origin, min(region.origin + region.length, 2**32))
+            is_used = region == self._stack_region or any(each.address in addresses for each in self._ram_sections)
+            if addresses and (is_used or region.origin in _SRAM):
+                yield Area(addresses.start, addresses.stop, Memory.RAM)
+            elif addresses and region.origin < _SRAM.start:
+                yield Area(addresses.start, addresses.stop, Memory.ERASED)
+        top = self.moved_stack_top
+        if top != self.stack_top:
+            yield Area(self.stack_top, top + 8, Memory.RAM)
+        elif not self._stack_region:
+            near = [each.address for each in self._ram_sections if 0 < top - each.address < 2**24]
+            yield Area(min(near, default=max(top - _SPARE_STACK, top & 0xF0000000)), top, Memory.RAM)
+        for address, contents in self.segments:
+            yield Area(address, address + len(contents), Memory.RAM if address in _SRAM else Memory.FLASH)
+        yield from (Area(each.address, each.end, Memory.RAM) for each in self._ram_sections)
+
+    @cached_property
+    def segments(self) -> list[tuple[int, bytes]]:
+        """Where a programmer would put each section. Code comes last, since what overflows may overlap another."""
+        image = self.image
+        stored = sorted((s for s in image.sections.values() if s.has_contents), key=lambda s: s.executable)
+        return [(image.load_address(each), image.read(each.name, each.address, each.end)) for each in stored]
+
+    @cached_property
+    def code(self) -> list[range]:
+        """The instructions, without the constants that lie among them."""
+        sections = (each for each in self.image.sections.values() if each.executable)
+        marked = (span for each in sections for span in self.image.spans(each.address, each.end))
+        spans = [range(start, end) for start, end, kind in marked if kind == "$t"]
+        functions = (aliases[0] for aliases in self.image.functions.values())
+        return spans or [range(each.address, each.address + each.size) for each in functions]
+
+    @cached_property
+    def callable(self) -> dict[str, int]:
+        """The functions whose addresses are taken. Only those keep their calling convention in every build."""
+        taken, found = self._addresses_taken(), {}
+        for address, aliases in self.image.functions.items():
+            if address | 1 in taken and aliases[0] != self.reset_handler:
+                for each in aliases:
+                    namesakes = [other for other in self.image.named(each.name) if _is_whole_function(other)]
+                    if namesakes == [each]:
+                        found[each.name] = address
+        return found
+
+    @cached_property
+    def bounded_variables(self) -> list[tuple[int, int]]:
+        """The address and size of each but a section's first, where start-up code begins to fill the section."""
+        sections = self.image.sections
+        within = (each for each in self.image.variables if each.section in sections)
+        return list(
+            {each.address: each.size for each in within if each.address > sections[each.section].address}.items()
+        )
+
+    def function_at(self, address: int) -> Symbol | None:
+        index = bisect_right(self._function_starts, address)
+        return self.image.functions[self._function_starts[index - 1]][0] if index else None
+
+    def holds(self, address: int) -> bool:
+        """Whether an address depends on the layout: it lies in the image, or in the RAM with its heap and stack."""
+        return any(start <= address <= end for start, end in self._extents)
+
+    @cached_property
+    def _extents(self) -> list[tuple[int, int]]:
+        return [(each.start, each.end) for each in self.areas() if each.kind in (Memory.FLASH, Memory.RAM)]
+
+    @cached_property
+    def _function_starts(self) -> list[int]:
+        return sorted(self.image.functions)
+
+    @cached_property
+    def _stack_region(self) -> Region | None:
+        top = self.stack_top
+        return next((each for each in self.regions if each.origin < top <= each.origin + each.length), None)
+
+    @cached_property
+    def _ram_sections(self) -> list[Section]:
+        """Wherever a section lies, it is taken for memory: variables in it need not be volatile."""
+        return [
+            each
+            for each in self.image.sections.values()
+            if (each.writable or each.address in _SRAM or self.image.load_address(each) != each.address)
+            and each.address < 0xE0000000
+        ]
+
+    def _addresses_taken(self) -> set[int]:
+        taken, lower, upper = set[int](), set[int](), set[int]()
+        for address, contents in self.segments:
+            aligned = contents[-address % 4 :]
+            taken.update(np.frombuffer(aligned, "<u4", len(aligned) // 4).tolist())
+            halves = np.frombuffer(contents, "<u2", len(contents) // 2).astype(np.uint32)
+            first, second = halves[:-1], halves[1:]
+            constants = (first & 15) << 12 | (first & 0x400) << 1 | (second & 0x7000) >> 4 | (second & 255)
+            lower.update(constants[first & 0xFBF0 == 0xF240].tolist())  # MOVW
+            upper.update(constants[first & 0xFBF0 == 0xF2C0].tolist())  # MOVT
+        pointers = (address | 1 for address in self.image.functions)
+        return taken | {each for each in pointers if each & 0xFFFF in lower and each >> 16 in upper}
+
+
+def _is_whole_function(symbol: Symbol) -> bool:
+    return symbol.is_function and not any(suffix in symbol.full_name for suffix in _CLONES)
+
+
+def _architecture(image: Image) -> str:
+    if not image.is_arm or image.is_big_endian:
+        raise NotBootable("only little-endian Cortex-M images are booted")
+    if not image.functions:
+        raise NotBootable("it has no symbols")
+    section = ELFFile(io.BytesIO(image.data)).get_section_by_name(".ARM.attributes")
+    vendors = section.iter_subsections("aeabi") if section else ()  # type: ignore[attr-defined]
+    tags = {
+        each.tag: each.value for v in vendors for part in v.iter_subsubsections() for each in part.iter_attributes()
+    }
+    if tags.get("TAG_CPU_ARCH_PROFILE", ord("M")) != ord("M") or tags.get("TAG_CPU_ARCH", 13) not in _ARCHITECTURES:
+        raise NotBootable("only Cortex-M images are booted")
+    return _ARCHITECTURES[tags.get("TAG_CPU_ARCH", 13)]
