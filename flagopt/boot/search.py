@@ -173,7 +173,7 @@ class Search:
         useful = [
             each > 0 and (each < PAGE or not self._reference.holds(each)) for each in coverage["compared"].tolist()
         ]
-        return coverage[np.array(useful, bool)]
+        return coverage.compress(useful)
 
     def _recent(self, count: int) -> int:
         """An index, more often a late one: what was found last has had the fewest tries."""
