@@ -41,6 +41,7 @@ def _findings(draft: Draft) -> list[tuple[str, str]]:
         ("compiler", draft.compiler.description if draft.compiler else ""),
         ("target", draft.target or ""),
         ("runs", _listed(list(workload.runs))),
+        ("tested with", draft.test or ""),
         ("other tests", (offered and f"{_listed(offered, _MOST_TESTS)} (as comments in the manifest)") or ""),
     ]
 

@@ -150,6 +150,9 @@ class Guard(ABC):
     needs_symbols = False
     """Whether a Linux program must be linked with its symbols kept."""
 
+    is_new = False
+    """Whether it asks for something else than its stored record says."""
+
     @classmethod
     def applies_to(cls, reference: Reference) -> bool:
         return reference.toolchain.bare_metal

@@ -7,6 +7,7 @@ from flagopt.guards.constructors import Constructors
 from flagopt.guards.declared import Declared
 from flagopt.guards.kept import KeptByTheLinker
 from flagopt.guards.orphans import Orphans
+from flagopt.guards.own_tests import OwnTests
 from flagopt.guards.placement import PlacedCode, PlacedData
 from flagopt.guards.reach import Reach
 from flagopt.guards.recursion import Recursion
@@ -31,6 +32,7 @@ GUARDS: tuple[type[Guard], ...] = (
     Stack,
     Declared,
     Behaviour,
+    OwnTests,
 )
 """In the order in which their reasons are told."""
 
@@ -40,6 +42,8 @@ class Guards:
         self.reference = reference
         self._guards = [kind(reference) for kind in GUARDS if kind.applies_to(reference)]
         self.apply = bool(self._guards)
+        self.are_new = any(guard.is_new or guard.name not in reference.stored for guard in self._guards)
+        """Whether a stored study's points were held to less than this."""
         self.flags = tuple(dict.fromkeys(flag for guard in self._guards for flag in guard.flags))
         self.need_symbols = any(guard.needs_symbols for guard in self._guards)
         self.last_occasion = max((guard.occasion for guard in self._guards), default=Occasion.EVERY_BUILD)

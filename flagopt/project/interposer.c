@@ -27,7 +27,8 @@ struct call {
 
 static __typeof__(execve) *real_execve, *real_execvpe;
 static __typeof__(posix_spawn) *real_spawn, *real_spawnp;
-static char library[PATH_MAX], wrapper[PATH_MAX], tree[PATH_MAX], started[PATH_MAX], date[64];
+static char library[PATH_MAX], wrapper[PATH_MAX], tree[PATH_MAX], started[PATH_MAX], emulator[PATH_MAX], date[64];
+static int own_machine;
 
 __attribute__((constructor)) static void set_up(void)
 {
@@ -40,6 +41,8 @@ __attribute__((constructor)) static void set_up(void)
     snprintf(wrapper, sizeof wrapper, "%.*s/wrapper.sh", slot, library);
     snprintf(tree, sizeof tree, "%.*s/tree/", slot, library);
     snprintf(started, sizeof started, "%.*s/record/started", slot, library);
+    snprintf(emulator, sizeof emulator, "%.*s/emulator.sh", slot, library);
+    own_machine = machine_of(library);
     snprintf(date, sizeof date, "SOURCE_DATE_EPOCH=%s", epoch ? epoch : "0");
     real_execve = dlsym(RTLD_NEXT, "execve");
     real_execvpe = dlsym(RTLD_NEXT, "execvpe");
@@ -136,13 +139,15 @@ static int start(struct call call, const char *file, char *const argv[], char *c
         if (next)
             return start(call, next, argv + 1, envp);
     }
-    if (!is_compiler(path)) {
+    /* While tests run, a program for another CPU goes to the emulator as a compiler goes to the wrapper. */
+    int compiles = is_compiler(path), machine = compiles || access(emulator, F_OK) ? 0 : machine_of(path);
+    if (!compiles)
         note(path, argv);
+    if (!compiles && (!machine || machine == own_machine))
         return with_environment(&call, file, argv, envp, 1);
-    }
     char *wrapped[words + 3];
     wrapped[0] = "/bin/sh";
-    wrapped[1] = wrapper;
+    wrapped[1] = compiles ? wrapper : emulator;
     wrapped[2] = (char *)path;
     memcpy(wrapped + 3, argv + 1, words * sizeof *argv);
     return with_environment(&call, wrapped[0], wrapped, envp, 0);

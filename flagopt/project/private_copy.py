@@ -96,10 +96,10 @@ class PrivateCopy:
             finished = HOST.run(argv, replace(limits, writable=self._own.writable), cwd=self.cwd, env=env)
         return finished.output
 
-    def build(self, steps: Steps, flags: Mapping[str, Flags] | None = None) -> None:
-        """`flags` are by the key of a recorded command."""
+    def build(self, steps: Steps, flags: Mapping[str, Flags] | None = None, others: Flags = ()) -> None:
+        """`flags` are by the key of a recorded command, and `others` for the study's compiler in any other."""
         if flags:
-            (self.folder / "flags.sh").write_text(flags_script(flags), errors="surrogateescape")
+            (self.folder / "flags.sh").write_text(flags_script(flags, others), errors="surrogateescape")
         else:
             (self.folder / "flags.sh").unlink(missing_ok=True)
         forget_links(self.folder)
@@ -170,6 +170,7 @@ class PrivateCopy:
         return self._tools.redirected(command, self.folder).replace(f"{self._own.root}/", f"{self.tree}/")
 
 
-def flags_script(flags: Mapping[str, Flags]) -> str:
+def flags_script(flags: Mapping[str, Flags], others: Flags = ()) -> str:
     cases = "".join(f'{shlex.quote(key)}) set -- "$@" {shlex.join(added)} ;;\n' for key, added in flags.items())
+    cases += f'*) if is_study_compiler; then set -- "$@" {shlex.join(others)}; fi ;;\n' if others else ""
     return f"case $key in\n{cases}esac\n"

@@ -37,20 +37,27 @@ static int is_driver_name(const char *name)
     return is_driver;
 }
 
+/* The number of its CPU in an ELF file's header, or 0 for any other file. */
+static int machine_of(const char *path)
+{
+    unsigned char header[20] = "";
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return 0;
+    (void)!read(file, header, sizeof header);
+    close(file);
+    return memcmp(header, "\177ELF", 4) ? 0 : header[18] | header[19] << 8;
+}
+
 /* A script or a cache under a compiler's name is left to run, and the compiler that it starts is caught. */
 static int is_compiler(const char *path)
 {
-    char real[PATH_MAX], magic[4] = "";
+    char real[PATH_MAX];
     if (access(path, X_OK) || !realpath(path, real) || is_launcher(base_name(real)))
         return 0;
     if (!is_driver_name(base_name(path)) && !is_driver_name(base_name(real)))
         return 0;
-    int file = open(real, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return 0;
-    (void)!read(file, magic, sizeof magic);
-    close(file);
-    return !memcmp(magic, "\177ELF", sizeof magic);
+    return machine_of(real) != 0;
 }
 
 /* The file that execvp would start, or NULL. */

@@ -123,6 +123,16 @@ class Project(Build):
         copy.narrowed = self.copy.narrowed
         return copy
 
+    def build_for_tests(self, copy: PrivateCopy, candidate: Candidate) -> None:
+        """By the project's own command. Programs that only its tests use get the flags too, as they may need LTO's."""
+        flags = {
+            key.replace(str(self.copy.tree), str(copy.tree)): part.added(candidate)
+            for part, key in self.parts().items()
+        }
+        general = () if self.tools.toolchain.bare_metal else self.kept.applied(candidate).flags
+        copy.reset()
+        copy.build(self.steps(copy), flags, general)
+
     def steps(self, copy: PrivateCopy) -> Steps:
         return self._copies.steps(copy)
 

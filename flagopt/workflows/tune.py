@@ -137,6 +137,9 @@ def _continued(records: StudyRecords, harness: Harness, fingerprint: Fingerprint
     harness.notify(Started(study.name, harness.context(space), harness.goal))
     evaluator = evaluator_for(harness, study.calibration)
     recount(records, evaluator)
+    if any(guards.are_new for guards in harness.builder.guards.values()):
+        for trial in [each for each in records.snapshot().trials if each.guarded]:
+            records.annotate(replace(trial, guarded=False))
     return space, evaluator
 
 

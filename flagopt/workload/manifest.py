@@ -166,6 +166,12 @@ class RunTable(Table):
     fixed_work: bool = False
 
 
+class TestTable(Table):
+    command: Command
+    timeout: Duration = 600
+    devices: FilePaths = ()
+
+
 class MetricTable(Table):
     pattern: Annotated[str, AfterValidator(_pattern)] | None = None
     source: FilePath = "stdout"
@@ -192,6 +198,7 @@ class Manifest(Table):
     build: BuildTable
     chip: ChipTable = Field(default_factory=ChipTable)
     run: dict[str, RunTable] = Field(default_factory=dict)
+    test: TestTable | None = None
     metric: dict[Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")], MetricTable] = Field(default_factory=dict)
     define: dict[Variable, ParameterTable] = Field(default_factory=dict)
     variable: dict[Variable, ParameterTable] = Field(default_factory=dict)

@@ -12,6 +12,7 @@ from tests.support.firmware import (
     make_board,
     make_project,
 )
+from tests.support.projects import make_tested
 
 FAULTS = {}
 
@@ -108,3 +109,8 @@ def wait_that_only_counts():
     main = """void idle(void); static void wait(unsigned rounds) { while (rounds--) idle(); }
     int main(void) { for (;;) { UART = 1; wait(500); UART = 0; wait(500); } }"""
     return make_chip("arm", main=main, hook="void idle(void) {}"), LTO
+
+
+@fault("tests")
+def overflow_that_only_a_test_reaches():
+    return make_tested(), "-O2"

@@ -64,3 +64,9 @@ def git(folder, *words):
 def commit_all(folder, tag):
     for words in (("init",), ("add", "."), ("commit", "-m", "Begin"), ("tag", "-a", tag, "-m", tag)):
         git(folder, *words)
+
+
+def make_tested():
+    """Built at -O0, with a test that any optimisation of work.c breaks."""
+    need("gcc", "make")
+    return Path(shutil.copytree(PROGRAMS / "own-tests", "tested")).absolute()

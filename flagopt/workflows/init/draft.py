@@ -54,6 +54,8 @@ class Draft:
     plan: RunPlan = RunPlan()
     compiler: Compiler | None = None
     remarks: Sequence[str] = ()
+    test: str | None = None
+    """The command that runs the project's tests."""
 
     @property
     def target(self) -> str | None:

@@ -11,10 +11,12 @@ from pathlib import Path
 
 from flagopt.compiler.toolchain import find_toolchain
 from flagopt.firmware.linking import overflow_in, watched_link
+from flagopt.host import process
 from flagopt.host.packages import BARE_METAL_GCC
 from flagopt.model.events import Notify, Stage
 from flagopt.project.invocations import Started
 from flagopt.project.observation import Observation, observe
+from flagopt.project.own_tests import run_tests
 from flagopt.workflows.init.products import Kind, Product, find_products
 from flagopt.workflows.init.project_folder import DRIVER_FOLDER, ProjectFolder
 from flagopt.workflows.init.project_tests import ProjectTest
@@ -23,6 +25,7 @@ from flagopt.workload.manifest import FILE_NAME
 
 _SECONDS_BETWEEN_REPORTS = 3
 _MOST_SCRIPTS, _SCRIPT_SECONDS, _MOST_RUNS_OF_A_SCRIPT = 12, 5, 4
+_TEST_SECONDS = 120
 _LAUNCHER = re.compile(r"qemu-|valgrind")
 _NEEDS_BARE_METAL_GCC = re.compile(r"unrecognized command.line option .-mthumb|bad value .*cortex-m")
 
@@ -63,6 +66,16 @@ class FirstBuild:
                 ours = (each for each in started if self.program_at(each.path))
                 direct += _as_tests(ours, replace(test, should_fail=False))[:_MOST_RUNS_OF_A_SCRIPT]
         return direct
+
+    def passing_tests(self, commands: Sequence[str], product: Product) -> str | None:
+        """The first of `commands` that runs programs of the project, and passes some test that way."""
+        if (launcher := product.compiler.launcher()) is None:
+            return None
+        for command in commands:
+            found = run_tests(self._built.copy, command, process.Limits(_TEST_SECONDS), launcher, {})
+            if found.ran_programs and (found.passed or any(found.by_name.values())):
+                return command
+        return None
 
     def cc_for(self, product: Product) -> str | None:
         """What the manifest must name. A compiler that the build chooses for itself is read from the build."""

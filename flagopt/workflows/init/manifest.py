@@ -25,6 +25,7 @@ def manifest_text(name: str, draft: Draft) -> str:
         + _commented(_lines(plan.spare))
         + "".join(map(_comment, draft.notes)),
     )
+    text += _filled("test.toml", command=_value(draft.test)) if draft.test else ""
     if draft.target == "none":
         return text + _filled("firmware.toml")
     tables = [_table(name, table) for name, table in plan.runs.items()]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from flagopt.host import confinement
 from flagopt.model.errors import InputError, unknown
-from flagopt.model.events import Notify
+from flagopt.model.events import Notify, Stage
 from flagopt.workflows.init.choice import Choice, choose_product, named_product
 from flagopt.workflows.init.draft import Draft, Selection
 from flagopt.workflows.init.first_build import FirstBuild, first_build
@@ -79,6 +79,8 @@ def _draft(
         keys = {"configure": commands.configure, "command": commands.command, "artifact": product.name}
         products = Selection(product.name, choice.reason, {each.name: each.kind for each in build.products})
         draft = Draft(selection, products, keys | {"cc": build.cc_for(product)}, plan, compiler, remarks)
+        notify(Stage("looking for the project's tests"))
+        draft = replace(draft, test=build.passing_tests(system.test_commands, product))
         if commands == built_by:
             build.save_for_study()
         return draft

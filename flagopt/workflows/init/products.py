@@ -14,11 +14,10 @@ from elftools.elf.elffile import ELFFile
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.host import elf
 from flagopt.host.packages import host_architecture
-from flagopt.model.errors import InputError
 from flagopt.model.flags import named_cpu
 from flagopt.project.invocations import Invocation
 from flagopt.project.observation import Observation
-from flagopt.targets.qemu.emulator import find_emulator
+from flagopt.project.own_tests import launcher_for
 
 _PROBES = re.compile(r"(^|/)(CMakeFiles|meson-private|conftest|\.sconf_temp)")
 _EMULATED = ("arm", "aarch64")
@@ -50,15 +49,7 @@ class Compiler:
 
     def launcher(self) -> list[str] | None:
         """The words that run its programs on this machine, or `None` if nothing here can."""
-        if not self.is_cross:
-            return []
-        if self.target == "none":
-            return None
-        try:
-            emulator = find_emulator(self.toolchain.arch)
-        except InputError:
-            return None
-        return [emulator.path, "-cpu", "max", "-L", str(self.toolchain.libraries() or "/")]
+        return None if self.target == "none" else launcher_for(self.toolchain)
 
     @property
     def description(self) -> str:

@@ -48,6 +48,7 @@ class BuildSystem:
     """The files at the top of a project that show it."""
     merit = ""
     """Why it is preferred to those that come after it."""
+    test_commands: tuple[str, ...] = ()
 
     def mark_in(self, project: ProjectFolder) -> str | None:
         return next((name for name in self.marks if (project.root / name).is_file()), None)
@@ -71,6 +72,7 @@ class BuildSystem:
 
 class CMake(BuildSystem):
     name, marks, merit = "cmake", ("CMakeLists.txt",), "it can list the project's tests"
+    test_commands = (f"cd {BUILD_FOLDER} && ctest",)
 
     def attempts(self, project: ProjectFolder) -> list[Commands]:
         toolchains = in_order_of_trying(cross_files.cmake_toolchain_files(project), project)
@@ -106,6 +108,7 @@ class CMake(BuildSystem):
 
 class Meson(BuildSystem):
     name, marks, merit = "meson", ("meson.build",), "it can list the project's tests"
+    test_commands = (f"meson test -C {BUILD_FOLDER}",)
 
     def attempts(self, project: ProjectFolder) -> list[Commands]:
         files = in_order_of_trying(cross_files.meson_cross_files(project), project)
@@ -130,6 +133,7 @@ class Meson(BuildSystem):
 class Make(BuildSystem):
     name = "make"
     marks: tuple[str, ...] = ("GNUmakefile", "makefile", "Makefile")
+    test_commands = ("make check", "make test")
 
     def mark_in(self, project: ProjectFolder) -> str | None:
         mark = super().mark_in(project)
@@ -160,6 +164,7 @@ class GivenCommands(BuildSystem):
 
     def __init__(self, commands: Commands) -> None:
         self._commands = commands
+        self.test_commands = Make.test_commands if re.match(r"make( |$)(?!.*-[Cf])", commands.command) else ()
 
     def attempts(self, project: ProjectFolder) -> list[Commands]:
         return [self._commands]
