@@ -6,6 +6,8 @@ from flagopt.measure.statistics import differ
 from flagopt.model.goal import Goal, Metric, Values
 from flagopt.model.trial import Origin, Trial
 
+_MUCH_WORSE = 0.05
+
 
 def _covers(ours: Sequence[float], theirs: Sequence[float]) -> bool:
     return all(a <= b for a, b in zip(ours, theirs, strict=True))
@@ -61,6 +63,15 @@ def beats(trial: Trial, other: Trial, metric: Metric, comparisons: int = 1) -> b
     return differ(ours, theirs, comparisons) if ours and theirs else True
 
 
+def _is_vaguer(found: Trial, other: Trial, metric: Metric) -> bool:
+    """Whether `found` may well be much worse. To be too imprecise to tell from `other` is no reason to replace it."""
+    ours, theirs = found.intervals.get(metric.name), other.intervals.get(metric.name)
+    if not (ours and theirs) or found.origin is Origin.BASELINE:
+        return False
+    worst, their_worst = (max(map(metric.loss, interval)) for interval in (ours, theirs))
+    return worst > their_worst + _MUCH_WORSE * abs(their_worst)
+
+
 def count_comparisons(trials: Iterable[Trial]) -> int:
     return len({trial.binary for trial in trials if trial.estimates and trial.origin is not Origin.BASELINE})
 
@@ -70,7 +81,7 @@ def distinct_front(trials: Sequence[Trial], goal: Goal) -> list[Trial]:
     comparisons = count_comparisons(trials)
 
     def adds_to(trial: Trial, other: Trial) -> bool:
-        return any(beats(trial, other, metric, comparisons) for metric in goal.objectives)
+        return any(beats(trial, other, m, comparisons) or _is_vaguer(other, trial, m) for m in goal.objectives)
 
     def preference(trial: Trial) -> tuple[object, ...]:
         exact = [m.loss(trial.values[m.name]) for m in goal.objectives if m.name not in trial.estimates]

@@ -8,7 +8,7 @@ from flagopt.analysis.front import Front, count_comparisons, distinct_front
 from flagopt.analysis.gains import best, best_baseline, gain, levels
 from flagopt.analysis.short_forms import with_short_forms
 from flagopt.model.report import Gain, Report
-from flagopt.model.study import Study
+from flagopt.model.study import State, Study
 from flagopt.model.trial import Estimate, Origin, Trial
 from flagopt.store.records import StudyRecords
 
@@ -16,23 +16,23 @@ Confirmations = Mapping[int, Mapping[str, Estimate]]
 _EARLY = 400
 """How many of a study's first trials are searched for plain levels, if it has no baselines."""
 _UNCONFIRMED = "These figures come from the search and flatter the winners. Resume the study to confirm them."
+_LEFT_OUT = "This front has only confirmed points. Resume the study to confirm any better ones that it has found."
 
 
 def with_confirmation(trial: Trial, confirmations: Confirmations) -> Trial:
-    found = confirmations.get(trial.number, {})
-    return replace(
-        trial, values={**trial.values, **{name: each.value for name, each in found.items()}}, estimates=found
-    )
+    return trial.with_estimates(confirmations.get(trial.number, {}))
 
 
 def stored_report(records: StudyRecords) -> Report:
-    study, confirmations = records.study, records.confirmed()
+    study, confirmations = records.study, records.confirmed_figures()
     baselines = [with_confirmation(trial, confirmations) for trial in records.baselines()]
     notes = study.notes
     if confirmations:
-        finalists = (each for each in records.numbered(confirmations) if each.origin is not Origin.MINIMISED)
+        finalists = (each for each in records.numbered(records.confirmed()) if each.origin is not Origin.MINIMISED)
         compared = [with_confirmation(trial, confirmations) for trial in finalists]
         points = distinct_front(compared, study.goal)
+        is_cut_short = study.state in (State.INTERRUPTED, State.STOPPED)
+        notes += (_LEFT_OUT,) if is_cut_short and any(t.number not in confirmations for t in records.front()) else ()
     else:
         compared = points = Front(study.goal, (*records.front(), *records.composed())).trials
         notes += (_UNCONFIRMED,) if study.noisy_metrics and baselines else ()
@@ -51,7 +51,7 @@ def stored_report(records: StudyRecords) -> Report:
 
 def short_forms(records: StudyRecords) -> dict[int, Trial]:
     """By the number of each point that has one."""
-    shorter, confirmations = records.minimised(), records.confirmed()
+    shorter, confirmations = records.minimised(), records.confirmed_figures()
     points = (with_confirmation(each, confirmations) for each in records.numbered({s.parent or 0 for s in shorter}))
     return {each.number: s for each in points if (s := _shortest(each, shorter, confirmations, records.study))}
 
@@ -67,7 +67,7 @@ def _shortest(point: Trial, shorter: Sequence[Trial], confirmations: Confirmatio
 
 
 def every_candidate(records: StudyRecords) -> tuple[Trial, ...]:
-    confirmations = records.confirmed()
+    confirmations = records.confirmed_figures()
     return tuple(with_confirmation(trial, confirmations) for trial in records.candidates())
 
 

@@ -175,7 +175,7 @@ def _on_the_front(result: Result, pick: str) -> Trial:
 def _point(store: Store, uid: str, study: str | None) -> tuple[Study, Trial]:
     records, trial = store.point(uid, study)
     reported = (each for each in load(records.study.name, db=store.database.location).front if each.uid == trial.uid)
-    return records.study, next(reported, with_confirmation(trial, records.confirmed()))
+    return records.study, next(reported, with_confirmation(trial, records.confirmed_figures()))
 
 
 def _subject(store: Store, text: str | None, study: str | None) -> tuple[Result, Trial | None]:

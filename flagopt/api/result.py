@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flagopt.analysis.gains import pick as pick_point
-from flagopt.analysis.reports import every_candidate, stored_report
+from flagopt.analysis.reports import every_candidate, stored_report, with_confirmation
 from flagopt.formats.ck_import import read_experiments
 from flagopt.formats.exports.base import profile_files
 from flagopt.formats.exports.registry import export_format
@@ -65,8 +65,9 @@ class Result:
         """`fastest`, `smallest`, `balanced`, an objective's name, or the UID of a point."""
         if self.db and re.fullmatch("[0-9a-f]{8,16}", choice) and not any(t.uid.startswith(choice) for t in self.front):
             with open_store(self.db) as store:
-                if (trial := store.point(choice, self.name)[1]).ok:
-                    return trial
+                records, trial = store.point(choice, self.name)
+                if trial.ok:
+                    return with_confirmation(trial, records.confirmed_figures())
         return pick_point([trial for trial in self.front if trial.ok], self.report.study.goal, choice)
 
     def export(self, format: str = "json", *, pick: str | None = None, all: bool = False) -> str:

@@ -99,8 +99,9 @@ def _show_region(changes: "RegionChanges") -> None:
 
 def _effect(effect: "Effect", goal: Goal) -> list[str]:
     changes = (effect.changes.get(metric.name) for metric in goal.objectives)
+    missing = "within the noise" if effect.status == Status.OK else effect.status
     return [
-        *(effect.status if each is None else f"{each:+.2%}" if each else "0" for each in changes),
+        *(missing if each is None else f"{each:+.2%}" if each else "0" for each in changes),
         " + ".join(effect.flags) + (f" [{effect.status}]" if effect.changes and effect.status != Status.OK else ""),
     ]
 

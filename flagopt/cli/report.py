@@ -220,6 +220,8 @@ def _show_worth(out: Console, report: Report) -> None:
             rows.add_row(*(_change(changes.get(name)) for name in measured), without)
         out.print(printable(f"\nWhat each flag of {end.uid[:8]}, the best for {aim.name}, is worth"), style="bold")
         print_table(out, rows)
+        if any(name not in changes for changes in end.worth.values() for name in measured):
+            out.print("- was not measured, or is within the noise.")
 
 
 def _change(fraction: float | None) -> str:

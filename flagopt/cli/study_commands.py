@@ -80,6 +80,10 @@ def export(
     for trial in [result.pick(pick or "balanced")] if pick or chosen.one_point else ():
         for remark in chosen.remarks(result.report, trial):
             print(printable(remark), file=sys.stderr)
+    written = [result.pick(pick or "balanced")] if pick or chosen.one_point else result.front
+    for trial in written if chosen.for_a_build else ():
+        for warning in result.report.warnings(trial):
+            print(printable(f"Point {trial.uid[:8]}: {warning}"), file=sys.stderr)
     if verify:
         with showing_progress(live=False) as notify:
             for choice in [pick] if pick or chosen.one_point else [trial.uid for trial in result.front]:

@@ -1,21 +1,25 @@
 """Measuring finalists again: interleaved, on fresh samples, and at several places in memory."""
 
+import itertools
 import math
 import random
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from flagopt.analysis.reports import with_confirmation
 from flagopt.compiler.built import Built
 from flagopt.evaluation.evaluator import Evaluator
+from flagopt.host.files import digest
 from flagopt.measure.statistics import Reading, differ, estimates
 from flagopt.model.candidate import Candidate
 from flagopt.model.events import Step, counter
-from flagopt.model.goal import Goal, Metric
+from flagopt.model.goal import Goal, Metric, combined
 from flagopt.model.trial import Estimate, Failure, Origin, Outcome, Phase, Sample, Status, Trial
 from flagopt.strategies.history import ranking
 from flagopt.targets.base import Target
@@ -27,7 +31,8 @@ _LEAST_FINALISTS = 4
 _PRECISION = 0.006
 """The relative standard error at which a gain of 5% is nearly always found."""
 _MOST_PASSES = 12
-_LEAST_SECONDS = 60.0
+"""Of all the binaries. A pass that leaves some out counts for less, so those that go on can still become precise."""
+_LEAST_SECONDS = 120.0
 
 
 @dataclass
@@ -36,6 +41,13 @@ class Confirmed:
     """By trial number."""
     failures: dict[int, Failure] = field(default_factory=dict)
     samples: list[Sample] = field(default_factory=list)
+
+
+class Progress(NamedTuple):
+    """Where a study's confirmation keeps each round as it ends, so that an interrupted one goes on."""
+
+    stored: Sequence[Sample]
+    store: Callable[[Sequence[Sample]], None]
 
 
 def finalists(front: Sequence[Trial], candidates: Iterable[Trial], goal: Goal) -> list[Trial]:
@@ -58,19 +70,20 @@ def confirm(
     trials: Sequence[Trial],
     search_seconds: float = 0.0,
     most_seconds: float = math.inf,
-    for_a_winner: bool = False,
+    progress: Progress | None = None,
 ) -> Confirmed:
     """One pass is always made. No other begins if it would end after `most_seconds`.
 
-    With `for_a_winner` and one metric, only the best trial and the best baseline need precise figures.
+    `progress` is for the end of a search. There, with one metric, only the best trial and the best baseline need
+    precise figures.
     """
     confirmed = Confirmed({trial.number: {} for trial in trials})
     goal, until = evaluator.goal, time.monotonic() + most_seconds
     if any(metric.name == "compile-time" for metric in goal.metrics):
         _confirm_compile_time(evaluator, trials, confirmed)
     if evaluator.calibration.noisy:
-        seconds, narrows = max(_LEAST_SECONDS, search_seconds / 4), for_a_winner and len(goal.metrics) == 1
-        _Rounds(evaluator, trials, confirmed).run(seconds, until, narrows)
+        seconds, narrows = max(_LEAST_SECONDS, search_seconds / 4), bool(progress) and len(goal.metrics) == 1
+        _Rounds(evaluator, trials, confirmed, progress).run(seconds, until, narrows)
     for number in confirmed.failures:
         del confirmed.estimates[number]
     return confirmed
@@ -120,7 +133,9 @@ def _confirm_compile_time(evaluator: Evaluator, trials: Sequence[Trial], confirm
 class _Rounds:
     """In a round, each binary gives one sample, on one board, in a fresh order. A pass has a round for each padding."""
 
-    def __init__(self, evaluator: Evaluator, trials: Sequence[Trial], confirmed: Confirmed) -> None:
+    def __init__(
+        self, evaluator: Evaluator, trials: Sequence[Trial], confirmed: Confirmed, progress: Progress | None
+    ) -> None:
         self._workers, self._measurer, self._goal = evaluator.workers, evaluator.measurer, evaluator.goal
         self._trials, self._confirmed, self._notify = trials, confirmed, evaluator.notify
         self._metrics = [metric for metric in self._goal.metrics if metric.needs_run]
@@ -136,11 +151,18 @@ class _Rounds:
                 self._failed[binary] = built
             else:
                 self._builds[binary] = built
+        self._progress, self._name = progress, digest(" ".join(sorted(distinct)).encode())[:8]
+        self._rounds_done: set[int] = set()
+        self._is_warm = False
+        if progress:
+            self._read(each for each in progress.stored if each.conditions.get("confirmation") == self._name)
 
     def run(self, seconds: float, until: float, narrows: bool) -> None:
         deadline = time.monotonic() + seconds
         remaining = contenders = list(self._builds)
-        for number in range(_MOST_PASSES):
+        allowed = _MOST_PASSES * len(remaining)
+        for number in itertools.count():
+            allowed -= len(remaining)
             turns, began = range(number * len(PADDINGS), (number + 1) * len(PADDINGS)), time.monotonic()
             text = f"confirming {len(remaining)} binaries, in pass {number + 1}; rounds"
             count = counter(self._notify, text, Step.CONFIRM, len(turns))
@@ -151,7 +173,9 @@ class _Rounds:
             # When to stop depends on the noise alone. To stop once a gain showed would find false ones.
             errors = [e.error / abs(e.value or 1) for binary in remaining for e in figures[binary].values()]
             late = (now := time.monotonic()) > deadline or now + (now - began) > until
-            if len(remaining) < 2 or sum(errors) <= _PRECISION * len(errors) or late:
+            if len(remaining) < 2 or sum(errors) <= _PRECISION * len(errors) or late or len(remaining) > allowed:
+                break
+            if self._failed and self._progress:  # The search will have other finalists.
                 break
         for trial in self._trials:
             if failure := self._failed.get(trial.binary or ""):
@@ -160,24 +184,44 @@ class _Rounds:
                 self._confirmed.estimates[trial.number] |= figures[trial.binary or ""]
 
     def _counted_round(self, binaries: list[str], count: Callable[[], None], turn: int) -> None:
-        self._measurer.pool.work(partial(self._round, turn, binaries))
+        if turn not in self._rounds_done:
+            self._measurer.pool.work(partial(self._round, turn, binaries))
         count()
 
     def _round(self, turn: int, binaries: list[str], target: Target) -> None:
         """A round that is cut short is done again whole, since its samples must share one machine's conditions."""
-        layout, log = turn % len(PADDINGS), self._confirmed.samples
-        taken = {}
+        layout, log = turn % len(PADDINGS), list[Sample]()
         # Whatever a cold start still costs after this, it costs every binary alike.
-        warm_up = self._measurer.calibration.warm_up and turn == 0
-        for binary in random.Random(turn).sample(binaries, len(binaries)):
-            for phase in (Phase.WARM_UP, Phase.CONFIRM) if warm_up else (Phase.CONFIRM,):
-                values = self._measurer.take(target, self._builds[binary].layouts[layout], binary, phase, log)
-                if isinstance(values, Failure):
-                    self._failed[binary] = values
-                elif phase is Phase.CONFIRM:
-                    taken[binary] = values
-        for name, readings in self._readings.items():
-            readings += [Reading(binary, turn, layout, values[name]) for binary, values in taken.items()]
+        warm_up = self._measurer.calibration.warm_up and not self._is_warm
+        try:
+            for binary in random.Random(turn).sample(binaries, len(binaries)):
+                for phase in (Phase.WARM_UP, Phase.CONFIRM) if warm_up else (Phase.CONFIRM,):
+                    values = self._measurer.take(target, self._builds[binary].layouts[layout], binary, phase, log)
+                    if isinstance(values, Failure):
+                        self._failed[binary] = values
+        except BaseException:
+            self._confirmed.samples += log
+            raise
+        self._is_warm = True
+        log = [replace(each, conditions={**each.conditions, "confirmation": self._name, "round": turn}) for each in log]
+        self._read(log)
+        if self._progress and not self._failed:
+            self._progress.store(log)
+        else:
+            self._confirmed.samples += log
+
+    def _read(self, samples: Iterable[Sample]) -> None:
+        """Those of whole rounds."""
+        taken: dict[tuple[int, str], dict[str, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
+        for each in samples:
+            if each.phase is Phase.CONFIRM and each.binary not in self._failed:
+                taken[int(each.conditions["round"]), each.binary][each.run][each.metric] = each.value
+        weights = [each.case.run.weight for each in self._measurer.expectations]
+        for (turn, binary), by_case in taken.items():
+            self._rounds_done.add(turn)
+            values = combined(by_case, weights)
+            for name, readings in self._readings.items():
+                readings.append(Reading(binary, turn, turn % len(PADDINGS), values[name]))
 
     def _figures(self) -> dict[str, dict[str, Estimate]]:
         figures: dict[str, dict[str, Estimate]] = {}

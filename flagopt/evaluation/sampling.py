@@ -11,11 +11,12 @@ from dataclasses import dataclass, field, replace
 from flagopt.compiler.built import Built
 from flagopt.guards.output.guard import OutputGuard
 from flagopt.host.needed_files import NEEDED_FILES
-from flagopt.model.errors import FlagoptError, TargetDown
+from flagopt.model.errors import FlagoptError, InputError, TargetDown
 from flagopt.model.goal import TIMED, Goal, Values, combined
 from flagopt.model.run import Case, Execution, Program
 from flagopt.model.study import Calibration
 from flagopt.model.trial import Failure, Phase, Sample, Status
+from flagopt.model.units import format_quantity
 from flagopt.targets.base import RunJob, Target
 from flagopt.targets.meter import Meter
 from flagopt.targets.pool import Pool, Throttled
@@ -135,6 +136,10 @@ class Measurer:
         failure = next(filter(None, (self._verdict(target, expected, each) for each in executions)), None)
         is_confirmed = failure and failure.status is Status.WRONG_OUTPUT
         failure = failure or self._lacking(values)
+        if values.get("energy", 1) <= 0:  # No run is free, so this is no measurement.
+            if energy and not failure and phase is not Phase.WARM_UP:
+                raise self._stuck_meter(target, sum(each.seconds for each in executions))
+            del values["energy"]
         throttled = last.throttled if self.goal.needs_run else None
         discarded = throttled or (failure.status if failure else None)
         log += [
@@ -158,6 +163,13 @@ class Measurer:
             guard.learn(execute(target, job)[0], "the program's output depends on the time")
         guard.allow_timings(execution)
         return guard.judge(execution)
+
+    def _stuck_meter(self, target: Target, seconds: float) -> InputError:
+        meter = f"the meter '{self.meter.command}'" if self.meter else f"the energy sensor of {target.name}"
+        return InputError(
+            f"{meter} counted no energy while the program ran for {format_quantity(seconds, 'seconds')}",
+            "It must give the joules used so far, as a number that rises. If it updates slowly, make the run longer.",
+        )
 
     def require_passing_reference(self, target: Target, expected: Expectation) -> None:
         """Called before a run is held against a candidate. What any build would have done stops the study."""

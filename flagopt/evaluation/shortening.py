@@ -75,8 +75,9 @@ class Shortening:
         """Keep only these flags, if they pass and stay within the allowance."""
 
         def acceptable(outcome: Outcome) -> bool:
-            hashes = {each.binary and each.binary.hash for each in (outcome, self.outcome)}
-            return not (same_binary and len(hashes) > 1) and self._is_within(outcome.values, allowance)
+            return not (same_binary and _hash(outcome) != _hash(self.outcome)) and self._is_within(
+                outcome.values, allowance
+            )
 
         if self.outcome.status is not Status.OK:
             return False
@@ -99,8 +100,11 @@ class Shortening:
             changes = {}
             for name in (m.name for m in self._goal.objectives if m.name in values and whole.get(m.name)):
                 change = (values[name] - whole[name]) / abs(whole[name])
-                changes[name] = round(change, 5) if abs(change) > 2 * self._error.get(name, 0) else 0.0
-            if changes:
+                if name not in self._error or abs(change) > 2 * self._error[name]:
+                    changes[name] = round(change, 5)
+                elif _hash(without) == _hash(self.outcome) and name != "compile-time":
+                    changes[name] = 0.0
+            if values:
                 found[str(setting)] = changes
         return found
 
@@ -139,3 +143,7 @@ class Shortening:
             return max(limit, metric.loss(self.outcome.values[metric.name]))
 
         return all(m.loss(values[m.name]) <= bound(m) for m in allowance if m.name in values)
+
+
+def _hash(outcome: Outcome) -> str | None:
+    return outcome.binary.hash if outcome.binary else None

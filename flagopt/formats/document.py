@@ -12,7 +12,7 @@ from flagopt.model.memory import FirmwareFindings, Shortfall
 from flagopt.model.report import Report
 from flagopt.model.snapshot import Snapshot
 from flagopt.model.study import HotFunction, State
-from flagopt.model.trial import DERIVED, OWN_BUILD, Status, Trial
+from flagopt.model.trial import DERIVED, OWN_BUILD, Status, Trial, estimates_by_binary
 from flagopt.model.trust import trust_of
 
 FORMAT = 1
@@ -96,6 +96,7 @@ class Point(View):
     guarded: bool = Field(False, description="Whether every guard has passed it.")
     held_to: str = Field("", description="In words, how far it was checked.")
     intervals: dict[str, tuple[float, float]] = {}
+    unconfirmed: list[str] = Field([], description="The noisy metrics whose figures come from the search alone.")
     diagnostic: str = ""
     caveats: list[str] = []
     worth: dict[str, Figures] = Field({}, description="How each figure changes without a flag, as a fraction.")
@@ -116,6 +117,7 @@ class Point(View):
             "checked": trial.checked and report.study.compares_output,
             "held_to": report.held_to(trial) if trial.ok else "",
             "intervals": trial.intervals,
+            "unconfirmed": report.unconfirmed(trial),
             "caveats": report.caveats(trial),
             "kept_levels": dict(needs.kept_levels),
             "restated": list(map(str, needs.restated)),
@@ -207,14 +209,18 @@ def render(report: Report, snapshot: Snapshot | None = None) -> str:
 
 def _rest(report: Report, snapshot: Snapshot) -> dict[str, Any]:
     def beyond_a_point(trial: Trial) -> dict[str, Any]:
-        raw: dict[str, Any] = {"values": trial.values} if trial.number in snapshot.confirmed else {}
+        raw: dict[str, Any] = {"values": trial.values} if snapshot.confirmed else {}
         raw |= {"breakages": list(map(asdict, trial.breakages))} if trial.breakages else {}
         raw |= {"explained": asdict(trial.explained)} if trial.explained else {}
         names = "origin", "checked", "parent", "binary", "guesses", "seconds", "derived_after"
         return {name: getattr(trial, name) for name in names} | raw
 
+    by_binary = estimates_by_binary(snapshot.trials, snapshot.confirmed)
+    derived = [
+        each.with_estimates(by_binary.get(each.binary, {})) for each in snapshot.trials if each.origin in DERIVED
+    ]
     return {
-        "minimised": [as_json(Point.of(report, trial)) for trial in snapshot.trials if trial.origin in DERIVED],
+        "minimised": [as_json(Point.of(report, trial)) for trial in derived],
         "stored": asdict(replace(snapshot, trials=()))
         | {"trials": {each.uid: beyond_a_point(each) for each in snapshot.trials}},
     }

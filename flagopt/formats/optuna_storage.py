@@ -48,6 +48,7 @@ def write_storage(report: Report, important: Sequence[str], path: Path) -> None:
                     "uid": trial.uid,
                     "origin": str(trial.origin),
                     "status": str(trial.status),
+                    "unconfirmed": " ".join(report.unconfirmed(trial)),
                     "flags": shlex.join(trial.flags),
                     "extras": "; ".join(Point(report, trial).extras),
                 },

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from flagopt.model.trial import Estimate
 
 CONFIDENCE = 0.95
+_TRIMMED_FROM = 4
+"""Of fewer values, a trimmed mean would leave none out."""
 
 
 class Reading(NamedTuple):
@@ -33,7 +35,7 @@ def estimates(readings: Iterable[Reading]) -> dict[str, Estimate]:
     """An estimate for each subject of interleaved rounds.
 
     What a whole round has in common is the machine's drift, and is taken out. Reruns of one layout share its
-    bias, so each layout gives one figure, their median, and the interval comes from how the layouts differ.
+    bias, so each layout gives one figure, their trimmed mean, and the interval comes from how the layouts differ.
     """
     readings = list(readings)
     ratios = all(reading.value > 0 for reading in readings)
@@ -46,7 +48,9 @@ def estimates(readings: Iterable[Reading]) -> dict[str, Estimate]:
     found = {}
     for subject, layouts in by_layout.items():
         own = {reading.value for reading in readings if reading.subject == subject}
-        figures = [statistics.median(values) for values in layouts.values()]
+        few = [statistics.median(values) for values in layouts.values() if len(values) < _TRIMMED_FROM]
+        many = {layout: values for layout, values in layouts.items() if len(values) >= _TRIMMED_FROM}
+        figures = [*few, *_trimmed_means(many).values()]
         freedom = max(1, len(figures) - 1)
         if len(own) == 1:
             value = own.pop()
@@ -64,8 +68,6 @@ def estimates(readings: Iterable[Reading]) -> dict[str, Estimate]:
 
 def _drift(readings: list[Reading]) -> tuple[dict[int, float], int]:
     """Each round's offset, by median polish, and the fewest subjects that an offset rests on."""
-    from scipy.stats import trim_mean  # A second to import, which an exact study never needs.
-
     rounds: dict[int, list[Reading]] = defaultdict(list)
     for reading in readings:
         rounds[reading.round].append(reading)
@@ -76,12 +78,21 @@ def _drift(readings: list[Reading]) -> tuple[dict[int, float], int]:
         for reading in readings:
             levels[reading.subject].append(reading.value - drift[reading.round])
         level = {subject: statistics.median(values) for subject, values in levels.items()}
-        drift = {
-            turn: float(trim_mean([r.value - level[r.subject] for r in each], 0.25)) for turn, each in rounds.items()
-        }
+        drift = _trimmed_means({turn: [r.value - level[r.subject] for r in each] for turn, each in rounds.items()})
         usual = statistics.median(drift.values())
         drift = {turn: offset - usual for turn, offset in drift.items()}
     return drift, members
+
+
+def _trimmed_means(groups: dict[int, list[float]]) -> dict[int, float]:
+    """The mean of each group's middle half. It withstands outliers as a median does, and needs fewer samples."""
+    from scipy.stats import trim_mean  # A second to import, which an exact study never needs.
+
+    means: dict[int, float] = {}
+    for size in set(map(len, groups.values())):  # One call for each group would take seconds.
+        alike = {key: values for key, values in groups.items() if len(values) == size}
+        means |= zip(alike, map(float, trim_mean(list(alike.values()), 0.25, axis=1)), strict=True)
+    return means
 
 
 def differ(first: Estimate, second: Estimate, comparisons: int = 1) -> bool:

@@ -68,6 +68,15 @@ class Report:
         ]
         return " ".join(dict.fromkeys(sentences)) or "Unchecked: nothing was run, and no guard applies."
 
+    def unconfirmed(self, trial: Trial) -> list[str]:
+        """The noisy metrics for which a trial of flagopt's own has only the search's figure."""
+        noisy = self.study.noisy_metrics if self.baselines else ()
+        return [name for name in noisy if name in trial.values and name not in trial.estimates]
+
+    def warnings(self, trial: Trial) -> list[str]:
+        names = " and ".join(self.unconfirmed(trial))
+        return [f"Its {names} is unconfirmed, and may be a lucky timing."] if names else []
+
     def caveats(self, trial: Trial) -> list[str]:
         """The safety classes that a point relies on."""
         classes = self.study.context.caveats

@@ -2,8 +2,8 @@
 
 import hashlib
 import shlex
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from flagopt.model.guards import Breach
 
 Conditions = Mapping[str, str | int | float]
 Worth = Mapping[str, Values]
-"""By flag and objective: how the figure changes without that flag, as a fraction. 0 if that is within the noise."""
+"""By flag and objective: how the figure changes without that flag, as a fraction, where that was measured."""
 OWN_BUILD = "your build as it stands"
 SHORT = 12
 """The most flags, besides the level, that a short point has."""
@@ -210,6 +210,10 @@ class Trial:
             guarded=outcome.guarded,
         )
 
+    def with_estimates(self, estimates: Mapping[str, Estimate]) -> "Trial":
+        means = {name: each.value for name, each in estimates.items()}
+        return replace(self, values={**self.values, **means}, estimates=estimates)
+
     @cached_property
     def candidate(self) -> Candidate:
         return Candidate.of(self.flags, self.files, self.variables, self.profile)
@@ -248,6 +252,17 @@ class Trial:
     @property
     def intervals(self) -> dict[str, tuple[float, float]]:
         return {name: (estimate.low, estimate.high) for name, estimate in self.estimates.items()}
+
+
+def estimates_by_binary(
+    trials: Iterable[Trial], confirmed: Mapping[int, Mapping[str, Estimate]]
+) -> dict[str | None, dict[str, Estimate]]:
+    """One binary has one figure: a baseline's, or else the latest. Only compile-time belongs to a trial's flags."""
+    measured = (trial for trial in trials if trial.binary and trial.number in confirmed)
+    return {
+        trial.binary: {name: each for name, each in confirmed[trial.number].items() if name != "compile-time"}
+        for trial in sorted(measured, key=lambda trial: (trial.origin is Origin.BASELINE, trial.origin in DERIVED))
+    }
 
 
 def trial_uid(position: int | str, flags: Flags) -> str:

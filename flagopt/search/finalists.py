@@ -6,35 +6,44 @@ from dataclasses import replace
 
 from flagopt.analysis.front import Front
 from flagopt.analysis.reports import stored_report
-from flagopt.evaluation.confirmation import confirm, finalists
+from flagopt.evaluation.confirmation import Progress, confirm, finalists
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.errors import FlagoptError
 from flagopt.model.events import Notice, Stage, Step
-from flagopt.model.trial import Failure, Status, Trial
+from flagopt.model.trial import Failure, Phase, Status, Trial
 from flagopt.store.records import StudyRecords
 
 
 def confirm_front(records: StudyRecords, evaluator: Evaluator, until: float = math.inf) -> None:
-    """No further pass begins after `until`, on the monotonic clock."""
-    goal, notify = records.study.goal, evaluator.notify
-    while records.study.noisy_metrics and not records.confirmed():
+    """Earlier confirmed figures stand until new ones replace them. No further pass begins after `until`."""
+    notify = evaluator.notify
+    while trials := awaiting_confirmation(records):
         began = time.monotonic()
         notify(Stage("confirming the front and the baselines on fresh samples", Step.CONFIRM))
-        front = Front(goal, (*records.front(), *records.composed())).trials
-        chosen = (*records.baselines(), *finalists(front, records.candidates(), goal))
-        trials = {trial.number: trial for trial in chosen if trial.ok}
-        if not trials:
-            raise FlagoptError(
-                "no build gives the right output every time", "Look for a race or a clock in the program."
-            )
-        seconds = records.study.seconds
-        confirmed = confirm(evaluator, list(trials.values()), seconds, until - began, for_a_winner=True)
+        progress = Progress(records.samples(Phase.CONFIRM), records.add_samples)
+        confirmed = confirm(evaluator, list(trials.values()), records.study.seconds, until - began, progress)
         for number, failure in confirmed.failures.items():
             notify(Notice(f"Trial {number} passed before but not now, so it is withdrawn: {failure.diagnostic}"))
             _withdraw(records, trials[number], failure)
         # After a withdrawal, those that it had hidden get their turn.
-        records.confirm({} if confirmed.failures else confirmed.estimates, confirmed.samples)
+        records.confirm(records.confirmed() if confirmed.failures else confirmed.estimates, confirmed.samples)
         records.save(seconds=records.study.seconds + time.monotonic() - began)
+
+
+def awaiting_confirmation(records: StudyRecords) -> dict[int, Trial]:
+    """By number, all that are to be measured side by side. It is empty if every finalist has been."""
+    if not records.study.noisy_metrics:
+        return {}
+    goal, confirmed = records.study.goal, records.confirmed()
+    front = Front(goal, (*records.front(), *records.composed())).trials
+    chosen = [trial for trial in (*records.baselines(), *finalists(front, records.candidates(), goal)) if trial.ok]
+    if not chosen:
+        raise FlagoptError("no build gives the right output every time", "Look for a race or a clock in the program.")
+    if all(trial.number in confirmed for trial in chosen):
+        return {}
+    # A lucky timing may have pushed a confirmed point off the search's front.
+    holders = (each.parent or each.number for each in stored_report(records).points if confirmed)
+    return {trial.number: trial for trial in (*chosen, *records.numbered(holders))}
 
 
 def guard_front(records: StudyRecords, evaluator: Evaluator, *others: Trial) -> None:

@@ -31,7 +31,6 @@ class Search:
         """No trial begins unless the command `has_time` for it."""
         if not (self._study.spending.allows_more(0) and has_time()):
             return
-        self._records.confirm({})  # New trials may change the front.
         self._notify(Stage("searching", Step.SEARCH))
         repairer = Repairer(self._evaluator, self._study.front, self._records.with_breakages(), has_time)
         try:

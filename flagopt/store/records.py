@@ -19,9 +19,11 @@ from flagopt.model.trial import (
     Estimate,
     Origin,
     Outcome,
+    Phase,
     Sample,
     Status,
     Trial,
+    estimates_by_binary,
     trial_uid,
 )
 from flagopt.store.database import Database
@@ -246,7 +248,19 @@ class StudyRecords:
     def numbered(self, numbers: Iterable[int]) -> list[Trial]:
         return list(self._trials(trials.c.number.in_(list(numbers))))
 
+    def confirmed_figures(self) -> dict[int, dict[str, Estimate]]:
+        """By number, for every trial whose binary was confirmed."""
+        if not (confirmed := self.confirmed()):
+            return {}
+        by_binary = estimates_by_binary(self.numbered(confirmed), confirmed)
+        c = trials.c
+        query = sa.select(c.number, c.binary).where(self._ours, c.binary.in_(by_binary), c.status == Status.OK)
+        with self.database.reading() as connection:
+            alike = [(number, by_binary[binary]) for number, binary in connection.execute(query)]
+        return confirmed | {number: confirmed.get(number, {}) | shared for number, shared in alike if shared}
+
     def confirmed(self) -> dict[int, dict[str, Estimate]]:
+        """By number, for the trials that took part in the confirmation."""
         query = sa.select(trials.c.number, trials.c.estimates).where(self._ours, trials.c.confirmed == sa.true())
         with self.database.reading() as connection:
             return {row.number: estimates_from(row) for row in connection.execute(query)}
@@ -261,8 +275,13 @@ class StudyRecords:
         with self.database.reading() as connection:
             return {Status(status): count for status, count in connection.execute(query.order_by(tallies.c.status))}
 
-    def samples(self) -> list[Sample]:
+    def add_samples(self, taken: Sequence[Sample]) -> None:
+        with self.database.writing() as connection:
+            self._write_samples(connection, taken)
+
+    def samples(self, phase: Phase | None = None) -> list[Sample]:
         query = sa.select(samples).where(samples.c.study_id == self.id).order_by(samples.c.id)
+        query = query.where(samples.c.phase == phase) if phase else query
         with self.database.reading() as connection:
             return list(map(sample_from, connection.execute(query)))
 

@@ -71,7 +71,6 @@ def describe_trials(
 def _describe(report: Report, trial: StoredTrial, samples: Sequence[Sample], wording: Wording) -> Trial:
     goal, point, explained = report.study.goal, BuildPoint(report, trial), trial.explained
     limits = ((each, trial.values.get(each.metric.name)) for each in goal.limits)
-    noisy = report.study.noisy_metrics if report.baselines else []
     return Trial.of(
         report,
         trial,
@@ -83,7 +82,6 @@ def _describe(report: Report, trial: StoredTrial, samples: Sequence[Sample], wor
         command_line=shlex.join(point.whole_line),
         needs=point.extras,
         beyond_flags=list(point.beyond_flags()),
-        unconfirmed=[name for name in noisy if name in trial.values and name not in trial.estimates],
         unchecked=trial.ok and is_withheld(report, trial),
         misses=[
             f"{limit.metric.name} {limit.operator} {format_quantity(limit.bound, limit.metric.unit)}"

@@ -103,7 +103,7 @@ class StudyView:
 
     def __init__(self, records: StudyRecords, wording: Wording) -> None:
         self.records, self.report, self._wording = records, stored_report(records), wording
-        self._goal, self._confirmations = records.study.goal, records.confirmed()
+        self._goal, self._confirmations = records.study.goal, records.confirmed_figures()
         self._short_forms = short_forms(records)
         self._on_front = {each.number for each in self.report.points}
 

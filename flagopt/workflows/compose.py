@@ -147,9 +147,7 @@ class Composer:
         """Sums only predict, so every point is linked, run and checked."""
         evaluate = partial(self._evaluator.evaluate, insist=True)
         outcomes = list(self._each("measuring the points", evaluate, candidates, self._until))
-        if outcomes:
-            self._records.confirm({})  # They may change the front.
-        elif time.monotonic() > self._until:
+        if not outcomes and time.monotonic() > self._until:
             self._notify(Notice("Time ran out before any point was composed. `flagopt resume` tries again."))
         for candidate, outcome in zip(candidates, outcomes, strict=False):
             self._records.add(self._records.derived(Origin.COMPOSED, candidate, outcome), outcome)

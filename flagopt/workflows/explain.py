@@ -32,7 +32,7 @@ class Effect:
     flags: tuple[str, ...]
     status: str
     changes: Mapping[str, float]
-    """By objective: how the figure changes without these flags, as a fraction. 0 if that cannot be told from noise."""
+    """By objective: how the figure changes without these flags, as a fraction, unless noise hides that."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,8 @@ def _effect(group: tuple[BuildSetting, ...], whole: Trial, without: Trial, goal:
     for metric in (m for m in goal.objectives if sized and m.name in whole.values and m.name in without.values):
         told_apart = beats(whole, without, metric) or beats(without, whole, metric)
         before, after = whole.values[metric.name], without.values[metric.name]
-        changes[metric.name] = (after - before) / abs(before) if told_apart and before else 0.0
+        if told_apart or before == after:
+            changes[metric.name] = (after - before) / abs(before) if before else 0.0
     return Effect(tuple(map(str, group)), without.status, changes)
 
 

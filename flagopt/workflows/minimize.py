@@ -175,7 +175,7 @@ class Minimiser:
         """The trial that a short form stands for."""
         if point.parent is None:
             return point
-        return with_confirmation(self._records.numbered([point.parent])[0], self._records.confirmed())
+        return with_confirmation(self._records.numbered([point.parent])[0], self._records.confirmed_figures())
 
     def _stored(self, point: Trial, candidate: Candidate, outcome: Outcome, allowance: Allowance) -> Trial:
         """The new short form, or `point` if fresh samples show that noise let it slip past the allowance."""

@@ -28,7 +28,7 @@ from flagopt.preflight.reference import evaluator_for
 from flagopt.repair.advice import advice
 from flagopt.repair.repairer import with_repaired_baselines
 from flagopt.search.exclusions import Exclusions
-from flagopt.search.finalists import confirm_front, guard_front
+from flagopt.search.finalists import awaiting_confirmation, confirm_front, guard_front
 from flagopt.search.loop import Search
 from flagopt.search.reference_check import ReferenceCheck
 from flagopt.search.study_space import study_space
@@ -117,6 +117,9 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
                 check.require_unchanged()
         except DeadlinePassed as passed:
             notify(Notice(f"The deadline passed while {passed}. To finish: flagopt resume {shlex.quote(name)}"))
+            if awaiting_confirmation(records):
+                records.save(state=State.INTERRUPTED)
+                return stored_report(records)
         except BaseException:
             with suppress(FlagoptError):
                 records.save(state=State.INTERRUPTED)

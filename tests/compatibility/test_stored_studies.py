@@ -1,6 +1,7 @@
 """Whatever a release stored opens whole, and goes on."""
 
 import copy
+import re
 
 import pytest
 
@@ -48,7 +49,16 @@ def test_a_study_opens_with_the_same_trials_front_and_exports(release, db, name)
     # 7ae2e0c's CSV did not say that a point needs a profile, and its server called an open external study running.
     corrected = "/extras was '', and is 'with a profile'", "/state was 'interrupted', and is 'running'"
     corrected = corrected if name == "external" else corrected[0]
-    assert [line for line in differences(released, today) if not line.endswith(corrected)] == []
+    found = [line for line in differences(released, today) if not line.endswith(corrected)]
+    if (release.commit, name) == ("2918c8e", "noisy"):  # It gave the search's figure to a confirmed binary's twins.
+        confirmed = {
+            t["binary"]: t["values"]["time"] for t in (*released["trials"], *released["baselines"]) if t["intervals"]
+        }
+        twins = [n for n, t in enumerate(released["trials"]) if t["binary"] in confirmed and not t["intervals"]]
+        assert all(today["trials"][n]["values"]["time"] == confirmed[today["trials"][n]["binary"]] for n in twins)
+        figure = rf"/({'|'.join(map(str, twins))})/(values/time|time|time-low|time-high) was"
+        found = [line for line in found if not re.search(figure, line)]
+    assert found == []
 
 
 @for_each_study(STORED)

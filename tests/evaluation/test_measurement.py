@@ -72,6 +72,13 @@ def test_energy_needs_a_sensor_or_a_meter(cli, workload, monkeypatch):
     assert result.front[0].values["energy"] == pytest.approx(4 / result.report.study.calibration.runs["default"])
 
 
+def test_a_meter_that_never_moves_is_refused(cli, workload, brief_timing):
+    shell_script("meter", "echo 12.5")
+    said = cli("tune", workload(), "--objective", "energy", "--meter", "./meter", "--skip-baselines", code=2).err
+    assert "counted no energy while the program ran" in said
+    assert not Path("studies").exists()
+
+
 @pytest.mark.usefixtures("may_write_here")
 def test_nothing_compiles_while_a_program_is_timed_even_for_another_study(workload):
     log = Path("log").absolute()

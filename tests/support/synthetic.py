@@ -46,7 +46,7 @@ class Machine:
         seconds = self.seconds(defines) * self.slowness * self._random.gauss(1, self.noise)
         return execution(job, seconds * int(job.run.env.get("REPEAT", 1)), self.fault(defines))
 
-    def tune(self, objectives="time", run="", notify=lambda event: None, trials=99, **defines):
+    def tune(self, objectives="time", run="", notify=lambda event: None, trials=99, more=None, **defines):
         """Search the given values of A, B and C. Each may also be left out of a build, and is then 0."""
         folder = Path("work")
         folder.mkdir(exist_ok=True)
@@ -55,7 +55,7 @@ class Machine:
         options = "".join(f'"-D{name}" = {{ values = {list(values)} }}\n' for name, values in defines.items())
         Path("space.toml").write_text(f'extends = "none"\nlevels = ["-O2"]\n[options]\n{options}')
         chosen = {"target": "synthetic", "space": "space.toml", "strategy": "random", "jobs": 1}
-        return flagopt.tune(folder, objectives, **chosen, trials=trials, notify=notify)
+        return flagopt.tune(folder, objectives, **chosen | (more or {}), trials=trials, notify=notify)
 
 
 class Synthetic(Simulated):

@@ -15,6 +15,7 @@ def render(report: Report) -> str:
     metrics = dict.fromkeys([*(m.name for m in objectives), *(name for t in report.points for name in t.values)])
     noisy = dict.fromkeys(name for trial in report.points for name in trial.estimates)
     bounds = [f"{name}-{end}" for name in noisy for end in ("low", "high")]
+    marked = ["unconfirmed"] if any(map(report.unconfirmed, report.points)) else []
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(
@@ -23,7 +24,7 @@ def render(report: Report) -> str:
             "number",
             "origin",
             "status",
-            *map(_as_text, (*metrics, *bounds)),
+            *map(_as_text, (*metrics, *bounds, *marked)),
             "time-unit",
             "caveats",
             "extras",
@@ -33,6 +34,7 @@ def render(report: Report) -> str:
     for trial in report.points:
         values = [trial.values.get(name, "") for name in metrics]
         values += [end for name in noisy for end in trial.intervals.get(name, ("", ""))]
+        values += [_as_text(" ".join(report.unconfirmed(trial)))] if marked else []
         unit = report.study.context.time_unit if "time" in trial.values else ""
         caveats = [*report.caveats(trial), *([] if report.study.goal.checks else ["not-run"])]
         described = (

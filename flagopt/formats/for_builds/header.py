@@ -18,6 +18,7 @@ def header(point: Point, *usage: str) -> str:
         f"flagopt study {study.name}, point {trial.uid}",
         f"{point.compiler} on {point.context.target}",
         "; ".join(f"{m.label} {format_quantity(trial.values[m.name], m.unit)}" for m in measured),
+        *point.report.warnings(trial),
         *trust_lines(study),
         f"Flags: {shlex.join(trial.flags) or 'none beyond those of the project'}",
         *(f"  {extra}" for extra in point.extras),
