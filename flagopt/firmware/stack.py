@@ -69,7 +69,9 @@ class Stacks:
         self._handlers_nest = any(map(_sets_priorities, own.bodies.values()))
         uses_fpu = any(each.mnemonic.startswith("v") for body in own.bodies.values() for each in body.instructions)
         self._exception_frame = (_WITH_FPU_REGISTERS if uses_fpu else _EXCEPTION_FRAME) if own.table else 0
-        context = _SAVED_REGISTERS[reference.image.machine] * reference.image.word_size // 4 + 64 * uses_fpu
+        self._context = context = (
+            _SAVED_REGISTERS[reference.image.machine] * reference.image.word_size // 4 + 64 * uses_fpu
+        )
         self.task_rooms = {own.routines[at].label: size - context for at, size in own.stack_arrays(tasks).items()}
         """For the tasks whose stacks are arrays, less the registers that a kernel saves there."""
         self._remembered = LRUCache[int, StackUse](_MOST_REMEMBERED)
@@ -102,6 +104,11 @@ class Stacks:
             {program.routines[at].label: depth(at) + on_a_task for at in sorted(tasks, key=depth)},
             {program.routines[at]: program.bodies[at].frame for root in (*roots, *deepest) for at in graph.chain(root)},
         )
+
+    def room_of_task(self, layout: Layout, top: int) -> int | None:
+        """For a stack that was seen to begin at `top`. Any other variable there may be a heap, or hold more."""
+        array = layout.image.variable_at(top - 1)
+        return top - array.address - self._context if array and _OF_STACKS.search(array.name) else None
 
     def _is_chance(self, names: set[str]) -> bool:
         return names <= self._known and names.isdisjoint(self._pointed_at)

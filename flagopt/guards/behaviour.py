@@ -16,6 +16,7 @@ from flagopt.compiler.toolchain import Compilers
 from flagopt.firmware.image import Image
 from flagopt.firmware.vectors import vector_table
 from flagopt.guards.base import Evidence, Guard, Occasion, Reference
+from flagopt.guards.stack import LowWaterMarks
 from flagopt.host.files import cached, digest
 from flagopt.model.candidate import Candidate
 from flagopt.model.errors import InputError
@@ -46,11 +47,15 @@ class Behaviour(Guard):
         self._state = dict(reference.stored.get(self.name, GuardRecord()).state)
         self._told: dict[Difference, Difference] = {}
         self._own_with_lines = cache(partial(self._image, reference.evidence.built.candidate, _WITH_LINES))
+        self._low_water_marks = cache(self._own_low_water_marks)
         self._own_wording = self._wording(reference.evidence)
 
     def breaches(self, build: Evidence) -> Iterator[Breach]:
         comparison = self.comparison(build)
-        if comparison and comparison.divergence:
+        # A stack that has overflowed explains whatever else went wrong.
+        if comparison and (overflows := list(self._low_water_marks().breaches(build, comparison.stacks))):
+            yield from overflows
+        elif comparison and comparison.divergence:
             # Lines may cost a build, and candidates mostly go wrong in the same few ways.
             plain = Wording().difference(comparison.divergence)
             if plain not in self._told:
@@ -75,7 +80,11 @@ class Behaviour(Guard):
 
     def _findings(self, boots: Boots) -> tuple[str, ...]:
         worded = (self._own_wording.unset_write(boots.reference, *each) for each in boots.plan.unset_writes)
-        return tuple(dict.fromkeys(worded))
+        return (*dict.fromkeys(worded), *self._low_water_marks().findings())
+
+    def _own_low_water_marks(self) -> LowWaterMarks:
+        own = self.comparison(self._reference.evidence)
+        return LowWaterMarks(self._reference, own.stacks if own else ())
 
     def _note_least(self, comparison: Comparison) -> None:
         """A build is not compared on a function that it no longer has. What is claimed holds for every build."""

@@ -1,9 +1,13 @@
-"""No stack needs more than the room that it has, or where that is unknown, more than it did."""
+"""No stack needs more than the room that it has, or where that is unknown, more than it did.
+
+The call graph covers all the code, but not recursion or alloca(). The boots cover those, where they get to.
+"""
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from flagopt.boot.emulator import Stack as BootedStack
 from flagopt.firmware.stack import StackUse
 from flagopt.guards.base import Evidence, Guard, Reference
 from flagopt.guards.calls import OwnCalls
@@ -81,6 +85,37 @@ class Stack(Guard):
             return Breach(harm, remedy, _SMALLER_FRAMES)
         remedy = f"Mark {' and '.join(each.label for each in inlined)} noinline."
         return Breach(harm, remedy, _SMALLER_FRAMES, symbols=tuple(each.name for each in inlined), attribute="noinline")
+
+
+class LowWaterMarks:
+    """The same rules, for how deep the stacks got in the boots. The guard that boots an image asks this."""
+
+    def __init__(self, reference: Reference, own: Sequence[BootedStack]) -> None:
+        """The main stack is first. Builds that behave alike start their tasks in the same order."""
+        assert reference.stacks
+        self._stacks, self._own, self._bound = reference.stacks, own, _bound(reference) or 0
+        self._estimate = self._stacks.use(reference.layout)
+        room = None if reference.evidence.overflows_ram else self._estimate.room
+        self._excused = max(0, own[0].depth - room) if own and room is not None else 0
+
+    def breaches(self, build: Evidence, booted: Sequence[BootedStack]) -> Iterator[Breach]:
+        pairs = list(zip(self._own, booted, strict=False))[: None if len(booted) == len(self._own) else 1]
+        for index, (own, stack) in enumerate(() if build.overflows_ram else pairs):
+            room = self._stacks.room_of_task(build.layout, stack.top) if index else self._stacks.use(build.layout).room
+            excused = max(0, own.depth - (room or 0)) if index else self._excused
+            harm = f"takes {stack.depth:,} bytes of stack{' in a task' * bool(index)} when it is booted"
+            if room is not None and stack.depth > room + excused:
+                yield Breach(f"{harm}, and has room for {room:,}", _MORE_ROOM, _SMALLER_FRAMES)
+            elif room is None and stack.depth > max(own.depth, self._bound):
+                allow = _to_allow(max(stack.depth, self._stacks.use(build.layout).values[STACK]))
+                yield Breach(f"{harm}, where your build takes {own.depth:,}", allow, _SMALLER_FRAMES)
+
+    def findings(self) -> Iterator[str]:
+        if self._own and self._own[0].depth > self._estimate.main:
+            yield (
+                f"Your build takes {self._own[0].depth:,} bytes of stack when it is booted. The figure of "
+                f"{self._estimate.main:,} bytes counts a recursion only once, and leaves out alloca()."
+            )
 
 
 def _to_allow(need: int) -> str:
