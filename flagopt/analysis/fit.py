@@ -9,7 +9,7 @@ from flagopt.model.report import Report
 from flagopt.model.trial import Trial
 
 
-def allowances(goal: Goal) -> list[Region]:
+def constrained_regions(goal: Goal) -> list[Region]:
     """The regions, each cut to the length that a constraint leaves of it."""
 
     def allowed(region: Region) -> int:
@@ -26,12 +26,12 @@ def bytes_over(regions: Iterable[Region], values: Values) -> int:
 def memory_use(goal: Goal, values: Values) -> list[RegionUse]:
     """Of each region, and of each stack whose room is known."""
     stacks = [stack for stack, has_room in _stacks(goal, values) if has_room]
-    return [each.use(values) for each in (*allowances(goal), *stacks) if each.key in values]
+    return [each.use(values) for each in (*constrained_regions(goal), *stacks) if each.key in values]
 
 
 def fit_in_words(report: Report) -> str | None:
     """For the point that leaves the most room: each region that is in use, and the stack."""
-    regions = sorted(allowances(report.study.goal), key=lambda each: not each.holds_code)
+    regions = sorted(constrained_regions(report.study.goal), key=lambda each: not each.holds_code)
     points = [each for each in report.points if each.ok and all(region.key in each.values for region in regions)]
     own = next((each.values for each in report.baselines if each.number == 0), {})
     tight = [each for each in regions if each.holds_code or each.use(own).over > 0] or regions[:1]

@@ -36,4 +36,4 @@ class Firmware:
     def overflows_ram(self) -> bool:
         """Whether something else is too full than the region of the code."""
         over = {each.name for each in self.regions if each.over > 0}
-        return bool(self.overflow) and over != {self.layout.region(self.layout.code_home or "")}
+        return bool(self.overflow) and over != {self.layout.region(self.layout.text_output or "")}

@@ -24,15 +24,15 @@ class Input(NamedTuple):
     section: str
 
 
-def family(section: str) -> str | None:
-    """For a name that a compiler gives, such as .text.main, its kind: .text."""
+def standard_name(section: str) -> str | None:
+    """Of a section that a compiler has named: .text for .text.main."""
     match = _USUAL.match(section)
     return match[1] if match else None
 
 
 def is_custom(section: str) -> bool:
     """Whether the name can only have come from an attribute, a pragma or assembly."""
-    return not (family(section) or _RUNTIME.match(section))
+    return not (standard_name(section) or _RUNTIME.match(section))
 
 
 class Layout:
@@ -48,8 +48,8 @@ class Layout:
         """The output sections that the script describes."""
         return frozenset(rule.output for rule in self.map.rules) if self.map.rules else frozenset(self.image.sections)
 
-    def homes(self, kind: str) -> set[str]:
-        """The output sections where ordinary contents of a `family` go."""
+    def default_outputs(self, kind: str) -> set[str]:
+        """The output sections where the script puts ordinary input sections with that standard name."""
         return {self.map.output_for(name) or kind for name in (kind, f"{kind}.any")}
 
     def input_name(self, symbol: Symbol) -> str:
@@ -61,12 +61,12 @@ class Layout:
         name = self.input_name(symbol)
         if _RUNTIME.match(name) or symbol.section not in self.image.sections:
             return None
-        kind = family(name)
-        if symbol.section in self.homes(".text" if symbol.is_function else kind or ".rodata"):
+        kind = standard_name(name)
+        if symbol.section in self.default_outputs(".text" if symbol.is_function else kind or ".rodata"):
             return None if kind else name
-        left_by_the_script = symbol.section not in self.scripted and kind and (kind == ".text") == symbol.is_function
-        beside_its_kin = kind == "COMMON" and symbol.section in self.homes(".bss")
-        return None if left_by_the_script or beside_its_kin else symbol.section
+        is_orphan = symbol.section not in self.scripted and kind and (kind == ".text") == symbol.is_function
+        is_common_in_bss = kind == "COMMON" and symbol.section in self.default_outputs(".bss")
+        return None if is_orphan or is_common_in_bss else symbol.section
 
     def is_prebuilt(self, symbol: Symbol) -> bool:
         """Whether it comes from one of the toolchain's own libraries, which no flag changes."""
@@ -84,20 +84,21 @@ class Layout:
         return self.image.load_address(held) != held.address
 
     @cached_property
-    def code_home(self) -> str | None:
-        return next((name for name in sorted(self.homes(".text")) if name in self.image.sections), None)
+    def text_output(self) -> str | None:
+        """The output section of the ordinary code."""
+        return next((name for name in sorted(self.default_outputs(".text")) if name in self.image.sections), None)
 
-    def lies_apart(self, section: str) -> bool:
+    def is_in_other_memory(self, section: str) -> bool:
         """Whether a section is in other memory than ordinary code is."""
-        home = self.code_home
-        if home is None:
+        text = self.text_output
+        if text is None:
             return False
-        return self.region(section) != self.region(home) or self.is_copied(section) != self.is_copied(home)
+        return self.region(section) != self.region(text) or self.is_copied(section) != self.is_copied(text)
 
     def where(self, symbol: Symbol) -> str:
         """In words, where a placed symbol lies: its region, if that is what sets it apart."""
         region = self.region(symbol.section)
         usual = (".text",) if symbol.is_function else (".text", ".data", ".bss")
-        if region and region not in {self.region(home) for kind in usual for home in self.homes(kind)}:
+        if region and region not in {self.region(text) for kind in usual for text in self.default_outputs(kind)}:
             return region
         return self.place_of(symbol) or symbol.section

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from flagopt.firmware.layout import Layout, family
+from flagopt.firmware.layout import Layout, standard_name
 from flagopt.firmware.link_map import Fill, Region
 from flagopt.model.memory import RegionUse
 
@@ -54,7 +54,7 @@ def free_fills(layout: Layout) -> Iterator[Fill]:
         else:
             # An offset reserves that much room, unless the program lies ahead of it in the same section.
             ahead = (each for each in layout.map.inputs if each.output == fill.output and each.address < fill.address)
-            is_free = any(family(each.name) for each in ahead)
+            is_free = any(standard_name(each.name) for each in ahead)
         if is_free:
             yield fill
 
@@ -83,7 +83,7 @@ def _used(layout: Layout, region: Region, extent: int) -> int:
 def _program_start(layout: Layout, region: Region) -> int:
     """Where ordinary code or data begins. A gap ahead of that, as for a boot loader, is of no use to the program."""
     inside = (each for each in layout.map.inputs if 0 <= each.address - region.origin < region.length)
-    return next((each.address for each in inside if family(each.name)), region.origin)
+    return next((each.address for each in inside if standard_name(each.name)), region.origin)
 
 
 def _spans(layout: Layout, region: Region) -> list[_Span]:

@@ -4,12 +4,11 @@ from flagopt.compiler.built import Built
 from flagopt.guards.base import REPORT_INLINING, Evidence, Guard, Occasion, Reference
 from flagopt.guards.behaviour import Behaviour
 from flagopt.guards.constructors import Constructors
-from flagopt.guards.declared import Declared
-from flagopt.guards.kept import KeptByTheLinker
+from flagopt.guards.kept import KeptByTheLinker, KeptByTheManifest
 from flagopt.guards.orphans import Orphans
 from flagopt.guards.own_tests import OwnTests
 from flagopt.guards.placement import PlacedCode, PlacedData
-from flagopt.guards.reach import Reach
+from flagopt.guards.ram_code import RamCode
 from flagopt.guards.recursion import Recursion
 from flagopt.guards.stack import Stack
 from flagopt.guards.start_up import StartUp
@@ -22,7 +21,7 @@ GUARDS: tuple[type[Guard], ...] = (
     Overrides,
     PlacedCode,
     PlacedData,
-    Reach,
+    RamCode,
     Orphans,
     Recursion,
     StartUp,
@@ -30,7 +29,7 @@ GUARDS: tuple[type[Guard], ...] = (
     Wrapping,
     KeptByTheLinker,
     Stack,
-    Declared,
+    KeptByTheManifest,
     Behaviour,
     OwnTests,
 )

@@ -1,15 +1,35 @@
-"""What the linker keeps for a reader outside the program, such as an updater or a debugger, is still there."""
+"""What the manifest or the linker keeps for a reader outside the program, such as an updater, is still there."""
 
 from collections.abc import Iterator
 
 from flagopt.firmware.image import Image, Symbol
-from flagopt.firmware.layout import ANY_FILE, Input, Layout, family, is_custom
+from flagopt.firmware.layout import ANY_FILE, Input, Layout, is_custom, standard_name
 from flagopt.firmware.link_map import STUBS
 from flagopt.guards.base import KEEP_VARIABLES, Evidence, Guard, Reference
 from flagopt.guards.placement import COMPILERS_OWN
 from flagopt.host.elf import MAGIC
 from flagopt.model.command_line import CommandLine
+from flagopt.model.errors import unknown
 from flagopt.model.guards import Breach, GuardRecord
+
+
+class KeptByTheManifest(Guard):
+    name = "keep"
+
+    @classmethod
+    def applies_to(cls, reference: Reference) -> bool:
+        return bool(reference.workload.recipe.keep)
+
+    def __init__(self, reference: Reference) -> None:
+        self._names, present = set(reference.workload.recipe.keep), _names_in(reference.evidence)
+        if missing := self._names - present:
+            raise unknown("symbol or section", min(missing), present, f"under 'keep' in {reference.workload.path}")
+        self.needs_symbols = not reference.toolchain.bare_metal
+
+    def breaches(self, build: Evidence) -> Iterator[Breach]:
+        for name in sorted(self._names - _names_in(build)):
+            harm = f"has lost {name}, which must be kept"
+            yield Breach(harm, "Mark it used.", loses_code=True, symbols=(name,), attribute="used")
 
 
 class KeptByTheLinker(Guard):
@@ -23,15 +43,19 @@ class KeptByTheLinker(Guard):
         own = reference.evidence
         self._own = layout = own.layout
         inputs = {symbol: held for symbol, held in _inputs(own) if symbol.name not in COMPILERS_OWN}
-        kinds = {kind: Input(ANY_FILE, f"{kind}.any") for held in inputs.values() if (kind := family(held.section))}
+        kinds = {
+            kind: Input(ANY_FILE, f"{kind}.any") for held in inputs.values() if (kind := standard_name(held.section))
+        }
         asked = {*inputs.values(), *kinds.values(), Input(ANY_FILE, ".unknown_to_the_script")}
         kept = reference.kept_by_linker(asked)
         self._was_answered = len(kept) < len(asked)
         # A KEEP of all sections of a kind says nothing about any one of them.
         wholesale = {kind for kind, general in kinds.items() if general in kept}
         found = [symbol for symbol, held in inputs.items() if held in kept]
-        self._named = [each for each in found if family(inputs[each].section) not in wholesale and self._is_ours(each)]
-        constants = (each for each in found if each.is_variable and family(inputs[each].section) == ".rodata")
+        self._named = [
+            each for each in found if standard_name(inputs[each].section) not in wholesale and self._is_ours(each)
+        ]
+        constants = (each for each in found if each.is_variable and standard_name(inputs[each].section) == ".rodata")
         self._unread = _unreferenced(layout, [each for each in constants if ".rodata" in wholesale])
         # No program can read a section that is not loaded.
         self._unread += [each for each in own.image.variables if each.section not in own.image.sections]
@@ -90,3 +114,9 @@ def _unreferenced(own: Layout, variables: list[Symbol]) -> list[Symbol]:
         addresses.update(word for _, word in image.words(section.name, section.address, section.end))
     referenced = set(map(image.variable_at, addresses))
     return [each for each in variables if each not in referenced]
+
+
+def _names_in(build: Evidence) -> set[str]:
+    """Of the program, and of the project's own shared libraries."""
+    images = [build.image, *(Image(data) for data in build.built.programs[0].libraries.values())]
+    return {name for image in images for name in (*image.sections, *image.by_name)}

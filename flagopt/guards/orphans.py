@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from flagopt.firmware.image import Image
-from flagopt.firmware.layout import family
+from flagopt.firmware.layout import standard_name
 from flagopt.guards.base import Evidence, Guard, Reference
 from flagopt.model.guards import Breach
 
@@ -16,7 +16,7 @@ class Orphans(Guard):
         sections = own.image.sections
         self._known = own.scripted.union(sections)
         # Where the own build leaves code or constants to ld, their sections' names change with every inlining.
-        self._left_to_ld = {family(name) for name in sections.keys() - own.scripted} & {".text", ".rodata"}
+        self._left_to_ld = {standard_name(name) for name in sections.keys() - own.scripted} & {".text", ".rodata"}
         self._ends = {
             output: symbol.name
             for name, output in own.map.markers.items()
@@ -27,8 +27,8 @@ class Orphans(Guard):
     def breaches(self, build: Evidence) -> Iterator[Breach]:
         image = build.image
         for name in image.sections:
-            if name not in self._known and family(name) not in self._left_to_ld:
-                kind = family(name) or (".ARM.exidx" if name.startswith(".ARM.exidx") else name)
+            if name not in self._known and standard_name(name) not in self._left_to_ld:
+                kind = standard_name(name) or (".ARM.exidx" if name.startswith(".ARM.exidx") else name)
                 harm = f"puts {_first_in(image, name, 0)} in {name}, which the linker script does not place"
                 yield Breach(harm, f"Add *({kind}*) to the script.", _cures(name))
         # ld appends an orphan to an output section of the same name, behind the symbol that marks its end.

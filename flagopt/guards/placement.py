@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from flagopt.firmware.code import is_veneer
 from flagopt.firmware.image import Symbol
-from flagopt.firmware.layout import family
+from flagopt.firmware.layout import standard_name
 from flagopt.guards.base import KEEP_VARIABLES, REPORT_INLINING, Evidence, Guard, Reference
 from flagopt.guards.calls import OwnCalls
 from flagopt.model.guards import Breach
@@ -38,7 +38,7 @@ class PlacedData(Guard):
 
     def _in_plain_section(self, variable: Symbol) -> bool:
         name = self._own.input_name(variable)
-        return name in (family(name), f"{family(name)}.{variable.full_name}")
+        return name in (standard_name(name), f"{standard_name(name)}.{variable.full_name}")
 
     def _is_needed(self, variable: Symbol) -> bool:
         """A bootloader, a debugger or the hardware may read it. Not so an unused variable of a file placed whole."""
@@ -80,7 +80,7 @@ class PlacedCode(Guard):
             if any(each.section not in usual for each in now):
                 yield Breach(harm, _BY_ATTRIBUTE, symbols=(function.name,))
             elif self._was_inlined(function, build):
-                by_script = family(self._own.input_name(function)) == ".text"
+                by_script = standard_name(self._own.input_name(function)) == ".text"
                 remedy = f"Mark it noinline{', and give it a section attribute' if by_script else ''}."
                 yield Breach(harm, remedy, _LESS_INLINING, symbols=(function.name,), attribute="noinline")
 

@@ -47,7 +47,7 @@ def _regions(references: list[Reference]) -> Iterator[Region]:
         layout, firmware = reference.layout, reference.evidence.built.firmware
         owner = reference.workload.name if len(references) > 1 else ""
         for name, _, length in firmware.regions if firmware else ():
-            holds_code = layout.region(layout.code_home or "") == name
+            holds_code = layout.region(layout.text_output or "") == name
             yield Region(name, name.upper() if name in taken else name, length, holds_code, owner)
 
 

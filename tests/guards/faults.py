@@ -46,7 +46,7 @@ def table_that_nothing_names():
     return board, LTO
 
 
-@fault("reach")
+@fault("ram-code")
 def loop_in_ram_that_becomes_memset():
     board = make_board()
     fill = "char page_buffer[256];\n" + '__attribute__((noinline, section(".RamFunc"))) void blank(unsigned count)'

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from flagopt.guards.base import Occasion
+from tests.support.boots import booted
 from tests.support.chips import CHIPS, LARGE_INLINING, make_chip, make_growing
-from tests.support.firmware import append, edit, make_board, opened, values_of, verdicts
+from tests.support.firmware import append, edit, make_board, values_of, verdicts
 
 
 @pytest.mark.parametrize("isa", CHIPS)
@@ -99,29 +99,21 @@ RECURSION = """
 """
 
 
-def booted(project, *flag_sets):
-    """Why the guards for a contender refuse each build, and what they found of the project's own."""
-    with opened(project) as harness:
-        builder = harness.builder
-        builds = [builder.build(builder.candidate(flags.split())) for flags in flag_sets]
-        reasons = [getattr(builder.judged(built, Occasion.CONTENDER), "diagnostic", "ok") for built in builds]
-        (guards,) = builder.guards.values()
-        return *reasons, guards.records()["behaviour"].findings
-
-
+@pytest.mark.slow
 def test_a_recursion_that_outgrows_the_ram_is_seen_in_the_boots():
     project = make_chip("arm", main=f"{RECURSION} int main(void) {{ for (;;) descend(10); }}")
-    sound, broken, findings = booted(project, "-O0", "-Os -DSIZE=96")
+    record, sound, broken = booted(project, "-O0", "-Os -DSIZE=96")
     assert sound == "ok"
     assert re.search(r"takes 1,\d{3} bytes of stack when it is booted, and has room for 1,024", broken)
-    assert re.match(r"Your build takes [2-4]\d\d bytes of stack when it is booted", findings[0])
+    assert re.match(r"Your build takes [2-4]\d\d bytes of stack when it is booted", record.findings[0])
 
 
+@pytest.mark.slow
 def test_a_recursion_that_outgrows_a_tasks_array_is_seen_in_the_boots():
     board = make_board()
     frame = "#define FRAME(size) volatile char frame[size]; frame[0] = 0"
     edit(board / "app.c", "TASK(blink)", f"{frame}\n{RECURSION}\nTASK(blink)")
     edit(board / "app.c", "LED = 1;", "descend(4);")
-    sound, broken, _ = booted(board, "-Os", "-Os -DSIZE=40")
+    _, sound, broken = booted(board, "-Os", "-Os -DSIZE=40")
     assert sound == "ok"
     assert re.search(r"takes 2\d\d bytes of stack in a task when it is booted, and has room for 220", broken)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from flagopt.analysis.fit import allowances, bytes_over
+from flagopt.analysis.fit import bytes_over, constrained_regions
 from flagopt.analysis.reports import stored_report
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.memory import FirmwareFindings
@@ -25,7 +25,7 @@ def record_findings(records: StudyRecords, evaluator: Evaluator) -> None:
 
 
 def _closest(records: StudyRecords) -> Trial | None:
-    regions = allowances(records.study.goal)
+    regions = constrained_regions(records.study.goal)
 
     def distance(trial: Trial) -> tuple[float, ...]:
         return bytes_over(regions, trial.values), not trial.ok, trial.values["size"], len(trial.flags)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from flagopt.analysis.fit import allowances, bytes_over
+from flagopt.analysis.fit import bytes_over, constrained_regions
 from flagopt.firmware.breakdown import Breakdown
 from flagopt.guards.rejected import Rejected, image_of
 from flagopt.harness.harness import Harness
@@ -32,7 +32,7 @@ _OFTEN_SMALLER = (
 
 def shortfall(harness: Harness, closest: Trial) -> Shortfall | None:
     """`None` if it fits, and some other constraint is what no trial meets."""
-    regions = allowances(harness.goal)
+    regions = constrained_regions(harness.goal)
     over = [region for region in regions if region.use(closest.values).over > 0]
     if not over and closest.status is not Status.OVERFLOW:
         return None
@@ -64,4 +64,4 @@ def _savings(harness: Harness, closest: Trial, region: Region) -> Iterator[Savin
                 kept, values = [*kept, flag], built.values
         if kept:
             saved = region.use(closest.values).used - region.use(values).used
-            yield Saving(safety, tuple(kept), saved, not bytes_over(allowances(harness.goal), values))
+            yield Saving(safety, tuple(kept), saved, not bytes_over(constrained_regions(harness.goal), values))

@@ -1,4 +1,4 @@
-"""Code that runs apart from the rest, as from RAM while flash is erased, needs nothing new from the rest."""
+"""Code that runs from RAM or other memory, as it must while the flash is erased, needs nothing new from the flash."""
 
 from collections.abc import Iterator
 
@@ -8,18 +8,18 @@ from flagopt.guards.base import NO_LIBRARY_CALLS, Evidence, Guard, Reference
 from flagopt.model.guards import Breach
 
 
-class Reach(Guard):
-    name = "reach"
+class RamCode(Guard):
+    name = "ram-code"
 
     def __init__(self, reference: Reference) -> None:
         self._own = own = reference.layout
         functions = (aliases[0] for aliases in own.image.functions.values() if not is_veneer(aliases[0]))
-        apart = [each for each in functions if own.place_of(each) and own.lies_apart(each.section)]
-        self._needed = {each: self._needed_by(each) for each in apart}
-        self._sections = {each.section for each in apart}
-        self._home = own.region(own.code_home or "") or own.code_home
-        homes = own.homes(".text") | own.homes(".rodata")
-        self._far = {name for name in homes if name not in own.image.sections or not own.lies_apart(name)}
+        in_ram = [each for each in functions if own.place_of(each) and own.is_in_other_memory(each.section)]
+        self._needed = {each: self._needed_by(each) for each in in_ram}
+        self._sections = {each.section for each in in_ram}
+        self._flash = own.region(own.text_output or "") or own.text_output
+        usual = own.default_outputs(".text") | own.default_outputs(".rodata")
+        self._in_flash = {name for name in usual if name not in own.image.sections or not own.is_in_other_memory(name)}
 
     def breaches(self, build: Evidence) -> Iterator[Breach]:
         for function, needed in self._needed.items():
@@ -28,11 +28,11 @@ class Reach(Guard):
             for each in self._with_new_helpers(function, build):
                 for callee in build.code.reaches(each):
                     names = {alias.name for alias in build.image.functions[callee.address]}
-                    if callee.section in self._far and names.isdisjoint(needed):
-                        yield Breach(f"{subject} call {callee.label} in {self._home}", *_remedy(callee, where))
+                    if callee.section in self._in_flash and names.isdisjoint(needed):
+                        yield Breach(f"{subject} call {callee.label} in {self._flash}", *_remedy(callee, where))
                 for variable in filter(None, map(build.image.variable_at, build.code.body(each).constants)):
-                    if variable.section in self._far and self._is_new_there(variable):
-                        yield Breach(f"{subject} read {variable.name} in {self._home}", *_remedy(variable, where))
+                    if variable.section in self._in_flash and self._is_new_there(variable):
+                        yield Breach(f"{subject} read {variable.name} in {self._flash}", *_remedy(variable, where))
 
     def _needed_by(self, function: Symbol) -> set[str]:
         """The names of all that it may call in the own build."""
@@ -52,7 +52,7 @@ class Reach(Guard):
         return found
 
     def _is_new_there(self, variable: Symbol) -> bool:
-        return not any(each.section in self._far for each in self._own.image.named(variable.name))
+        return not any(each.section in self._in_flash for each in self._own.image.named(variable.name))
 
 
 def _remedy(needed: Symbol, where: str) -> tuple[str, tuple[str, ...]]:
