@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import ClassVar
 from flagopt.compiler.base import Build
 from flagopt.compiler.built import Built
 from flagopt.compiler.commands import Link
+from flagopt.compiler.instruction_sets import InstructionSets
 from flagopt.compiler.kept_sections import LinkCommand, kept_sections
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.firmware.code import Code
@@ -19,7 +20,10 @@ from flagopt.firmware.image import Image
 from flagopt.firmware.layout import Input, Layout
 from flagopt.firmware.stack import Stacks
 from flagopt.model.candidate import Candidate, Flags
+from flagopt.model.command_line import CommandLine, join_params
+from flagopt.model.flags import levels_in
 from flagopt.model.guards import Breach, GuardRecord
+from flagopt.model.run import PROGRAM, Program
 from flagopt.model.settings import Settings
 from flagopt.targets.base import Target
 from flagopt.workload.workload import Workload
@@ -53,6 +57,14 @@ class Evidence:
     def layout(self) -> Layout:
         """Of the program. Firmware has its symbols, even if its build strips them."""
         return self.built.firmware.layout if self.built.firmware else Layout(self.built.programs[0].image)
+
+    @cached_property
+    def files(self) -> "Mapping[str, Evidence]":
+        """The program, and each of the project's own shared libraries as if that were the program."""
+        libraries = self.built.programs[0].libraries.items()
+        return {PROGRAM: self} | {
+            name: Evidence(replace(self.built, programs=(Program(data),))) for name, data in libraries
+        }
 
     @property
     def overflows_ram(self) -> bool:
@@ -102,6 +114,22 @@ class Reference:
     stored: Mapping[str, GuardRecord] = field(default_factory=dict)
     """What each guard recorded when the study last ran."""
 
+    file: str = PROGRAM
+    """The one of the evidence's `files` that this stands for."""
+
+    def of_library(self, name: str) -> "Reference":
+        return replace(self, inspected=lambda: self.evidence.files[name], file=name)
+
+    @cached_property
+    def instruction_sets(self) -> InstructionSets:
+        return InstructionSets(self.toolchain, self.build.builder.units)
+
+    @property
+    def has_own_level(self) -> bool:
+        """Sources that name none are built with -O0 here, which is no build of the user's."""
+        recipe = self.build.recipe
+        return self.build.own_rules or bool(levels_in(join_params((*recipe.cflags, *recipe.ldflags))))
+
     @cached_property
     def evidence(self) -> Evidence:
         return self.inspected()
@@ -117,8 +145,9 @@ class Reference:
 
     @property
     def link(self) -> LinkCommand:
-        """The program's. A build that runs the linker itself has none among its compiler's commands."""
-        if link := next((part for part in self.build.builder.parts if isinstance(part, Link)), None):
+        """That of `file`. A build that runs the linker itself has none among its compiler's commands."""
+        links = [part for part in self.build.builder.parts if isinstance(part, Link)]
+        if link := min(links, key=lambda each: each.name != self.file, default=None):
             return LinkCommand(link.cwd, link.words)
         firmware = self.evidence.built.firmware
         cwd, linker, *words = (firmware and firmware.report.command) or (".", "")
@@ -127,8 +156,8 @@ class Reference:
     @property
     def strips(self) -> bool:
         """Whether a Linux program is linked without its symbols."""
-        words = (part for word in self.link.words for part in word.split(","))
-        return not self.toolchain.bare_metal and any(word in ("-s", "--strip-all") for word in words)
+        line = CommandLine.parse(self.link.words)
+        return not self.toolchain.bare_metal and line.keeping_symbols() != line
 
     def kept_by_linker(self, inputs: Iterable[Input]) -> Set[Input]:
         """Which of these input sections the link keeps, even if nothing refers to them."""
@@ -147,6 +176,8 @@ class Guard(ABC):
     occasion: ClassVar[Occasion] = Occasion.EVERY_BUILD
     flags: Flags = ()
     """To add to every build. They must leave its code as it is."""
+    for_each_library: ClassVar[bool] = False
+    """Whether another is made for each of the project's shared libraries, and sees that in place of the program."""
     needs_symbols = False
     """Whether a Linux program must be linked with its symbols kept."""
 
@@ -163,6 +194,14 @@ class Guard(ABC):
     @abstractmethod
     def breaches(self, build: Evidence) -> Iterable[Breach]:
         """Several threads call this at once."""
+
+    def rules_out(self, flag: str) -> bool:
+        """Whether it is known beforehand that a build with `flag` must not ship."""
+        return False
+
+    def must_not_fuse(self, flag: str) -> bool:
+        """Whether a build with `flag` ships only with -ffp-contract=off."""
+        return False
 
     def record(self) -> GuardRecord:
         return GuardRecord()

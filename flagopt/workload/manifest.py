@@ -193,6 +193,7 @@ class Manifest(Table):
     name: str | None = None
     description: str = ""
     target: str | None = None
+    cpu: str | None = None
     default_run: str | None = None
     writable: FilePaths = ()
     build: BuildTable

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 
 from flagopt.model.errors import InputError, TargetDown
 from flagopt.model.goal import CYCLES, ENERGY, INSTRUCTIONS, MEMORY, TIME
-from flagopt.model.platform import Platform
+from flagopt.model.platform import NATIVE, Platform
 from flagopt.model.run import MAX_OUTPUT_BYTES, PROGRAM, Execution, Run
 from flagopt.targets.base import RunJob, Target
 from flagopt.targets.cpus import arm_cpu_name, cpu_fields, described_platform, named_platform
@@ -34,10 +34,12 @@ class Machine(Target):
         self._sensors: Sensors
 
     def _platform(self, arch: str, fields: dict[str, str], cpu: str | None) -> Platform:
+        cpu = None if (cpu or "").lower() == NATIVE else cpu
         if arch not in ("arm", "aarch64"):
             if cpu:
-                raise InputError(f"--cpu names an ARM core, but {self.name} is {arch}", "Leave it out.")
-            return Platform(arch, "native" if self.is_host and arch == "x86_64" else "")
+                fix = f"Leave it out, or give --cpu {NATIVE} to build for this machine's own."
+                raise InputError(f"--cpu names an ARM core, but {self.name} is {arch}", fix)
+            return Platform(arch, NATIVE if self.is_host and arch == "x86_64" else "")
         own = described_platform(arch, fields)
         chosen = named_platform(arch, cpu) if cpu else own
         if lacking := chosen.features - own.features:
