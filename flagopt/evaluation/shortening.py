@@ -7,7 +7,7 @@ from flagopt.analysis.reduction import reduce
 from flagopt.evaluation.evaluator import MOST_SAMPLES, Evaluator
 from flagopt.model.candidate import BuildSetting, Candidate
 from flagopt.model.goal import Metric, Values
-from flagopt.model.trial import SHORT, Failure, Outcome, Status, Trial, Worth
+from flagopt.model.trial import SHORT, Failure, Outcome, Status, Worth
 
 Allowance = Mapping[Metric, float]
 """For each objective, the fraction of its best figure that dropping flags may cost."""
@@ -21,18 +21,20 @@ class Shortening:
     def __init__(
         self,
         evaluator: Evaluator,
-        point: Trial,
+        point: Candidate,
+        repaired: Callable[[Candidate], Candidate],
         prior: Mapping[BuildSetting, float],
         original: Values,
         may_build: Callable[[int], bool],
         on_build: Callable[[int, Candidate], None],
     ) -> None:
-        """`prior` is the reducer's. Allowances count from `original`, the figures before any earlier shortening.
+        """`prior` is the reducer's, and has the point's flags but for its repairs. Each subset is `repaired` anew.
 
-        `may_build` is asked before each build, and `on_build` is told of it. Both get the number of builds so far.
+        Allowances count from `original`, the figures before any earlier shortening. `may_build` is asked before each
+        build, and `on_build` is told of it. Both get the number of builds so far.
         """
         self._evaluator, self._point, self._prior, self._goal = evaluator, point, prior, evaluator.goal
-        self._may_build, self._on_build = may_build, on_build
+        self._repaired, self._may_build, self._on_build = repaired, may_build, on_build
         calibration = evaluator.calibration
         self._error = {
             name: _COMPILE_TIME_NOISE if name == "compile-time" else calibration.noise.get(name, 0) / MOST_SAMPLES**0.5
@@ -42,7 +44,7 @@ class Shortening:
         self._outcomes: dict[frozenset[BuildSetting], Outcome] = {}
         self._only_built: set[frozenset[BuildSetting]] = set()
         self.builds = 0
-        self.kept = point.candidate.build_settings
+        self.kept = list(prior)
         self.outcome = self.evaluate(self.kept)
         self._best: dict[Metric, float] = {}
         for metric in self._goal.objectives:
@@ -109,8 +111,9 @@ class Shortening:
         return found
 
     def candidate(self, kept: Sequence[BuildSetting]) -> Candidate:
-        whole = self._point.candidate
-        return whole if kept == whole.build_settings else whole.with_build_settings(kept).untrained()
+        if len(kept) == len(self._prior):
+            return self._point
+        return self._repaired(self._point.with_build_settings(kept).untrained())
 
     def evaluate(self, kept: Sequence[BuildSetting], needs_run: Callable[[Outcome], bool] = bool) -> Outcome:
         """`needs_run` sees the build's figures, so that a subset which is too large already is never run."""

@@ -22,6 +22,9 @@ from flagopt.project.project import Project
 
 _IMAGE = "FLAGOPT_IMAGE"
 _MOST_NAMED = 6
+_REMEDY = "Look for undefined behaviour, which -fsanitize=address,undefined may find."
+_DEFINING_BEHAVIOUR = ("-fwrapv", "-fno-strict-aliasing", "-fno-delete-null-pointer-checks")
+"""Each gives a meaning to code that C leaves undefined, and changes that of no other code."""
 
 
 class OwnTests(Guard):
@@ -57,7 +60,7 @@ class OwnTests(Guard):
                 return
             self._confirmed.add(failed)
         which = f" ({format_some(failed, _MOST_NAMED)})" if failed else ""
-        yield Breach(f"fails '{self._command}'{which}", results.said)
+        yield Breach(f"fails '{self._command}'{which}", f"{_REMEDY}\n{results.said}", _DEFINING_BEHAVIOUR)
 
     def record(self) -> GuardRecord:
         if self._stored and not self._own:

@@ -39,13 +39,15 @@ class Origin(StrEnum):
     MINIMISED = "minimised"
     COMPOSED = "composed"
     """Put together from the flags that suited each file in other trials."""
+    REPAIRED = "repaired"
+    """A point of the front that a guard refused, with its repair."""
     IMPORTED = "imported"
     EXTERNAL = "external"
 
 
 CANDIDATES = (Origin.SEARCH, Origin.IMPORTED, Origin.EXTERNAL)
 """The trials that count against a budget."""
-DERIVED = (Origin.MINIMISED, Origin.COMPOSED)
+DERIVED = (Origin.MINIMISED, Origin.COMPOSED, Origin.REPAIRED)
 """The trials that are made from a search's results."""
 
 

@@ -7,7 +7,7 @@ from flagopt.model.candidate import Candidate
 from flagopt.model.flags import KEEP_SYMBOL, LTO, stem
 from flagopt.model.trial import Breakage, Origin, Trial
 from flagopt.repair.attributes import Attributes
-from flagopt.repair.diagnosis import known_breakages, passes, with_repairs
+from flagopt.repair.diagnosis import known_breakages, passes, with_repairs, without_repairs
 
 _MOST_TRIED_IN_THE_SOURCE = 3
 _MOST_NAMED = 4
@@ -43,7 +43,7 @@ def _unrepaired(point: Candidate, breakage: Breakage) -> Candidate:
     """The point with the flags that cause the breakage, and without their repair."""
     cause = Candidate.of(breakage.flags).build_settings
     replaced = {stem(each.text) for each in cause}
-    rest = [each for each in point.build_settings if each not in breakage.repair and stem(str(each)) not in replaced]
+    rest = [each for each in without_repairs(point, [breakage]).build_settings if stem(str(each)) not in replaced]
     return point.with_build_settings((*cause, *rest)).untrained()
 
 

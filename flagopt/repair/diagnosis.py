@@ -9,6 +9,8 @@ from pathlib import PurePath
 from flagopt.analysis.reduction import reduce
 from flagopt.compiler.commands import Unit
 from flagopt.evaluation.evaluator import Evaluator
+from flagopt.guards.base import Occasion
+from flagopt.guards.rejected import Rejected
 from flagopt.model.candidate import BuildSetting, Candidate, Flag, Flags
 from flagopt.model.events import Stage
 from flagopt.model.flags import (
@@ -59,7 +61,13 @@ def with_repairs(candidate: Candidate, known: Sequence[Breakage]) -> Candidate:
         return candidate
     replaced = set(map(_option, needed))
     kept = (each for each in candidate.build_settings if _option(each) not in replaced)
-    return candidate.with_build_settings((*kept, *needed))
+    repaired = candidate.with_build_settings((*kept, *needed))
+    return candidate if set(repaired.build_settings) == set(candidate.build_settings) else repaired.untrained()
+
+
+def without_repairs(candidate: Candidate, known: Sequence[Breakage]) -> Candidate:
+    added = {setting for each in known if each.applies_to(candidate) for setting in each.repair}
+    return candidate.with_build_settings(each for each in candidate.build_settings if each not in added)
 
 
 class _OutOfTime(Exception):
@@ -99,7 +107,7 @@ class Diagnoser:
         if repairs[1:]:
             repairs.sort(key=lambda repair: self._rank([*candidate.build_settings, *repair]))
         best = Candidate(tuple(repairs[0] if repairs else ()))
-        return Breakage(flags, best.flags, best.files, f"the build {breach.harm}", breach.remedy)
+        return Breakage(flags, best.flags, best.files, f"the build {breach.harm}", breach.remedy.partition("\n")[0])
 
     def _repairs(self, cause: Settings, by_file: bool) -> Iterator[Settings]:
         """Keeping symbols changes least, so nothing else is tried if that is enough."""
@@ -126,7 +134,9 @@ class Diagnoser:
             tried.add(offer)
             more = [each for each in Candidate.of(offer).build_settings if each not in added]
             after = self._outcome([*cause, *added, *more])
-            if passes(after) or (after.breaches and not set(breaches) <= set(after.breaches)):
+            if passes(after) or (
+                after.breaches and {each.harm for each in breaches} - {each.harm for each in after.breaches}
+            ):
                 added += more
         return added
 
@@ -160,8 +170,15 @@ class Diagnoser:
             if not self._has_time():
                 raise _OutOfTime
             self.builds += 1
-            self._outcomes[key] = self._evaluator.evaluate(candidate, insist=True)
+            self._outcomes[key] = self._evaluated(candidate)
         return self._outcomes[key]
+
+    def _evaluated(self, candidate: Candidate) -> Outcome:
+        built = self._evaluator.build(candidate)
+        # An image that overflows is not booted, and would pass for a repair of what only a boot shows.
+        if isinstance(built, Rejected) and not built.breaches:
+            built = self._builder.judged(built.built, Occasion.CONTENDER) or built
+        return self._evaluator.run(built, insist=True, up_to=Occasion.RESULT)
 
     def _completed(self, settings: Settings) -> Candidate:
         return with_repairs(self._builder.completed(Candidate(tuple(settings))), self._known)

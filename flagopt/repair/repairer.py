@@ -8,6 +8,7 @@ from dataclasses import replace
 from flagopt.analysis.front import Front
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.candidate import Candidate
+from flagopt.model.flags import LEVEL, stem
 from flagopt.model.trial import Breakage, Origin, Outcome, Trial
 from flagopt.preflight.baselines import Baselines
 from flagopt.repair.diagnosis import Diagnoser, is_broken, known_breakages, passes, with_repairs
@@ -42,13 +43,25 @@ class Repairer:
         while is_broken(outcome) and len(found) < _MOST_CAUSES:
             with self._diagnosing:
                 # Another thread may have found its repair meanwhile.
-                if with_repairs(candidate, self.known) == tried and (new := self._diagnosed(candidate, outcome)):
+                is_new = with_repairs(candidate, self.known) == tried
+                if is_new and (new := self._diagnosed(candidate, outcome)):
                     self.known.append(new)
                     found.append(new)
             if (again := with_repairs(candidate, self.known)) == tried:
                 break
             tried, outcome = again, self._evaluator.evaluate(again, insist)
         return tried, replace(outcome, breakages=tuple(found))
+
+    def salvaged(self, point: Candidate, refusal: Outcome) -> tuple[Candidate, Outcome]:
+        """The same for a finished trial. The search cannot steer it any more, so a cause with no repair is dropped."""
+        repaired, outcome = self.repaired(point, point, refusal, insist=True)
+        causes = (each.flags for each in self.known if each.applies_to(point) and not each.repair)
+        dropped = {flag for flags in causes for flag in [each for each in flags if stem(each) != LEVEL][-1:]}
+        if not (is_broken(outcome) and dropped):
+            return repaired, outcome
+        rest = point.with_build_settings(each for each in point.build_settings if str(each) not in dropped)
+        repaired, last = self.evaluate(rest.untrained(), insist=True)
+        return repaired, replace(last, breakages=(*outcome.breakages, *last.breakages))
 
     def _diagnosed(self, candidate: Candidate, broken: Outcome) -> Breakage | None:
         if any(each.applies_to(candidate) and not each.repair for each in self.known):

@@ -11,6 +11,7 @@ from flagopt.model.candidate import Candidate, Flags
 from flagopt.model.events import TrialFinished
 from flagopt.model.goal import Goal
 from flagopt.model.trial import Origin, Outcome, Status, Trial, trial_uid
+from flagopt.repair.diagnosis import known_breakages, without_repairs
 from flagopt.search.budget import Spending
 from flagopt.search.observing import Observer
 from flagopt.space.space import Genome, Space
@@ -53,9 +54,13 @@ class AskTell:
         self.baselines = self._next_position = len(baselines)
         # With pins, a baseline's nearest point of the space is another flag set, which is still worth a trial.
         nearest = {trial.number: self._candidate(space.genome(trial.flags)).flags for trial in baselines}
-        self._outside_space = {trial.number for trial in baselines if set(nearest[trial.number]) != set(trial.flags)}
+        self._outside_space = {
+            trial.number
+            for trial in baselines
+            if set(nearest[trial.number]) != set(without_repairs(trial.candidate, trial.breakages).flags)
+        }
         # The strategy would learn to shun the flags of a broken baseline, though they pass with their repair.
-        repairable = [each for trial in baselines for each in trial.breakages if each.repair]
+        repairable = [each for each in known_breakages(baselines) if each.repair]
         failed = (trial for trial in baselines if trial.status not in (Status.OK, Status.OVERFLOW))
         self._repaired = {t.number for t in failed if any(each.applies_to(t.candidate) for each in repairable)}
         self._unfinished: deque[Asked] = deque()
@@ -118,9 +123,9 @@ class AskTell:
 
 
 def _promising_broken_baselines(baselines: Sequence[Trial], goal: Goal) -> list[Flags]:
-    """The baselines that might have led, but have no repair. The search starts there, without the harmful flags."""
+    """The broken baselines that might have led. The search starts there, and they are repaired or steered clear."""
     least = min((each.values["size"] for each in baselines if each.ok and "size" in each.values), default=0)
-    hopeless = [each for trial in baselines for each in trial.breakages if not each.repair]
-    broken = [trial for trial in baselines if any(each.applies_to(trial.candidate) for each in hopeless)]
+    known = known_breakages(baselines)
+    broken = [trial for trial in baselines if not trial.ok and any(each.applies_to(trial.candidate) for each in known)]
     broken.sort(key=lambda each: each.values.get("size", 0))
     return [each.flags for each in broken if goal.needs_run or 0 < each.values.get("size", 0) < least]

@@ -10,7 +10,8 @@ from flagopt.evaluation.confirmation import Progress, confirm, finalists
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.errors import FlagoptError
 from flagopt.model.events import Notice, Stage, Step
-from flagopt.model.trial import Failure, Phase, Status, Trial
+from flagopt.model.trial import Failure, Origin, Outcome, Phase, Status, Trial
+from flagopt.repair.repairer import Repairer
 from flagopt.store.records import StudyRecords
 
 
@@ -46,7 +47,7 @@ def awaiting_confirmation(records: StudyRecords) -> dict[int, Trial]:
     return {trial.number: trial for trial in (*chosen, *records.numbered(holders))}
 
 
-def guard_front(records: StudyRecords, evaluator: Evaluator, *others: Trial) -> None:
+def guard_front(records: StudyRecords, evaluator: Evaluator, *others: Trial, repairer: Repairer | None = None) -> None:
     """Hold every point that would be reported, and `others`, to every guard. One that fails makes way for the next."""
     asked: set[int] = set()
     while True:
@@ -62,12 +63,25 @@ def guard_front(records: StudyRecords, evaluator: Evaluator, *others: Trial) -> 
                 records.annotate(replace(trial, guarded=True, checked=outcome.checked))
             else:
                 evaluator.notify(Notice(f"Trial {trial.number} is withdrawn: {outcome.diagnostic}"))
+                if repairer:
+                    _add_repaired(records, repairer, trial, outcome)
                 _withdraw(records, trial, Failure(outcome.status, outcome.diagnostic))
     records.save(context=replace(records.study.context, guards=evaluator.guard_records()))
 
 
+def _add_repaired(records: StudyRecords, repairer: Repairer, refused: Trial, refusal: Outcome) -> None:
+    candidate, outcome = repairer.salvaged(refused.candidate, refusal)
+    records.annotate(replace(refused, breakages=(*refused.breakages, *outcome.breakages)))
+    if outcome.status is Status.OK:
+        records.add(records.derived(Origin.REPAIRED, candidate, replace(outcome, breakages=())), outcome)
+
+
 def _withdraw(records: StudyRecords, trial: Trial, failure: Failure) -> None:
     """Those that it had hidden join the front, to be checked in their turn if they were never run."""
-    rest = (each for each in (*records.baselines(), *records.candidates()) if each.binary != trial.binary)
+    rest = (
+        each
+        for each in (*records.baselines(), *records.candidates(), *records.repaired())
+        if each.binary != trial.binary
+    )
     front = [each.number for each in Front(replace(records.study.goal, checks=False), rest).trials]
     records.withdraw(replace(trial, status=failure.status, diagnostic=failure.diagnostic), front)

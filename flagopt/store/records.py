@@ -220,6 +220,9 @@ class StudyRecords:
     def composed(self) -> list[Trial]:
         return list(self._trials(trials.c.origin == Origin.COMPOSED))
 
+    def repaired(self) -> list[Trial]:
+        return list(self._trials(trials.c.origin == Origin.REPAIRED))
+
     def annotate(self, trial: Trial) -> None:
         """Store what has since been learned of a trial's flags."""
         ours = trials.update().where(self._ours, trials.c.number == trial.number)
@@ -227,7 +230,7 @@ class StudyRecords:
             connection.execute(ours, {"extras": result_columns(trial)["extras"], "checked": trial.checked})
 
     def derived(self, origin: Origin, candidate: Candidate, outcome: Outcome, parent: int | None = None) -> Trial:
-        """A short form or a composed point. Its number is taken only once it is stored with `add`."""
+        """A short form, or a composed or repaired point. Its number is taken only once it is stored with `add`."""
         with self.database.reading() as connection:
             number = self._next_number(connection)
         trial, uid = Trial.of(number, origin, candidate, outcome), trial_uid(f"{origin} {number}", candidate.flags)

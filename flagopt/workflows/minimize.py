@@ -20,6 +20,7 @@ from flagopt.model.candidate import Candidate
 from flagopt.model.events import Stage, Step
 from flagopt.model.goal import Metric
 from flagopt.model.trial import SHORT, Origin, Outcome, Trial, Worth
+from flagopt.repair.diagnosis import known_breakages, with_repairs, without_repairs
 from flagopt.space.stored import load_space
 from flagopt.store.records import StudyRecords
 
@@ -59,6 +60,7 @@ class Minimiser:
         self._evaluator = evaluator.within_study(
             Front(self._goal), lambda b: None if self._noisy else records.measured(b)
         )
+        self._breakages = known_breakages(records.with_breakages())
         space = load_space(text) if (text := records.space()) else None
         required = (flag for each in (space.options if space else ()) if each.required for flag in each.flags)
         trials = (*records.baselines(), *records.latest(MOST_TRIALS))
@@ -124,12 +126,13 @@ class Minimiser:
         )
         done = []
         for point, (shortening, allowance, worth) in zip(batch, results, strict=True):
-            given, kept, after = point.candidate.build_settings, shortening.kept, point
+            short, after = shortening.candidate(shortening.kept), point
+            given, kept = point.candidate.build_settings, short.build_settings
             if shortening.is_short:
                 self._relevance.learn(given, kept)
             if len(kept) < len(given) and shortening.outcome.binary:
-                after = self._stored(point, shortening.candidate(kept), shortening.outcome, allowance)
-            if worth and after.candidate.build_settings == kept:
+                after = self._stored(point, short, shortening.outcome, allowance)
+            if worth and set(after.candidate.build_settings) == set(kept):
                 self._records.annotate(after := replace(after, worth=worth))
             done.append(Shortened(point, after, shortening.builds))
         return done
@@ -152,7 +155,9 @@ class Minimiser:
             self._notify(Stage(f"shortening {name}: build {builds}, with {flags}", Step.MINIMISE, builds))
 
         prior = self._relevance.of(point, {} if point.is_short else {aim: allowance[aim]} if aim else allowance)
-        shortening = Shortening(self._evaluator, point, prior, original.values, may_build, on_build)
+        prior = {each: prior[each] for each in without_repairs(point.candidate, self._breakages).build_settings}
+        repaired = partial(with_repairs, known=self._breakages)
+        shortening = Shortening(self._evaluator, point.candidate, repaired, prior, original.values, may_build, on_build)
         likeliest = shortening.likeliest()
         if effort.must_be_short:  # Measured first, so that there is a short set to fall back on when time runs out.
             shortening.evaluate(likeliest)

@@ -24,7 +24,12 @@ def recount(records: StudyRecords, evaluator: Evaluator) -> None:
     changed = {name for old, new in zip(baselines, fresh, strict=True) for name in _changed(old.values, new.values)}
     if fresh == baselines:
         return
-    rest = [*records.minimised(), *records.composed(), *(records.candidates() if changed else records.front())]
+    rest = [
+        *records.minimised(),
+        *records.composed(),
+        *records.repaired(),
+        *(records.candidates() if changed else records.front()),
+    ]
     rest = [each for each in rest if each.binary and each not in baselines]
     if changed:
         names, count = " and ".join(sorted(changed)), len({each.binary for each in rest})

@@ -1,6 +1,7 @@
 """`flagopt tune` and `resume`: begin or continue a study, search, confirm, and report."""
 
 import shlex
+import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -26,7 +27,7 @@ from flagopt.model.trial import Trial
 from flagopt.preflight.baselines import Baselines, measure_baselines
 from flagopt.preflight.reference import evaluator_for
 from flagopt.repair.advice import advice
-from flagopt.repair.repairer import with_repaired_baselines
+from flagopt.repair.repairer import Repairer, with_repaired_baselines
 from flagopt.search.exclusions import Exclusions
 from flagopt.search.finalists import awaiting_confirmation, confirm_front, guard_front
 from flagopt.search.loop import Search
@@ -195,7 +196,7 @@ def _nearest_genome(baseline: Trial, space: Space, units: Sequence[Unit]) -> byt
 def _search(
     records: StudyRecords, space: Space, evaluator: Evaluator, check: ReferenceCheck, schedule: Schedule
 ) -> None:
-    guard_front(records, evaluator)  # A stored study's front may have been held to fewer guards.
+    _guard_front(records, evaluator, schedule)  # A stored study's front may have been held to fewer guards.
     schedule.begin_search(records.study, evaluator.workers.slots, evaluator.measurer.trial_seconds)
     Search(records, space, evaluator, check).run(schedule.has_time_for_a_trial)
     check.require_unchanged()
@@ -207,8 +208,14 @@ def _search(
     if records.study.settings.per_file:
         until = min(schedule.until(records.study), schedule.until_share(_COMPOSING_SHARE))
         Composer(records, space, evaluator, until).run()
-    guard_front(records, evaluator)
+    _guard_front(records, evaluator, schedule)
     confirm_front(records, evaluator, schedule.until_share(_CONFIRMING_SHARE))
+
+
+def _guard_front(records: StudyRecords, evaluator: Evaluator, schedule: Schedule) -> None:
+    until = schedule.until_share(_REPAIRING_SHARE)
+    repairer = Repairer(evaluator, Front(evaluator.goal), records.with_breakages(), lambda: time.monotonic() < until)
+    guard_front(records, evaluator, repairer=repairer)
 
 
 def _examine(records: StudyRecords, evaluator: Evaluator, schedule: Schedule) -> None:
@@ -216,7 +223,7 @@ def _examine(records: StudyRecords, evaluator: Evaluator, schedule: Schedule) ->
     study, harness, notify = records.study, evaluator.harness, evaluator.notify
     builds = _BUILDS_A_TRIAL_FOR_OTHER_POINTS * sum(records.statuses().values())
     Minimiser(records, evaluator, schedule.until(study)).after_search(builds, schedule.has_deadline)
-    guard_front(records, evaluator)
+    _guard_front(records, evaluator, schedule)
     notify(Stage("examining the result", Step.EXAMINE))
     if harness.toolchain.bare_metal:
         record_findings(records, evaluator)
