@@ -36,7 +36,7 @@ def resume(study: str | None = None, *, notify: Notify = ignore, **options: Any)
     with open_store(resources.db) as store:
         stored = store.get(study).study
         settings = usable_settings(stored, Overrides(targets=given.targets))
-        settings = replace(settings, validate=given.validate or settings.validate)
+        settings = replace(settings, validate=given.validate or settings.validate, cpu=given.cpu or settings.cpu)
         budget, resources = budget_from(options).after(stored.seconds), replace(resources, study=stored.name)
         return Result(run_study(store, settings, budget, resources, notify), store.database.location)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flagopt.model.fingerprint import CONTENTS
+from flagopt.model.instruction_set import cpu_built_for
 from flagopt.model.study import Study
 
 _DIGEST_DIGITS = 12
@@ -16,7 +17,7 @@ _COMPILER_NAME = re.compile(r"(\w+-){0,4}(gcc|clang)(-[\d.]+)?", re.ASCII)
 
 @dataclass(frozen=True)
 class Setup:
-    """The first five are the options of those names that the study was given."""
+    """The options of these names that the study was given. `cpu` may also be the manifest's, or the board's."""
 
     cc: str | None = None
     cpu: str | None = None
@@ -24,12 +25,14 @@ class Setup:
     link: str | None = None
     build_mode: str | None = None
     facts: Mapping[str, str] = field(default_factory=dict)
+    allow: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, study: Study) -> "Setup":
         given = study.settings
         facts = portable_facts(study.fingerprint, given.workload)
-        return cls(compiler_name(Path(given.cc or "").name), given.cpu, given.run, given.link, given.build_mode, facts)
+        cc, cpu = compiler_name(Path(given.cc or "").name), cpu_built_for(study) or None
+        return cls(cc, cpu, given.run, given.link, given.build_mode, facts, given.allow)
 
 
 def compiler_name(name: str | None) -> str | None:

@@ -47,6 +47,7 @@ class _Position(NamedTuple):
 
 class Constructors(Guard):
     name = "constructors"
+    for_each_library = True
 
     @classmethod
     def applies_to(cls, reference: Reference) -> bool:

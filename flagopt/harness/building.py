@@ -77,6 +77,11 @@ class CandidateBuilder:
         return pinned_by(self.fixed_flags).union(*(part.pinned for part in parts))
 
     @property
+    def named_cpu(self) -> str:
+        """By `--cpu`, by the manifest or by a stored point."""
+        return next(iter(self.guards.values())).reference.settings.cpu or ""
+
+    @property
     def own_rules(self) -> bool:
         return any(build.own_rules for build in self.builds.values())
 
@@ -99,6 +104,13 @@ class CandidateBuilder:
         if len(self.builds) > 1:
             refusals |= dict.fromkeys(("--pgo", "--per-file"), "It takes one workload at a time.")
         return refusals
+
+    def rules_out(self, flag: str) -> bool:
+        """Whether the guards know beforehand that a build with `flag` must not ship."""
+        return any(guards.rule_out(flag) for guards in self.guards.values())
+
+    def must_not_fuse(self, flag: str) -> bool:
+        return any(guards.must_not_fuse(flag) for guards in self.guards.values())
 
     def candidate(self, flags: Iterable[str]) -> Candidate:
         return self.completed(Candidate.of(flags))

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from flagopt.compiler.toolchain import Toolchain
@@ -14,7 +14,9 @@ from flagopt.model.command_line import SOURCE_SUFFIXES
 from flagopt.model.errors import InputError
 from flagopt.model.fingerprint import CONTENTS, differences, fact_key, in_words, key_of, kind_of
 from flagopt.model.goal import Goal
+from flagopt.model.instruction_set import implied_cpu
 from flagopt.model.parameters import parameters_of
+from flagopt.model.platform import NATIVE
 from flagopt.model.run import Case, Run
 from flagopt.model.settings import Settings
 from flagopt.model.study import Study
@@ -32,7 +34,7 @@ class Fingerprint:
 
     def __init__(self, harness: Harness) -> None:
         self._files: dict[str, Path] = {}
-        self._settings = harness.settings
+        self._cpu = harness.builder.named_cpu
         builder, builds, variables = harness.builder, dict[str, str](), set(_READ_BY_COMPILERS)
         for workload in harness.workloads:
             owner = workload.name if len(harness.workloads) > 1 else ""
@@ -64,9 +66,17 @@ class Fingerprint:
 
     def changes(self, study: Study, with_build_inputs: bool = True) -> list[str]:
         """A change to a build's files or variables counts only if it changes a binary, which is tested elsewhere."""
-        sides = _with_cpu(study.fingerprint, study.settings), _with_cpu(self.entries, self._settings)
+        sides = self._with_cpu(study)
         left_out = () if with_build_inputs else ("source", "variable")
         return differences(*({k: entry for k, entry in side.items() if kind_of(k) not in left_out} for side in sides))
+
+    def _with_cpu(self, study: Study) -> tuple[dict[str, str], dict[str, str]]:
+        """The study's entries and today's. To name the CPU that it ran on anyway is no change, but to unname it is."""
+        before, now = (study.settings.cpu or implied_cpu(study.context.guards)).lower(), self._cpu.lower()
+        is_own = now in (NATIVE, self.entries.get(fact_key("CPU")), self.entries.get(fact_key("cpu")))
+        same = {fact_key("CPU features"): ""} if now and is_own else {}  # A board's features follow its name.
+        now = "" if is_own and not before else now
+        return {**study.fingerprint, **same, "--cpu": before}, {**self.entries, **same, "--cpu": now}
 
     def require_untouched(self) -> None:
         """A trial that was built while a file was being edited must not be recorded."""
@@ -78,15 +88,6 @@ class Fingerprint:
                         "Put it back and resume, or start another study with --study NAME.",
                     )
                 self._seen[path] = identity
-
-
-def _with_cpu(entries: Mapping[str, str], settings: Settings) -> dict[str, str]:
-    """A board's facts name its own core, but --cpu may have its code built for another."""
-    chosen = (settings.cpu or "").lower()
-    return {
-        **entries,
-        "--cpu": "" if chosen in (entries.get(fact_key("CPU")), entries.get(fact_key("cpu"))) else chosen,
-    }
 
 
 def _of_request(settings: Settings, goal: Goal) -> dict[str, str]:

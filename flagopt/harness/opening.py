@@ -10,6 +10,7 @@ from flagopt.compiler.base import Build
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.harness.bare_metal import for_target, require_bare_metal
 from flagopt.harness.building import CandidateBuilder
+from flagopt.harness.cpu import opened_for_cpu, suits
 from flagopt.harness.executors import BuildExecutor, OnCluster, OnHost, OnTargets
 from flagopt.harness.goal import choose_goal, named_metrics, require_possible
 from flagopt.harness.guarding import guarded
@@ -23,6 +24,7 @@ from flagopt.model.candidate import Define
 from flagopt.model.events import Notice
 from flagopt.model.settings import Settings
 from flagopt.space.definition import load_definition
+from flagopt.targets.base import Target
 from flagopt.targets.meter import Meter
 from flagopt.targets.pool import Pool
 from flagopt.workload.workload import Workload
@@ -40,7 +42,11 @@ def _opened(request: Request, stack: ExitStack) -> Harness:
     cluster = join_cluster(request, stack)
     jobs = request.resources.jobs or (min(MAX_JOBS, cluster.slots) if cluster else process.cores())
     names = request.named_targets or (request.default_target(),)
-    targets = open_targets(names, request, cluster, stack)
+
+    def open_them(wanted: Request) -> list[Target]:
+        return open_targets(names, wanted, cluster, stack)
+
+    cpu, targets = opened_for_cpu(request, names, open_them)
     workloads = for_target(request.workloads, targets[0])
     request = replace(request, workloads=workloads, earlier=None if request.imported else request.earlier)
     on_targets = settings.build_on == "target" and not targets[0].is_host
@@ -51,7 +57,11 @@ def _opened(request: Request, stack: ExitStack) -> Harness:
         require_bare_metal(toolchain, targets[0], settings)
     elif recorded.projects and (other := target_instead(targets[0], toolchain, request)):
         notify(Notice(f"The build runs {toolchain.cc}, so the target is {other}."))
-        names, targets = (other,), open_targets((other,), request, cluster, stack)
+        names = (other,)
+        cpu, targets = opened_for_cpu(request, names, open_them, toolchain)
+    elif cpu and not (settings.cpu or suits(cpu, toolchain)):  # Some targets take any CPU until they know the compiler.
+        cpu, targets = opened_for_cpu(request, names, open_them, toolchain)
+    request = replace(request, settings=replace(settings, cpu=cpu and cpu.lower()))
     pool, target = Pool(targets, jobs, notify), targets[0]
     if not cluster and len(targets) == len(names):
         names = tuple(each.name for each in targets)
@@ -64,10 +74,12 @@ def _opened(request: Request, stack: ExitStack) -> Harness:
         cluster.admit_all(compilers, list(recorded.recipes.values()), request.ours, named_metrics(settings), names)
     for each in targets:
         each.prepare(compilers)
-    if target.emulated and not (settings.cpu or target.runtime) and compilers.cpu not in ("", target.platform.cpu):
-        cpu = compilers.cpu
+    if target.emulated and not (cpu or target.runtime) and compilers.cpu not in ("", target.platform.cpu):
         notify(
-            Notice(f"The build is for {cpu}, which {target.name} has no model of, so it runs as {target.platform.cpu}.")
+            Notice(
+                f"The build is for {compilers.cpu}, which {target.name} has no model of, "
+                f"so it runs as {target.platform.cpu}."
+            )
         )
 
     with target.host_work():

@@ -33,6 +33,8 @@ class Request:
     """As in a study's context."""
     earlier: Context | None = None
     """That of a stored study which is to go on, with the compiler and the kept files that it had."""
+    recorded_cpu: str = ""
+    """The one that a stored point was built for. Like the manifest's, it counts as named where it fits the target."""
 
     @property
     def name(self) -> str:

@@ -135,6 +135,11 @@ def safety_of(flag: str) -> Safety:
     return next((safety for safety, pattern in _PATTERNS.items() if any(map(pattern.match, names))), Safety.SAFE)
 
 
+def is_unasked(flag: str, allowed: Iterable[str]) -> bool:
+    """Whether it changes a program's meaning or ABI in a way that `--allow` has not named."""
+    return safety_of(flag) not in (Safety.SAFE, Safety.EXCLUDED, *allowed)
+
+
 def stem(flag: str) -> str:
     """What a flag has in common with every flag that overrides it."""
     if flag.startswith(LEVEL):

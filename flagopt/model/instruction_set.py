@@ -18,13 +18,14 @@ def implied_cpu(guards: Mapping[str, Mapping[str, GuardRecord]]) -> str:
     return next((str(state["cpu"]) for state in _states(guards) if state.get("cpu")), "")
 
 
-def ran_on_a_board(context: Context) -> bool:
-    return context.target.startswith("ssh://")
+def names_a_board(target: str) -> bool:
+    """Only such a target is taken to be the machine that the program ships for."""
+    return target.lower().startswith("ssh://")
 
 
 def cpu_built_for(study: Study) -> str:
     """The one that was named, or the board's. Empty if the points keep to the project's own instruction set."""
-    board = study.context.cpu if ran_on_a_board(study.context) else ""
+    board = study.context.cpu if names_a_board(study.context.target) else ""
     return study.settings.cpu or implied_cpu(study.context.guards) or board
 
 

@@ -78,8 +78,9 @@ class Settings:
         "--run", JOINED_NAMES, Group.RUNS, "NAMES", "Which of the manifest's runs, or all.", remote=True, compared=False
     ).declared(None)
     cpu: str | None = Parameter(
-        "--cpu", TEXT, Group.BUILD, "NAME", "The ARM core to build for. Under QEMU, cortex-a53 by default.",
-        ("cortex-a53",), remote=True, compared=False,
+        "--cpu", TEXT, Group.BUILD, "NAME",
+        "The CPU that the program ships for, all of whose instructions it may then use.",
+        ("cortex-a53", "native"), remote=True, compared=False,
     ).declared(None)
     baselines: tuple[Flags, ...] = Parameter(
         "--baseline", FLAG_SETS, Group.GOAL, "FLAGS", "Flags to beat, such as those you ship.",
@@ -190,7 +191,7 @@ class Resources:
 
 PARAMETERS = parameters_of(Settings, Budget, Resources)
 """Every option of `tune`, by its keyword. The other commands take those that are listed for them below."""
-FOR_RESUME = ("trials", "time_budget", "deadline", "patience", "jobs", "target", "validate", "cluster", "db")
+FOR_RESUME = ("trials", "time_budget", "deadline", "patience", "jobs", "target", "cpu", "validate", "cluster", "db")
 FOR_SWEEP = ("objectives", "target", "cc", "run", "dataset")
 FOR_MEASURE = (*FOR_SWEEP, "cpu", "jobs", "build_on", "meter", "source", "build_mode", "link")
 FOR_FUZZ = ("target", "cc", "space", "run", "trials", "time_budget", "seed", "jobs", "db")

@@ -4,13 +4,18 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from flagopt.compiler.toolchain import find_toolchain
+from flagopt.compiler.commands import Unit
+from flagopt.compiler.instruction_sets import FMA, InstructionSets
+from flagopt.compiler.toolchain import Toolchain, find_toolchain
 from flagopt.harness.built_with import built_with
+from flagopt.harness.cpu import suits
 from flagopt.model.built_with import BuiltWith
-from flagopt.model.candidate import Flags
+from flagopt.model.candidate import Candidate, Flags
 from flagopt.model.errors import FlagoptError, InputError
+from flagopt.model.flags import NO_FUSING
 from flagopt.model.goal import STANDARD_METRICS, Goal, parse_goal
-from flagopt.model.platform import Platform
+from flagopt.model.guards import INSTRUCTION_SET, GuardRecord
+from flagopt.model.platform import NATIVE, Platform
 from flagopt.model.settings import Budget, Settings
 from flagopt.model.study import EXTERNAL, Calibration, Context, State, Study
 from flagopt.model.trial import Origin, Outcome, Status, Trial
@@ -18,12 +23,14 @@ from flagopt.preflight.baselines import LEVELS, expert_flags
 from flagopt.search.ask_tell import Asked, AskTell
 from flagopt.space.definition import load_definition
 from flagopt.space.resolve import fitted_space, searched_space
+from flagopt.space.space import Space
 from flagopt.space.stored import dump_space, load_space
 from flagopt.store.records import StudyRecords
 from flagopt.store.store import Store
 from flagopt.targets.cpus import named_platform
 from flagopt.targets.qemu.target import DEFAULT_CPU
 from flagopt.workload.readings import declared_metrics
+from flagopt.workload.recipe import Recipe
 from flagopt.workload.workload import load_workloads
 
 LEASE_SECONDS = 3600
@@ -41,12 +48,21 @@ def begin_external(store: Store, name: str, settings: Settings, budget: Budget) 
     (workload,) = load_workloads(settings)
     toolchain = find_toolchain("arm" if workload.bundled and not settings.cc else None, settings.cc)
     is_arm = toolchain.arch in ("arm", "aarch64")
-    platform = named_platform(toolchain.arch, settings.cpu or DEFAULT_CPU) if is_arm else Platform(toolchain.arch)
+    implied = (workload.manifest.cpu or "").lower()
+    cpu = settings.cpu or (implied if implied != NATIVE and suits(implied, toolchain) else "")
+    platform = named_platform(toolchain.arch, cpu or DEFAULT_CPU) if is_arm else Platform(toolchain.arch)
     definition = load_definition(settings.space or toolchain.name)
     definition.require_for(toolchain.name)
     fixed = (*workload.recipe.cflags, *workload.recipe.ldflags)
     space = searched_space(fitted_space(definition, toolchain, platform), settings.allow, fixed)
-    starts: Sequence[Flags] = (*LEVELS, *expert_flags(toolchain.building_for(platform)), *settings.baselines)
+    # No guard sees what a rig builds, so the space alone keeps it to the instruction set and the rounding.
+    raising = _raising_flags(space, toolchain, workload.recipe)
+    unfused = frozenset(flag for flag, features in raising.items() if FMA in features)
+    caveats = {flag: safety for flag, safety in space.caveats.items() if flag != NO_FUSING or not unfused}
+    space = replace(space, unfused=unfused, caveats=caveats) if cpu else space.without(dict.fromkeys(raising))
+    experts = expert_flags(toolchain.building_for(platform) if cpu else Platform(toolchain.arch))
+    experts = [(*flags, NO_FUSING) if unfused.intersection(flags) else flags for flags in experts]
+    starts: Sequence[Flags] = (*LEVELS, *experts, *settings.baselines)
     offered = [*STANDARD_METRICS.values(), *declared_metrics(workload.manifest)]
     goal = parse_goal(settings.objectives or ("time", "size"), settings.constraints, offered, {})
     compiler = toolchain.name, toolchain.version, toolchain.cc
@@ -59,12 +75,19 @@ def begin_external(store: Store, name: str, settings: Settings, budget: Budget) 
         space.name,
         len(space.options),
         caveats=dict(space.caveats),
+        guards={workload.name: {INSTRUCTION_SET: GuardRecord(state={"cpu": cpu, "raising": raising})}},
         built_with=BuiltWith(drivers=built_with(toolchain, ()).drivers),
     )
     study = Study(name, settings, goal, context, {}, budget, notes=(_NOTE,))
     store.create(
         replace(study, calibration=Calibration(noisy=True)), dump_space(replace(space, starts=tuple(starts))), []
     )
+
+
+def _raising_flags(space: Space, toolchain: Toolchain, recipe: Recipe) -> dict[str, list[str]]:
+    sets = InstructionSets(toolchain, [Unit("", recipe.folder, "", recipe.cflags)])
+    added = {flag: sets.raised_by(Candidate.of([flag])) for option in space.options for flag in option.flags}
+    return {flag: sorted(features) for flag, features in added.items() if features}
 
 
 class ExternalStudy:

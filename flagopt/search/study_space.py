@@ -6,7 +6,7 @@ from dataclasses import replace
 from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Define, Flag, Flags, Setting, Variable
 from flagopt.model.errors import InputError
-from flagopt.model.flags import DEBUG_LEVELS, PROFILE_USE
+from flagopt.model.flags import DEBUG_LEVELS, NO_FUSING, PROFILE_USE, is_unasked
 from flagopt.model.run import Case
 from flagopt.search.firmware_space import firmware_space
 from flagopt.space.option import Option, Range
@@ -35,9 +35,27 @@ def study_space(harness: Harness, hot_files: Sequence[str] = (), with_bugs: bool
         fitted = builder.executor.with_compiler(lambda toolchain: fitted_space(harness.definition, toolchain, platform))
     fitted = replace(fitted, bugs={}) if with_bugs else fitted
     space = searched_space(fitted, settings.allow, builder.fixed_flags, builder.pinned)
+    if not all(map(builder.rules_out, levels := space.options[0].flags)):
+        space = space.without(dict.fromkeys(filter(builder.rules_out, levels)))
     space = _with_knobs(space, [workload.manifest for workload in harness.workloads], harness.cases)
     space = _with_hot_files(space, hot_files) if hot_files else space
     return _with_profile(space, builder.toolchain.major) if settings.pgo else space
+
+
+def within_guards(space: Space, harness: Harness) -> Space:
+    """Keeps proposals clear of what the guards are known to refuse.
+
+    The flags stay in the stored space, since `resume --cpu` may open them, and an older study's space holds them.
+    """
+    builder, allowed = harness.builder, [name.lower() for name in harness.settings.allow]
+    optional = [
+        flag for each in space.options if not each.required for flag in each.flags if flag not in space.meanings
+    ]
+    closed = [flag for flag in optional if builder.rules_out(flag) or is_unasked(flag, allowed)]
+    flags = [flag for each in space.options for flag in each.flags if flag not in closed]
+    caveats = {flag: safety for flag, safety in space.caveats.items() if flag != NO_FUSING or flag in flags}
+    space = replace(space, unfused=frozenset(filter(builder.must_not_fuse, flags)), caveats=caveats)
+    return space.avoiding((flag,) for flag in closed)
 
 
 def _added(space: Space, name: str, group: str, values: Mapping[str, Setting]) -> Space:

@@ -13,6 +13,7 @@ from flagopt.harness.request import resolve
 from flagopt.model.errors import InputError
 from flagopt.model.events import Notify
 from flagopt.model.fingerprint import allows, fact_key
+from flagopt.model.instruction_set import cpu_built_for
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.study import Study
 from flagopt.preflight.reference import evaluator_for
@@ -114,7 +115,9 @@ def reopened(
     settings, then = spelled_as_in(study.goal, usable_settings(study, overrides)), study.context
     earlier = None if overrides.workload or overrides.cc else then
     request = resolve(settings, Resources(jobs), notify, store.database.files)
-    with open_harness(replace(request, imported=then.imported, earlier=earlier)) as harness:
+    with open_harness(
+        replace(request, imported=then.imported, earlier=earlier, recorded_cpu=cpu_built_for(study))
+    ) as harness:
         fingerprint, now = Fingerprint(harness), harness.context()
         if strict and study.fingerprint:
             ReferenceCheck(store.get(study.name), harness, fingerprint).require_resumable()

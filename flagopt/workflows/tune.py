@@ -32,7 +32,7 @@ from flagopt.search.exclusions import Exclusions
 from flagopt.search.finalists import awaiting_confirmation, confirm_front, guard_front
 from flagopt.search.loop import Search
 from flagopt.search.reference_check import ReferenceCheck
-from flagopt.search.study_space import study_space
+from flagopt.search.study_space import study_space, within_guards
 from flagopt.search.validation import validate
 from flagopt.search.warm_start import Earlier, earlier_study, warmed
 from flagopt.space.definition import DEFAULT_SPACE, load_definition
@@ -96,6 +96,7 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
                 stack.enter_context(store.lock(name))
             study = Study(name, harness.settings, harness.goal, harness.context(space), fingerprint.entries)
             records, evaluator = _created(store, study, space, baselines), baselines.evaluator
+        space = within_guards(space, harness)
         exclusions = Exclusions.stored_for(store, harness, fingerprint)
         for note in exclusions.notes:
             notify(Notice(note))

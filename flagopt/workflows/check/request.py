@@ -22,7 +22,7 @@ def settings_for(file: FlagsFile, given: Settings) -> Settings:
         constraints=file.constraints,
         targets=given.targets or _targets(file, workload),
         cc=given.cc or setup.cc,
-        cpu=given.cpu or setup.cpu,
+        allow=setup.allow,
         run=given.run or setup.run or _run_in_an_old_file(file, workload),
         link=given.link or setup.link,
         build_mode=given.build_mode or setup.build_mode,

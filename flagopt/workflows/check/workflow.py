@@ -13,6 +13,7 @@ from flagopt.harness.request import resolve
 from flagopt.model.events import Notify, Stage, Step
 from flagopt.model.fingerprint import differences
 from flagopt.model.goal import Limit
+from flagopt.model.instruction_set import cpu_built_for
 from flagopt.model.report import Report
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.trial import Origin, Status, Trial
@@ -68,7 +69,13 @@ class Check:
 def run_check(file: FlagsFile, given: Settings, jobs: int | None, min_gain: float, notify: Notify) -> Check:
     require_harmless(file.point.candidate, file.point.variables, f"the point in {file.path}")
     settings = settings_for(file, given)
-    with open_harness(replace(resolve(settings, Resources(jobs), notify), imported=True)) as harness:
+    with open_harness(
+        replace(
+            resolve(settings, Resources(jobs), notify),
+            imported=True,
+            recorded_cpu=(file.setup.cpu or cpu_built_for(file.study)).lower(),
+        )
+    ) as harness:
         # A limit on modelled cycles says nothing about seconds.
         units = {metric.name: metric.unit for metric in file.study.goal.objectives}
         apart = [
