@@ -4,6 +4,10 @@ from flagopt.compiler.built import Built
 from flagopt.guards.base import REPORT_INLINING, Evidence, Guard, Occasion, Reference
 from flagopt.guards.behaviour import Behaviour
 from flagopt.guards.constructors import Constructors
+from flagopt.guards.exports import Exports
+from flagopt.guards.floating_point import FloatingPoint
+from flagopt.guards.hardening import Hardening
+from flagopt.guards.instruction_set import InstructionSet
 from flagopt.guards.kept import KeptByTheLinker, KeptByTheManifest
 from flagopt.guards.orphans import Orphans
 from flagopt.guards.own_tests import OwnTests
@@ -18,6 +22,10 @@ from flagopt.model.guards import Breach, GuardRecord
 from flagopt.model.run import PROGRAM
 
 GUARDS: tuple[type[Guard], ...] = (
+    InstructionSet,
+    FloatingPoint,
+    Exports,
+    Hardening,
     Vectors,
     Overrides,
     PlacedCode,

@@ -7,14 +7,17 @@ from dataclasses import dataclass, replace
 
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.guards.base import Occasion
+from flagopt.guards.rejected import image_of
+from flagopt.harness.building import CandidateBuilder
 from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Candidate, Flags
 from flagopt.model.command_line import join_params
 from flagopt.model.events import Notice, Stage, Step, counter
-from flagopt.model.flags import GC_SECTIONS, LTO, OWN_SECTIONS
+from flagopt.model.flags import GC_SECTIONS, LTO, NO_FUSING, OWN_SECTIONS, stem
 from flagopt.model.platform import Platform
 from flagopt.model.trial import Origin, Outcome, Status, Trial
 from flagopt.preflight.baseline_choice import BaselineChoice
+from flagopt.preflight.cpu_advice import cpu_advice
 from flagopt.preflight.diagnosis import baseline_error
 from flagopt.preflight.idle_runs import check_for_idle_runs
 from flagopt.preflight.reference import TIMING_REFERENCE, UNOPTIMISED, prepare
@@ -41,6 +44,11 @@ def expert_flags(platform: Platform, pinned: frozenset[str] = frozenset()) -> li
     ]
 
 
+def _within_guards(flags: Flags, builder: CandidateBuilder) -> Flags:
+    flags = (flags[0], *(flag for flag in flags[1:] if not builder.rules_out(flag)))
+    return (*flags, NO_FUSING) if any(map(builder.must_not_fuse, flags)) else flags
+
+
 def _as_the_compiler_knows_it(harness: Harness) -> Platform:
     """A core may be newer than the compiler, and the expert baselines are still worth having."""
     platform = harness.toolchain.building_for(harness.target.platform)
@@ -57,9 +65,14 @@ def measure_baselines(harness: Harness, strict: bool = True, seconds_left: float
     """If `strict`, one that fails or disagrees with the reference stops everything. A deadline has `seconds_left`."""
     harness.notify(Stage("measuring the baselines", Step.BASELINES))
     builder, checks = harness.builder, harness.goal.checks
-    experts = expert_flags(_as_the_compiler_knows_it(harness), builder.pinned)
+    platform = _as_the_compiler_knows_it(harness)
+    experts = [_within_guards(flags, builder) for flags in expert_flags(platform, builder.pinned)]
     given = list(map(join_params, harness.settings.baselines))
-    standard = [*LEVELS, *experts]
+    # -O0 shows whether flags reach the code and whether a run does any work, so it is built even if it cannot ship.
+    unlisted = [
+        flags for flags in LEVELS if builder.rules_out(*flags) and flags not in (*given, builder.reference_flags)
+    ]
+    standard = [flags for flags in (*LEVELS, *experts) if flags == UNOPTIMISED or flags not in unlisted]
     choice = BaselineChoice(harness.goal, standard, harness.settings.skip_baselines, seconds_left * harness.pool.jobs)
     prepared = prepare(harness, [*standard, *given], affordable=choice.affordable)
     evaluator, notes = prepared.evaluator, [*harness.notes, *choice.notes, *prepared.notes]
@@ -67,7 +80,11 @@ def measure_baselines(harness: Harness, strict: bool = True, seconds_left: float
     count = counter(harness.notify, "checking the baselines", Step.BASELINES, len(prepared.builds))
 
     def outcome_of(flags: Flags) -> Outcome:
-        outcome = evaluator.run(prepared.builds[flags], insist=True, up_to=Occasion.RESULT)
+        built = prepared.builds[flags]
+        built = (image_of(built) or built) if flags in unlisted else built
+        outcome = evaluator.run(
+            built, insist=True, up_to=Occasion.EVERY_BUILD if flags in unlisted else Occasion.RESULT
+        )
         count()
         return outcome
 
@@ -97,6 +114,11 @@ def measure_baselines(harness: Harness, strict: bool = True, seconds_left: float
         others = f" Nor can {len(too_big) - 1} of the others." if too_big[1:] else ""
         notes.append(f"The baseline {too_big[0]} is skipped, as it cannot fit.{others}")
     notes += check_for_idle_runs(evaluator, trials, harness.workloads) if strict else []
+    listed = [index for index, flags in enumerate(prepared.builds) if flags not in unlisted]
+    outcomes = [outcomes[index] for index in listed]
+    trials = [Trial.of(n, Origin.BASELINE, trials[index].candidate, outcomes[n]) for n, index in enumerate(listed)]
+    if strict and stem(platform.cpu_flag or "") not in builder.pinned and not choice.left_out:
+        notes += cpu_advice(evaluator, platform, trials)
     for note in (unique := tuple(dict.fromkeys(notes))):
         harness.notify(Notice(note))
     return Baselines(evaluator, tuple(trials), tuple(outcomes), unique)

@@ -12,7 +12,9 @@ from tests.support.firmware import (
     make_board,
     make_project,
 )
+from tests.support.linux import COPIES, DIVIDES, FORTIFIED, MULTIPLIES, make_linux, make_versioned_library
 from tests.support.projects import make_tested
+from tests.support.tools import ARM_GCC
 
 FAULTS = {}
 
@@ -114,3 +116,23 @@ def wait_that_only_counts():
 @fault("tests")
 def overflow_that_only_a_test_reaches():
     return make_tested(), "-O2"
+
+
+@fault("instruction-set")
+def division_that_the_cpu_lacks():
+    return make_linux(ARM_GCC, "-O2 -mtune=cortex-a9", main=DIVIDES), "-O2 -mcpu=cortex-a53"
+
+
+@fault("floating-point")
+def fused_on_a_newer_cpu():
+    return make_linux(ARM_GCC, top='cpu = "cortex-a53"', main=MULTIPLIES), "-O2 -mcpu=cortex-a53"
+
+
+@fault("exports")
+def older_version_of_a_symbol():
+    return make_versioned_library(), "-O2 -flto"
+
+
+@fault("hardening")
+def buffer_whose_size_is_lost():
+    return make_linux("gcc", FORTIFIED, main=COPIES), "-O2 -fno-inline"
