@@ -9,6 +9,7 @@ from flagopt.model.flags import Role
 from flagopt.model.goal import Goal, Metric
 from flagopt.model.report import Gain
 from flagopt.model.trial import Origin, Trial
+from flagopt.model.trust import SecondModel
 
 PICKS = ("fastest", "smallest", "balanced")
 _FOR_BEING_LONG = 0.15
@@ -50,7 +51,8 @@ def gain(trial: Trial, baseline: Trial, metric: Metric, noisy: bool, comparisons
     trusted = not noisy or (metric.name in trial.estimates and metric.name in baseline.estimates)
     matters = ratio is None or ratio >= 1 + metric.least_gain
     better = matters and beats(trial, baseline, metric, comparisons)
-    return Gain(baseline, ratio, trusted and better, reported and better and not trusted)
+    second = SecondModel.of(trial.values, baseline.values) if metric.modelled and better else None
+    return Gain(baseline, ratio, trusted and better, reported and better and not trusted, second)
 
 
 def pick(front: Sequence[Trial], goal: Goal, choice: str) -> Trial:

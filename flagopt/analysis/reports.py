@@ -6,6 +6,7 @@ from dataclasses import replace
 from flagopt.analysis.fit import fit_in_words
 from flagopt.analysis.front import Front, count_comparisons, distinct_front
 from flagopt.analysis.gains import best, best_baseline, gain, levels
+from flagopt.analysis.second_model import preferring_survivors
 from flagopt.analysis.short_forms import with_short_forms
 from flagopt.model.report import Gain, Report
 from flagopt.model.study import State, Study
@@ -13,6 +14,8 @@ from flagopt.model.trial import Estimate, Origin, Trial
 from flagopt.store.records import StudyRecords
 
 Confirmations = Mapping[int, Mapping[str, Estimate]]
+_RIVALS = 1000
+"""How many of a study's latest trials may take the place of a point whose gain holds under one model only."""
 _EARLY = 400
 """How many of a study's first trials are searched for plain levels, if it has no baselines."""
 _UNCONFIRMED = "These figures come from the search and flatter the winners. Resume the study to confirm them."
@@ -42,6 +45,8 @@ def stored_report(records: StudyRecords) -> Report:
         pairs = {each.number: (each, s) for each in parents if (s := _shortest(each, shorter, confirmations, study))}
         points = [*baselines, *with_short_forms(points, pairs, study.goal)]
         points = distinct_front(points, study.goal) if confirmations else Front(study.goal, points).trials
+    if not confirmations:
+        points = preferring_survivors(points, baselines, study.goal, lambda: (*records.latest(_RIVALS), *shorter))
     made = report(study, baselines, points, count_comparisons(compared))
     if not baselines:  # An imported or external study has none, but may have tried plain levels.
         against = report(study, levels(records.numbered(range(_EARLY))), points, 1)

@@ -118,7 +118,7 @@ def show_comparison(first: "Side", second: "Side") -> None:
         ("compiler", *(f"{each.compiler} {each.compiler_version}" for each in contexts), ""),
         ("target", *(f"{each.target} ({each.cpu})" for each in contexts), ""),
     ]
-    trust = [trust_of(side.study) or "-" for side in sides]
+    trust = [trust_of(side.study, side.best.values()) or "-" for side in sides]
     rows += [("cycle model", *trust, "")] if set(trust) != {"-"} else []
     versions = {side.study.fingerprint.get(fact_key("cycle model")) for side in sides} - {None}
     same_model = contexts[0].cpu == contexts[1].cpu and len(versions) < 2

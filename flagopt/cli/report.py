@@ -19,7 +19,6 @@ from flagopt.model.report import Gain, Report
 from flagopt.model.settings import DEFAULT_TRIALS
 from flagopt.model.study import State
 from flagopt.model.trial import SHORT, Origin, Status, Trial
-from flagopt.model.trust import trust_lines
 from flagopt.model.units import format_duration, format_quantity
 
 _MOST_FLAGS = 3 * SHORT
@@ -178,6 +177,7 @@ def _flags(report: Report, trial: Trial) -> str:
     marks = [
         *([trial.status] if trial.status in _SIZED else []),
         *report.caveats(trial),
+        *([f"gain does not survive on {s.cpu}"] if (s := report.second_model(trial)) and not s.survives else []),
         *(name for name, has in (("per-file", trial.files), ("pgo", trial.profile)) if has),
     ]
     variables = (f"{name}={value}" for name, value in trial.variables.items())
@@ -198,7 +198,7 @@ def _show_verdicts(out: Console, report: Report) -> None:
             named = {f"the {kind} ({each.baseline.label})": each for kind, each in rivals.items() if each}
             verdicts = [each.in_words(rival, noisy) for rival, each in named.items()]
             out.print(printable(f"{metric.label}: " + ";\n  ".join(verdicts)))
-    for line in trust_lines(report.study):
+    for line in report.trust_lines():
         out.print(printable(line))
     if any(trial.estimates for trial in report.points):
         out.print("± is a 95% interval from fresh, interleaved samples. ~ marks a gain that is within the noise.")

@@ -1,12 +1,14 @@
 """A study's result, as tables and exports show it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 
-from flagopt.model.goal import Goal
+from flagopt.model.goal import MODELLED_TIME, Goal
 from flagopt.model.study import Study
 from flagopt.model.trial import Status, Trial
+from flagopt.model.trust import SecondModel, Trust, trust_of
 
 
 @dataclass(frozen=True)
@@ -19,16 +21,16 @@ class Gain:
     significant: bool
     as_reported: bool = False
     """Whether it rests on someone else's figures, whose noise flagopt cannot know."""
+    second_model: SecondModel | None = None
 
     def in_words(self, rival: str, noisy: bool) -> str:
         ratio = f"{self.ratio:.{2 if self.ratio >= 1.01 else 3}f}×" if self.ratio else ""
         if self.as_reported:
             return f"{ratio or 'better'}, as reported, against {rival}"
-        return (
-            f"{ratio} better than {rival}".strip()
-            if self.significant
-            else f"no {'measurable ' * noisy}gain over {rival}"
-        )
+        if not self.significant:
+            return f"no {'measurable ' * noisy}gain over {rival}"
+        doubt = f", but that {second}" if (second := self.second_model) and not second.survives else ""
+        return f"{ratio} better than {rival}{doubt}".strip()
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,27 @@ class Report:
     def warnings(self, trial: Trial) -> list[str]:
         names = " and ".join(self.unconfirmed(trial))
         return [f"Its {names} is unconfirmed, and may be a lucky timing."] if names else []
+
+    @property
+    def trust(self) -> Trust | None:
+        """Of the cycle model, for the code of these points and of the baselines that they are set against."""
+        rivals = (gains["time"].baseline for gains in (self.gains, self.level_gains) if "time" in gains)
+        return trust_of(self.study, (*self.points, *rivals))
+
+    def second_model(self, trial: Trial) -> SecondModel | None:
+        """For a point that takes fewer modelled cycles than the best baseline."""
+        baseline = self.gains["time"].baseline.values if "time" in self.gains and trial.ok else {}
+        is_faster = baseline.get("time", 0) >= (1 + MODELLED_TIME.least_gain) * trial.values.get("time", math.inf)
+        return SecondModel.of(trial.values, baseline) if is_faster else None
+
+    def trust_lines(self, trial: Trial | None = None) -> list[str]:
+        """What to say beside modelled cycles: those of `trial`, or else of the fastest point."""
+        lines = [f"Cycle model of {self.study.context.cpu}: {self.trust}."] if self.trust else []
+        fastest = self.gains["time"].second_model if "time" in self.gains else None
+        if second := self.second_model(trial) if trial else fastest:
+            advice = "" if second.survives else " Check it on a board."
+            lines.append(f"The gain in time over the best baseline {second}.{advice}")
+        return lines
 
     def caveats(self, trial: Trial) -> list[str]:
         """The safety classes that a point relies on."""

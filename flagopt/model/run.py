@@ -132,6 +132,10 @@ class Execution:
     """For a target that can tell a crash only by other means than a signal."""
     profile: Mapping[tuple[str, int], float] = field(default_factory=dict)
     """If it was asked for: the time spent at each address, by file of the program. Other code is in the file ''."""
+    threads: int = 1
+    """How many an emulator saw."""
+    untimeable: Fault | None = None
+    """Why modelled cycles say nothing about this run's time, if they do not."""
     fault: Fault | None = None
     written: Mapping[str, bytes] | None = None
     """The other files that it wrote. `None` if the target cannot tell the program's files and stderr from its own."""

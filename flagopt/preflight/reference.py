@@ -17,6 +17,7 @@ from flagopt.model.trial import Failure, Sample, Status
 from flagopt.preflight.baseline_builds import Affordable, any_baseline, built_while_they_fit
 from flagopt.preflight.calibration import Calibrator
 from flagopt.preflight.repeatability import require_same_elsewhere
+from flagopt.preflight.threads import require_meaningful_counts
 from flagopt.targets.base import Target
 from flagopt.targets.pool import Pool
 
@@ -71,6 +72,7 @@ def prepare(
     if goal.checks:
         harness.notify(Stage("running the reference build", Step.BASELINES))
     measurer = calibrator.measurer(calibration) if calibration else calibrator.calibrate(unoptimised)
+    require_meaningful_counts(measurer)
     measurer = measurer.with_limits(max(_LEAST_BUILD_SECONDS, _BUILD_SLACK * max(b.seconds for b in images.values())))
     builder = replace(builder, timeout=workload.manifest.build.timeout or measurer.calibration.build_timeout or 0)
     screen = _screen(emulator, harness, standard) if emulator else None

@@ -42,6 +42,8 @@ class RunJob:
     """Whether a target that `profiles` should say where the time went."""
     slowed: bool = False
     """Whether an emulator should take several times as long, to show what depends on the host's clock."""
+    slow_threads: int | None = None
+    """With 0 or 1, an emulator slows the even or the odd threads, to show whether the others wait for them."""
 
     @classmethod
     def of(cls, program: Program, run: Run, timeout: float, runs: int = 1, energy: bool = False) -> "RunJob":

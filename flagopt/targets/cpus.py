@@ -19,6 +19,7 @@ class Cpu:
     sve: frozenset[str] = frozenset()
     sve_bytes: int = 0
     aarch32: bool = True
+    like: str = ""
 
     def runs(self, arch: str) -> bool:
         return self.aarch32 if arch == "arm" else "v8" in self.features

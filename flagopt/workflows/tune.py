@@ -32,6 +32,7 @@ from flagopt.search.exclusions import Exclusions
 from flagopt.search.finalists import awaiting_confirmation, confirm_front, guard_front
 from flagopt.search.loop import Search
 from flagopt.search.reference_check import ReferenceCheck
+from flagopt.search.stored_counts import require_same_counts
 from flagopt.search.study_space import study_space, within_guards
 from flagopt.search.validation import validate
 from flagopt.search.warm_start import Earlier, earlier_study, warmed
@@ -141,6 +142,7 @@ def _continued(records: StudyRecords, harness: Harness, fingerprint: Fingerprint
     space = load_space(records.space())
     harness.notify(Started(study.name, harness.context(space), harness.goal))
     evaluator = evaluator_for(harness, study.calibration)
+    require_same_counts(records, evaluator)
     recount(records, evaluator)
     if any(guards.are_new for guards in harness.builder.guards.values()):
         for trial in [each for each in records.snapshot().trials if each.guarded]:

@@ -7,7 +7,6 @@ from flagopt.formats.exports.base import comment, profile_folder
 from flagopt.formats.for_builds.point import Point
 from flagopt.model.report import Report
 from flagopt.model.trial import Trial
-from flagopt.model.trust import trust_lines
 from flagopt.model.units import format_quantity
 
 
@@ -19,7 +18,7 @@ def header(point: Point, *usage: str) -> str:
         f"{point.compiler} on {point.context.target}",
         "; ".join(f"{m.label} {format_quantity(trial.values[m.name], m.unit)}" for m in measured),
         *point.report.warnings(trial),
-        *trust_lines(study),
+        *point.report.trust_lines(trial),
         f"Flags: {shlex.join(trial.flags) or 'none beyond those of the project'}",
         *(f"  {extra}" for extra in point.extras),
         *(f"Relies on --allow {caveat}." for caveat in point.report.caveats(trial)),

@@ -86,7 +86,7 @@ def classify(mnemonic: str, operands: str) -> Instruction:
 
 @lru_cache(maxsize=2**15)
 def describe(line: Line) -> Operation:
-    name, operands, _, instruction = line
+    name, operands, _, instruction, _ = line
     access = _access(line) if instruction.kind in ("load", "store") else None
     special: dict[Role, tuple[str, ...]] = {}
     if access:
@@ -111,7 +111,7 @@ def describe(line: Line) -> Operation:
 
 
 def exit_of(line: Line) -> Exit:
-    name, operands, _, instruction = line
+    name, operands, _, instruction, _ = line
     if not instruction.jumps or name == "svc":
         return Exit()
     calls, returns = name.startswith("bl"), name.startswith("ret")
@@ -128,7 +128,7 @@ def _access(line: Line) -> Access:
 
 
 def _group(line: Line) -> Group:
-    name, operands, _, instruction = line
+    name, operands, _, instruction, _ = line
     wide = operands.startswith("x")
     if instruction.kind == "branch":
         return "branch"

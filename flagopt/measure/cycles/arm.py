@@ -165,7 +165,7 @@ def _transfer(name: str, operands: str, names: list[str], flags: tuple[str, ...]
 
 @lru_cache(maxsize=2**15)
 def describe(line: Line) -> Operation:
-    mnemonic, operands, _, instruction = line
+    mnemonic, operands, _, instruction, _ = line
     name, _, conditional = _spelling(mnemonic)
     access = _access(name, line) if instruction.kind in ("load", "store") else None
     special: dict[Role, tuple[str, ...]] = {}
@@ -193,7 +193,7 @@ def describe(line: Line) -> Operation:
 
 
 def exit_of(line: Line) -> Exit:
-    mnemonic, operands, _, instruction = line
+    mnemonic, operands, _, instruction, _ = line
     name, _, conditional = _spelling(mnemonic)
     if not instruction.jumps or name == "svc":
         return Exit()
@@ -214,7 +214,7 @@ def _access(name: str, line: Line) -> Access:
 
 
 def _group(name: str, line: Line) -> Group:
-    _, operands, _, instruction = line
+    _, operands, _, instruction, _ = line
     if instruction.kind == "branch":
         return "branch"
     if instruction.kind in ("load", "store"):

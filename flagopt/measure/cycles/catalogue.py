@@ -15,6 +15,13 @@ from flagopt.measure.cycles.version import model_version
 from flagopt.model.trust import Trust
 
 _TABLES = Path(__file__).with_name("cores")
+_SIMILAR = {
+    "cortex-a7": "cortex-a53",
+    "cortex-a53": "cortex-a55",
+    "cortex-a55": "cortex-a53",
+    "cortex-a72": "cortex-a76",
+    "cortex-a76": "cortex-a72",
+}
 _TRUST = {
     "cortex-a7": {"arm": Trust.MODEL},
     "cortex-a53": {"arm": Trust.BOARD, "aarch64": Trust.MODEL},
@@ -29,6 +36,9 @@ class ModelledCore:
     model: CycleModel
     version: str
     trust: Trust
+    """At best: the comparison with a board does not cover Thumb or NEON code."""
+    similar: str
+    """The core whose model gives a second opinion on a gain."""
 
 
 def modelled_cpus(arch: str) -> list[str]:
@@ -46,4 +56,4 @@ def modelled_core(arch: str, cpu: str) -> ModelledCore | None:
         model = LoopModel(arch, kind(Table(**table)))
     else:
         model = BlockModel(arch, Pipeline(**table))
-    return ModelledCore(model, model_version(arch, model.tenths), _TRUST[cpu][arch])
+    return ModelledCore(model, model_version(arch, model.tenths), _TRUST[cpu][arch], _SIMILAR[cpu])

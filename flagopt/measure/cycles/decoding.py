@@ -37,14 +37,15 @@ class Decoder:
 
     def _read(self, decoder: capstone.Cs, code: bytes, sizes: list[int], origin: int) -> list[Line]:
         classify = aarch64.classify if decoder is self._aarch64 else arm.classify
+        thumb = decoder is self._thumb
         lines: list[Line] = []
         while len(lines) < len(sizes):
             offset = sum(sizes[: len(lines)])
             with self._lock:
                 found = list(decoder.disasm_lite(code[offset : sum(sizes)], origin + offset))
-            lines += [Line(name, operands, size, classify(name, operands)) for _, size, name, operands in found]
+            lines += [Line(name, text, size, classify(name, text), thumb) for _, size, name, text in found]
             if len(lines) < len(sizes):
-                lines.append(Line("unknown", "", sizes[len(lines)], _UNDECODED))
+                lines.append(Line("unknown", "", sizes[len(lines)], _UNDECODED, thumb))
         return lines
 
 

@@ -74,6 +74,7 @@ class Line(NamedTuple):
     operands: str
     size: int
     instruction: Instruction
+    thumb: bool = False
 
 
 class Access(NamedTuple):

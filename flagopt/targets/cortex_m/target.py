@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from flagopt.host import process
 from flagopt.host.emulation.unicorn import find_unicorn
-from flagopt.host.files import require_room, scratch_folder
+from flagopt.host.files import scratch_folder
 from flagopt.host.packages import BARE_METAL_GCC, host_architecture
 from flagopt.measure.cycles.cortex_m.decoding import split
 from flagopt.measure.cycles.cortex_m.model import CortexMModel, Visit, timings, version
@@ -18,13 +18,13 @@ from flagopt.model.bare_metal import Runtime
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.goal import INSTRUCTIONS, MODELLED_TIME
 from flagopt.model.platform import Platform
-from flagopt.model.run import MAX_OUTPUT_BYTES, PROGRAM, Execution
-from flagopt.model.trust import Trust
-from flagopt.targets import folder as run_folder
+from flagopt.model.run import PROGRAM, Execution
+from flagopt.model.trust import SECOND_TIME, Trust
 from flagopt.targets.base import RunJob, Target, TargetRequest, Tools
 from flagopt.targets.cortex_m.cores import DEFAULT_CORE, Core, choose_core, known_cores, named_core
 from flagopt.targets.cortex_m.faults import Stop, explain
 from flagopt.targets.findings import CompilerCheck, Finding
+from flagopt.targets.folder import execute_in
 
 _HERE = Path(__file__).parent
 MACHINE = _HERE / "machine"
@@ -39,6 +39,7 @@ class _Count(NamedTuple):
     address: int
     instructions: int
     cycles: float
+    similar_cycles: float
 
 
 class CortexMTarget(Target):
@@ -49,14 +50,15 @@ class CortexMTarget(Target):
 
     def __init__(self, request: TargetRequest) -> None:
         self._named, self._chip, self._unicorn = request.cpu, request.chip, find_unicorn()
-        self._become(named_core(request.cpu or DEFAULT_CORE))
+        self._set_core(named_core(request.cpu or DEFAULT_CORE))
 
-    def _become(self, core: Core) -> None:
+    def _set_core(self, core: Core) -> None:
         self._core, chip = core, self._chip
         self.platform = Platform("arm", core.name)
         self.runtime = Runtime(_runtime_files(), "flagopt_start", core.flags, _DECLARING, _WRAPPING)
         self._timing = timings()[core.timing] if core.timing else None
         self._model = self._timing and CortexMModel(self._timing, chip.flash_wait_states, chip.flash_bits // 8)
+        self._similar = self._model and self._model.similar()
         self._counted = lru_cache(maxsize=2**14)(self._count)
         on_a_board = "An emulator has no such figure. Measure it on a board, through --target command:COMMAND."
         refusals = dict.fromkeys(("memory", "energy", "cycles"), on_a_board)
@@ -93,7 +95,7 @@ class CortexMTarget(Target):
         }
 
     def prepare(self, tools: Tools) -> None:
-        self._become(choose_core(self._named, tools.machine_flags))
+        self._set_core(choose_core(self._named, tools.machine_flags))
         self._machine = self._unicorn.build_machine(MACHINE, tools.build_for_host)
 
     def launcher(self) -> list[str]:
@@ -105,23 +107,16 @@ class CortexMTarget(Target):
     def _execute_once(self, job: RunJob) -> Execution:
         run, flash_reads = job.run, bool(self._model and self._chip.flash_wait_states)
         with scratch_folder() as folder:
-            work, report = run_folder.lay_out(folder, job), folder / "counts"
+            report = folder / "counts"
             machine = machine_command(self._machine, self._core.architecture, report, job.timeout, flash_reads)
-            finished = process.run(
-                [*machine, run.beside_folder(PROGRAM), *run.args],
-                process.Limits(job.timeout + _SECONDS_TO_REPORT, file_size=MAX_OUTPUT_BYTES),
-                cwd=work,
-                env=run.env,
-                stdin=work / run.stdin if run.stdin else None,
-            )
-            require_room(folder)
-            execution = run_folder.collect(folder, run, finished)
+            longer = replace(job, timeout=job.timeout + _SECONDS_TO_REPORT)
+            execution = execute_in(folder, longer, [*machine, run.beside_folder(PROGRAM)], run.env, process.Limits())
             *blocks, last = (report.read_text().splitlines() if report.exists() else []) or [""]
         if not last.startswith("end "):
-            if finished.code in _NOT_THE_EMULATORS_FAULT:
+            if execution.code in _NOT_THE_EMULATORS_FAULT:
                 return execution
             raise FlagoptError(
-                f"the Cortex-M emulator failed: {finished.error_text[-300:] or f'exit status {finished.code}'}",
+                f"the Cortex-M emulator failed: {execution.error_text[-300:] or f'exit status {execution.code}'}",
                 "Check that the program is built for a Cortex-M. If it is, report this to flagopt.",
             )
         _, how, code_address, detail = last.split()
@@ -136,8 +131,9 @@ class CortexMTarget(Target):
     def _with_counts(self, execution: Execution, blocks: list[str], with_profile: bool) -> Execution:
         counts = list(map(self._counted, blocks))
         values = {"instructions": sum(count.instructions for count in counts)}
-        if self._model:
+        if self._timing:
             values["time"] = round(sum(count.cycles for count in counts))
+            values[SECOND_TIME + self._timing.similar] = round(sum(count.similar_cycles for count in counts))
         profile: dict[tuple[str, int], float] = defaultdict(float)
         for count in counts if with_profile else ():
             profile[PROGRAM, count.address] += count.cycles if self._model else count.instructions
@@ -147,7 +143,8 @@ class CortexMTarget(Target):
         address, times, flash_reads, in_flash, *texts = line.split()
         code, before = (bytes.fromhex(text.strip("-")) for text in texts)
         visit = Visit(int(times), int(flash_reads), in_flash == "1", code, before)
-        return _Count(int(address), visit.times * len(split(code)), self._model.cycles(visit) if self._model else 0)
+        cycles, similar_cycles = (model.cycles(visit) if model else 0 for model in (self._model, self._similar))
+        return _Count(int(address), visit.times * len(split(code)), cycles, similar_cycles)
 
 
 @cache

@@ -11,9 +11,11 @@ from flagopt.host.files import cache_folder
 from flagopt.host.needed_files import NEEDED_FILES
 from flagopt.host.packages import install_command
 from flagopt.model.errors import InputError
+from flagopt.model.platform import Platform
 from flagopt.targets.base import Tools
+from flagopt.targets.cpus import known_cpus
 
-SUPPORTED_APIS = range(1, 6)
+SUPPORTED_APIS = range(1, 8)
 BUILD_ONE = "Run 'flagopt doctor --fix' to build a QEMU with plugins, once, into the cache."
 _PLUGIN = Path(__file__).with_name("plugin.c")
 
@@ -23,6 +25,16 @@ class Emulator:
     path: str
     version: str
     has_plugins: bool
+
+    def cpu_option(self, platform: Platform) -> str:
+        """QEMU's CPU with the features of this core, since C libraries and programs choose their routines by them.
+
+        `max` has every feature. It is left only where QEMU has no such core, as for 32-bit code of ARMv8.
+        """
+        cpu, offered = known_cpus()[platform.cpu], process.run([self.path, "-cpu", "help"]).output.split()
+        if found := next((name for name in (platform.cpu, cpu.like) if name in offered), None):
+            return found
+        return f"max,sve-default-vector-length={cpu.sve_bytes}" if platform.arch == "aarch64" else "max"
 
     def plugin(self, tools: Tools) -> Path:
         def build(api: int) -> Path:
@@ -36,14 +48,14 @@ class Emulator:
             raise InputError(
                 f"QEMU {self.version} has plugin API version {found[1]}, and flagopt knows "
                 f"{SUPPORTED_APIS[0]} to {SUPPORTED_APIS[-1]}",
-                "Set FLAGOPT_QEMU to a folder that holds a QEMU from 7.2 to 10.",
+                "Set FLAGOPT_QEMU to a folder that holds a QEMU from 7.2 to 11.",
             )
         return build(int(found[1]))
 
 
-def plugin_argument(plugin: Path, report: Path | None = None) -> str:
-    fields = {"file": plugin, **({"out": report} if report else {})}
-    return ",".join(f"{key}={str(path).replace(',', ',,')}" for key, path in fields.items())
+def plugin_argument(plugin: Path, report: Path | None = None, slow_threads: int | None = None) -> str:
+    fields = {"file": plugin, "out": report, "slow": slow_threads}
+    return ",".join(f"{key}={str(value).replace(',', ',,')}" for key, value in fields.items() if value is not None)
 
 
 def built_folder() -> Path:

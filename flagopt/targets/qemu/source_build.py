@@ -16,7 +16,7 @@ from flagopt.targets.qemu.emulator import built_folder
 
 BUILD_PACKAGES = (
     *("gcc", "libc6-dev", "make", "ninja-build", "pkg-config", "libglib2.0-dev"),
-    *("dpkg-dev", "python3-venv", "flex", "bison"),
+    *("dpkg-dev", "python3-venv", "flex", "bison", "device-tree-compiler"),
 )
 _PROGRAMS = ("qemu-arm", "qemu-aarch64")
 _CONFIGURE = (
@@ -45,7 +45,7 @@ def build_qemu(notify: Notify) -> Path:
         notify(Stage("fetching QEMU's source package"))
         source = fetch_source("qemu", folder)
         step("making a Python environment for the build", [sys.executable, "-m", "venv", "tools"])
-        tools = ["meson>=1.5,<1.9", "pycotap", "distlib", "setuptools", "wheel"]
+        tools = ["meson>=1.5,<1.9", "pycotap", "qemu.qmp", "distlib", "setuptools", "wheel"]
         step("installing meson", ["tools/bin/python", "-m", "pip", "install", *tools])
         out = folder / "out"
         out.mkdir()

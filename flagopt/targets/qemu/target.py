@@ -1,10 +1,9 @@
 """The targets `qemu-arm` and `qemu-aarch64`."""
 
-from collections import Counter
+import signal
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 
 from flagopt.host import process
@@ -12,25 +11,30 @@ from flagopt.host.files import scratch_folder
 from flagopt.host.packages import host_architecture
 from flagopt.host.process import Limits
 from flagopt.measure.cycles.catalogue import modelled_core, modelled_cpus
+from flagopt.measure.cycles.mix import Code, code_mix
 from flagopt.measure.cycles.model import Block
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.goal import INSTRUCTIONS, MODELLED_TIME
 from flagopt.model.platform import Platform
-from flagopt.model.run import PROGRAM, Execution
+from flagopt.model.run import PROGRAM, Execution, Fault
+from flagopt.model.trust import SECOND_TIME, THUMB_OR_NEON, Trust
 from flagopt.targets.base import RunJob, Target, TargetRequest, Tools
 from flagopt.targets.cpus import known_cpus, named_platform
 from flagopt.targets.findings import CompilerCheck, Finding, ToolBuild
 from flagopt.targets.folder import execute_in, library_path
+from flagopt.targets.qemu.counts import Counts
 from flagopt.targets.qemu.emulator import BUILD_ONE, find_emulator, plugin_argument
 from flagopt.targets.qemu.profile import costs_by_file
 from flagopt.targets.qemu.source_build import BUILD_PACKAGES, build_qemu
 
 DEFAULT_CPU = "cortex-a53"
 _ADDRESS_SPACE = 12 * process.GIB  # QEMU reserves 4 GiB for a 32-bit guest before it uses any.
-_CYCLES_PER_SYSCALL = 1000  # A rough figure, used only to decide whether to warn.
+_FOREIGN_SHARE = 0.02
+_CRYPTOGRAPHY = (
+    "The program uses the cryptography instructions, which QEMU always offers and many boards lack, "
+    "such as the Raspberry Pi 3 and 4. On those, the figures do not hold."
+)
 _ONE_BY_ONE = {"QEMU_SINGLESTEP": "1", "QEMU_ONE_INSN_PER_TB": "1"}  # It was renamed in QEMU 8.1.
-_STARTS_MORE = {"arm": {2, 120, 190, 435}, "aarch64": {220, 435}}
-_SLEEPS = {"arm": {29, 142, 162, 168, 265, 335, 336, 407, 413, 414}, "aarch64": {72, 73, 101, 115}}
 
 
 class QemuTarget(Target):
@@ -88,7 +92,7 @@ class QemuTarget(Target):
                 self._set_platform(named_platform(arch, tools.cpu))
         self._options = [
             "-cpu",
-            _emulated_cpu(self.platform),
+            self.emulator.cpu_option(self.platform),
             "-seed",
             "1",
             *(["-L", str(libraries)] if libraries else []),
@@ -100,6 +104,14 @@ class QemuTarget(Target):
         except InputError as error:  # It can still check outputs, which is all that a study of size needs.
             self.refusals = {**self.refusals, **dict.fromkeys(("time", "instructions"), str(error))}
             self.metrics, self.profiles = (), False
+
+    def cannot_load(self, execution: Execution) -> str | None:
+        if execution.code != -signal.SIGILL:
+            return None
+        return (
+            f"It traps, or it or its libraries have an instruction that a {self.platform.cpu} lacks. "
+            "Name the core that it is built for with --cpu."
+        )
 
     def launcher(self) -> list[str]:
         return [self.emulator.path, *self._options]
@@ -122,7 +134,7 @@ class QemuTarget(Target):
         run = job.run
         with scratch_folder() as folder:
             report = folder / "counts"
-            counting = ["-plugin", plugin_argument(plugin, report)] if plugin else []
+            counting = ["-plugin", plugin_argument(plugin, report, job.slow_threads)] if plugin else []
             if job.libraries:
                 counting += ["-E", ":".join([library_path(run), *self._c_library])]
             elif self._c_library and "LD_LIBRARY_PATH" not in run.env:
@@ -131,14 +143,10 @@ class QemuTarget(Target):
             env = {**run.env, **_ONE_BY_ONE} if job.slowed else run.env
             launcher = [*self.launcher(), *counting, run.beside_folder(PROGRAM)]
             execution = execute_in(folder, job, launcher, env, self._limits)
-            lines = report.read_text().splitlines() if report.exists() else []
-        if lines[-1:] != ["end"]:
-            return execution
-        blocks = [_block(line) for line in lines if line[0] == "b"]
-        if job.profile:
-            execution = replace(execution, profile=self._profile(blocks, job))
-        syscalls = Counter({int(line.split()[1]): int(line.split()[2]) for line in lines if line[0] == "s"})
-        return self._with_counts(execution, blocks, syscalls)
+            counts = Counts.read(self.platform.arch, report.read_text()) if report.exists() else None
+        if counts and job.profile:
+            execution = replace(execution, profile=self._profile(counts.blocks, job))
+        return self._with_counts(execution, counts) if counts else execution
 
     def _profile(self, blocks: list[Block], job: RunJob) -> dict[tuple[str, int], float]:
         if self._core:
@@ -148,38 +156,28 @@ class QemuTarget(Target):
         placed = [(block.address, block.code, cost) for block, cost in zip(blocks, costs, strict=True)]
         return costs_by_file(placed, {PROGRAM: job.image, **job.libraries})
 
-    def _with_counts(self, execution: Execution, blocks: list[Block], syscalls: Counter[int]) -> Execution:
-        values = {"instructions": sum(block.executions * block.length for block in blocks)}
-        if self._core:
-            values["time"] = self._core.model.cycles(blocks)
-        habits = {
-            "starts threads or processes": syscalls.keys() & _STARTS_MORE[self.platform.arch],
-            "sleeps or waits": syscalls.keys() & _SLEEPS[self.platform.arch],
-            "spends much of its time in system calls": syscalls.total() > 500
-            and syscalls.total() * _CYCLES_PER_SYSCALL > 0.1 * values["instructions"],
-        }
-        remarks = tuple(
-            f"The program {habit}, but the cycle model counts only one process's own instructions, as one thread."
-            for habit, seen in habits.items()
-            if seen
+    def _with_counts(self, execution: Execution, counts: Counts) -> Execution:
+        figures, mix = {"instructions": counts.instructions}, code_mix(self.platform.arch, counts.blocks)
+        if self._core and (second := modelled_core(self.platform.arch, self._core.similar)):
+            figures["time"] = self._core.model.cycles(counts.blocks)
+            figures[SECOND_TIME + self._core.similar] = second.model.cycles(counts.blocks)
+        values: dict[str, float] = {name: counts.rounded(figure) for name, figure in figures.items()}
+        if self._core and self._core.trust is Trust.BOARD:
+            values[THUMB_OR_NEON] = round(mix[Code.THUMB_OR_NEON], 3)
+        remarks = (*counts.remarks(), *([_CRYPTOGRAPHY] if mix[Code.CRYPTOGRAPHY] else []))
+        untimeable = counts.why_untimeable(mix[Code.ATOMIC]) or self._foreign_instructions(mix)
+        return replace(execution, values=values, remarks=remarks, threads=counts.threads, untimeable=untimeable)
+
+    def _foreign_instructions(self, mix: Mapping[Code, float]) -> Fault | None:
+        """For 32-bit code of ARMv8, QEMU offers every extension, and a program that asks for them will use them."""
+        share = mix[Code.UNKNOWN] + (0 if "v8.2" in self.platform.features else mix[Code.ARMV8_2])
+        if share < _FOREIGN_SHARE:
+            return None
+        return Fault(
+            f"{share:.0%} of its instructions are of an extension that QEMU offers and a {self.platform.cpu} lacks",
+            "Turn off the program's own choice of routines by CPU, name your board's core with --cpu, "
+            "or time it with --target ssh://user@board.",
         )
-        return replace(execution, values=values, remarks=remarks)
-
-
-def _emulated_cpu(platform: Platform) -> str:
-    """QEMU knows few cores. The space, not the emulator, keeps code within the CPU."""
-    if platform.arch == "arm":
-        return "max"
-    if platform.cpu == DEFAULT_CPU:
-        return DEFAULT_CPU
-    length = known_cpus()[platform.cpu].sve_bytes
-    return f"max,sve-default-vector-length={length}" if length else "max,sve=off"
-
-
-@lru_cache(maxsize=2**14)  # The C library's lines are the same in every run.
-def _block(line: str) -> Block:
-    _, address, executions, length, code = line.split()
-    return Block(int(address), int(executions), int(length), bytes.fromhex(code))
 
 
 def _examine_emulator(arch: str) -> Finding:

@@ -8,6 +8,12 @@ function verdictOn(gain) {
   return gain.significant ? `${ratio} better than` : "no measurable gain over";
 }
 
+function secondModelOf({ second_model: second }) {
+  if (!second) return false;
+  const words = `under the model of ${second.cpu}, where it is ${second.ratio.toFixed(2)}×.`;
+  return second.survives ? soft(`The gain in time survives ${words}`) : html("p", { class: "bad" }, `The gain in time does not survive ${words}`);
+}
+
 function tilesOf(study) {
   const tile = (title, ...rest) => html("section", {}, soft(title), rest);
   const failed = study.trials - (study.statuses.ok ?? 0), total = study.budget.trials;
@@ -15,7 +21,7 @@ function tilesOf(study) {
     const best = study.points.find((point) => point.uid === study.best[metric.name]), gain = study.gains[metric.name];
     return tile(`Best ${labelOf(metric)}`, best ? pointLink(best.uid, { class: "big", "data-key": metric.name }, figureOf(best, metric)) : html("p", { class: "big" }, "–"),
       gain && soft(html("b", { class: gain.significant && "good" }, best.unconfirmed.includes(metric.name) ? "not yet confirmed against" : verdictOn(gain)),
-        pointLink(gain.baseline_uid, { class: "baseline", "data-key": `against ${metric.name}` }, asCode(gain.baseline))));
+        pointLink(gain.baseline_uid, { class: "baseline", "data-key": `against ${metric.name}` }, asCode(gain.baseline))), gain && secondModelOf(gain));
   };
   return [study.objectives.map(objective), tile("Trials", html("p", { class: "big" }, total ? `${study.trials} of ${total}` : study.trials),
     total > 0 && html("progress", { value: study.trials, max: total }), soft(`${failed} failed`))];

@@ -90,6 +90,7 @@ function pointDetails(study, row) {
   return [
     html("p", {}, study.objectives.map((each, index) => [index > 0 && " · ", `${labelOf(each)} `, html("b", {}, figureOf(row, each))])),
     soft(facts.filter(Boolean).join(" · ")),
+    secondModelOf(row),
     row.held_to && soft(row.held_to),
     row.unconfirmed.length > 0 && soft("A figure with ~ comes from the search alone, and may be a lucky timing."),
     row.misses.length > 0 && html("p", { class: "bad" }, `It misses ${row.misses.join(" and ")}.`),

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +19,7 @@ _NOTHING = Instruction("other", 0)
 class Timing:
     """One table of timings.toml, which explains the fields."""
 
+    similar: str
     refill: int
     load_overlap: int = 0
     folds_it: bool = False
@@ -61,6 +62,12 @@ class CortexMModel:
         """Flash delivers `flash_bytes` at a time, every `wait_states` + 1 cycles."""
         self._timing, self._wait_states, self._flash_bytes = timing, wait_states, flash_bytes
         self._once = lru_cache(maxsize=2**15)(self._cycles_once)
+
+    def similar(self) -> "CortexMModel":
+        """The model of a similar core in the same chip. It keeps this core's floating point, which that may lack."""
+        other = timings()[self._timing.similar]
+        floating = {kind: cycles for kind, cycles in self._timing.cycles.items() if kind.startswith("float")}
+        return CortexMModel(replace(other, cycles={**floating, **other.cycles}), self._wait_states, self._flash_bytes)
 
     def cycles(self, visit: Visit) -> float:
         """Any fraction has a power of two as its denominator, so that a sum is exact in any order."""
