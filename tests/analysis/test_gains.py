@@ -7,7 +7,7 @@ from flagopt.model.trial import Origin, Outcome, Status, Trial
 
 def test_a_baseline_of_defines_is_neither_the_own_build_nor_a_plain_level(workload):
     folder = workload(build='cflags = "-O1"')
-    result = flagopt.tune(folder, "size", target="none", trials=0, baselines=["-DNDEBUG", "-Os -DX"])
+    result = flagopt.tune(folder, "size", target="simulated", trials=0, baselines=["-DNDEBUG", "-Os -DX"])
     assert [each.label for each in result.baselines if each.is_own_build or each.flags == ("-DNDEBUG",)] == [
         "your build as it stands",
         "-DNDEBUG",

@@ -130,6 +130,7 @@ NEEDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("need", NEEDS)
 def test_what_a_point_needs_is_in_the_export_or_in_its_refusal(format, need):

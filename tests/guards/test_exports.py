@@ -8,6 +8,8 @@ from flagopt.web.downloads import export_file
 from tests.support.simulated import space_of
 from tests.support.simulated_compiler import Figures
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def study(simulated, workload):

@@ -39,6 +39,7 @@ def test_on_avr_lto_keeps_the_order_of_constructors_and_any_other_change_is_seen
     assert "the order of the constructors start_clock() and start_uart()" in broken
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("isa", CHIPS)
 def test_constructors_that_share_nothing_may_change_places(isa):
     one, other = (f"volatile int {name}; " + constructor(f"set_{name}", f"{name} = 1;") for name in ("gain", "level"))
@@ -51,6 +52,7 @@ def test_constructors_with_priorities_keep_their_order_under_lto():
     assert verdicts(project, LTO) == ["ok"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compiler", FOR_LINUX)
 def test_a_linux_programs_constructors_that_share_a_variable_keep_their_order(compiler):
     project = make_program(compiler, one=taking("one"), other=taking("other"), main=COUNTER + EMPTY_MAIN)
@@ -59,6 +61,7 @@ def test_a_linux_programs_constructors_that_share_a_variable_keep_their_order(co
     assert "the order of the constructors begin() and begin(), which both use count" in broken
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compiler", FOR_LINUX)
 def test_a_linux_programs_destructors_that_print_keep_their_order(compiler):
     ending = 'int puts(const char *); __attribute__((destructor)) static void end_NAME(void) { puts("NAME"); }'
@@ -81,6 +84,7 @@ def test_a_call_still_goes_through_its_wrapper(isa):
     assert "makes main() bypass __wrap_send(). Build the file that defines send() without LTO." in broken
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compiler", FOR_LINUX)
 def test_a_linux_programs_call_still_goes_through_its_wrapper(compiler):
     wrapper = "int __real_take(void); int __wrap_take(void) { return __real_take() + 1; }"

@@ -17,6 +17,7 @@ def test_a_stack_may_not_outgrow_the_ram(isa):
     assert broken.endswith("Mark load() noinline.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("isa", CHIPS)
 def test_a_handler_counts_on_top_of_the_deepest_chain(isa):
     assert verdicts(make_growing(isa, 400), LARGE_INLINING) == ["ok"]
@@ -24,6 +25,7 @@ def test_a_handler_counts_on_top_of_the_deepest_chain(isa):
     assert "bytes of stack, and has room for 1,024" in verdicts(handled, LARGE_INLINING)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("isa", CHIPS)
 def test_a_call_through_a_pointer_counts_in_a_function_that_is_called_through_one(isa):
     text = """

@@ -15,12 +15,14 @@ def experiment(source, truths, drift=0.0, layout_luck=0.0, passes=1):
     )
 
 
+@pytest.mark.slow
 def test_intervals_hold_the_truth_about_nineteen_times_in_twenty():
     source = random.Random(1)
     found = [experiment(source, dict.fromkeys("abcdef", 1.0))["a"] for _ in range(400)]
     assert 0.9 <= sum(each.low <= 1 <= each.high for each in found) / 400 <= 0.995
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trouble", [{"drift": 0.1}, {"layout_luck": 0.04, "passes": 4}])
 def test_neither_drift_nor_a_lucky_layout_makes_false_differences(trouble):
     source = random.Random(2)

@@ -12,7 +12,7 @@ from flagopt.host.files import scratch_folder
 from tests.support.projects import contents, project
 from tests.support.tools import PROGRAMS, need, output_of, unavailable
 
-pytestmark = pytest.mark.usefixtures("brief_timing")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("brief_timing")]
 INTO_OUT = "include config.mk\n$(OUT)/app: main.c work.c rare.c\n\tgcc -O2 -DANSWER=42 $^ -o $@\n"
 QUICK = {"objectives": "size", "target": "none", "trials": 0, "skip_baselines": True}
 
@@ -28,6 +28,7 @@ def in_scratch(script):
         return process.run(["sh", "-ec", script], cwd=folder, env={**os.environ, "MINE": str(Path.cwd())})
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "script",
     [
@@ -48,6 +49,7 @@ def test_a_child_cannot_change_the_users_files(script):
     Path("file").write_text("flagopt itself is not confined")
 
 
+@pytest.mark.quick
 def test_a_child_has_its_folder_a_temporary_one_and_the_harmless_devices():
     done = in_scratch(
         'mkdir a b; echo x >a/f; mv a/f b; ln b/f a/g; mv a "$(mktemp -d)"; : >/dev/null; cat b/f >/dev/stdout'

@@ -33,6 +33,7 @@ def test_a_long_point_that_is_picked_is_exported_in_its_short_form(workload, cli
     assert cli("export", "--format", "flags", "--pick", long.uid).out == exported.out
 
 
+@pytest.mark.slow
 def test_a_deadline_cuts_the_search_and_the_summary_covers_the_whole_wait(workload, cli, simulated, monkeypatch):
     monkeypatch.setattr(time, "monotonic", lambda: 20 * len(simulated.builds))
     ended = cli("tune", workload(), "--target", "simulated", "--jobs", 1, "--trials", 5000, "--deadline", "50m")

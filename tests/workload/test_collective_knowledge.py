@@ -26,6 +26,7 @@ def program(name, **files):
         Path("p", file).write_text(text)
 
 
+@pytest.mark.slow
 def test_a_cbench_program_runs_with_a_dataset(arm, cli):
     source = (ROOT / "studies/susan/susan.c").read_text().replace("int main(", "int susan_corners(")
     source += 'int main(int n, char **a) { char *b[] = {a[0], "corners", a[1], a[2]}; return susan_corners(n, b); }'
