@@ -2,7 +2,9 @@
 
 import os
 import re
+import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,13 +15,15 @@ from flagopt.formats.ck_import import read_experiments
 from flagopt.formats.exports.base import profile_files
 from flagopt.formats.exports.registry import export_format
 from flagopt.formats.json_import import read_export
-from flagopt.host.files import scratch_folder, write_whole
+from flagopt.formats.output import Output
+from flagopt.host.files import scratch_folder
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.events import Notify, ignore
 from flagopt.model.report import Gain, Report
 from flagopt.model.study import checked_name
 from flagopt.model.trial import Trial
 from flagopt.space.imported_flags import require_harmless
+from flagopt.store.database import Database
 from flagopt.store.store import open_store
 
 if TYPE_CHECKING:
@@ -89,14 +93,15 @@ class Result:
                 raise FlagoptError(f"the point must not be used ({now.status}): {now.diagnostic}", "Pick another.")
         return load(self.name, db=self.db)
 
-    def export_optuna(self, path: str | os.PathLike[str]) -> None:
+    def export_optuna(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write every trial to a new Optuna storage in SQLite."""
         from flagopt.formats.optuna_storage import write_storage
 
+        output = output_file(Path(path), force, self.db)
         important = [each.option for ranking in self.important_options().values() for each in ranking]
         with scratch_folder() as folder:
             write_storage(replace(self.report, points=self.trials()), important, folder / "study.db")
-            write_whole(Path(path), (folder / "study.db").read_bytes())
+            output.write((folder / "study.db").read_bytes())
 
     def important_options(self) -> dict[str, list["Importance"]]:
         """For each objective, the options that mattered, the greatest effect first."""
@@ -150,6 +155,23 @@ def load(study: str | None = None, *, db: Location = None) -> Result:
     """A stored study as it stands, or with no name the latest."""
     with open_store(db) as store:
         return Result(stored_report(store.get(study)), store.database.location)
+
+
+def output_file(path: Path, force: bool, db: Location) -> Output:
+    return Output(path, force, Database(db).files, lambda text: _are_flags_of_trials(text, db))
+
+
+def _are_flags_of_trials(text: bytes, db: Location) -> bool:
+    """The format `flags` has no header. It is ours if each line is what some stored trial would be exported as."""
+    lines = set(os.fsdecode(text).replace("\r\n", "\n").splitlines(keepends=True))
+    with open_store(db) as store:
+        for records in (store.get(each.study.name) for each in store.summaries()):
+            report = stored_report(records)
+            for trial in records.snapshot().trials:
+                if any(all(flag in line for flag in trial.flags if shlex.quote(flag) == flag) for line in lines):
+                    with suppress(InputError):
+                        lines.discard(export_format("flags").render(replace(report, points=(trial,))))
+    return not lines
 
 
 def import_studies(path: str | os.PathLike[str], *, study: str | None = None, db: Location = None) -> list[Result]:

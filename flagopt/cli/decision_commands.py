@@ -89,6 +89,7 @@ def replay(
     ] = False,
     script: Annotated[bool, typer.Option("--script", help="Write a shell script that reproduces it.")] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="For the script.", metavar="FILE")] = None,
+    force: o.Force = False,
     workload: _OtherWorkload = None,
     json: o.Json = False,
     **options: Any,
@@ -96,7 +97,7 @@ def replay(
     """Build and measure a stored point again, and say what has changed."""
     from flagopt.api import decisions
     from flagopt.cli.decisions import show_replay
-    from flagopt.cli.output import deliver, print_json
+    from flagopt.cli.output import open_output, print_json, write_text
     from flagopt.cli.progress import showing_progress
 
     if output and not script:
@@ -105,8 +106,9 @@ def replay(
         raise InputError("--script writes the point as it was, with all its flags", "Leave out --drop-unknown.")
     with showing_progress(live=not script) as notify:
         if script:
+            opened = open_output(output, force, options["db"])
             text = decisions.script(uid, study=study, workload=workload, notify=notify, **options)
-            deliver(text, output, options["db"], 0o755)
+            write_text(text, opened, 0o755)
             return
         found = decisions.replay(
             uid,

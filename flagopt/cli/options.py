@@ -55,4 +55,5 @@ Db = Annotated[str | None, option(PARAMETERS["db"])]
 _PICKS = ("fastest", "smallest", "balanced")
 Pick = Annotated[str | None, choice(f"One point: {', '.join(_PICKS)}, an objective or a UID.", *_PICKS)]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="By default, stdout.", metavar="FILE")]
+Force = Annotated[bool, typer.Option("--force", help="Let -o replace a file that flagopt did not write.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -12,12 +12,17 @@ app = Commands()
 
 
 @app.command()
-def report(study: o.Study = None, output: o.Output = None, db: o.Db = None) -> None:
+def report(study: o.Study = None, output: o.Output = None, force: o.Force = False, db: o.Db = None) -> None:
     """Write a study's page as one HTML file."""
-    from flagopt.cli.output import deliver
+    from flagopt.cli.output import open_output, write_text
     from flagopt.web.report import html_report
 
-    deliver(html_report(study, db=db), output, db)
+    if output and output.suffix.lower() not in ("", ".html", ".htm"):
+        raise InputError(
+            f"a report is HTML, and {output} is named as something else", "Give -o a name that ends in .html."
+        )
+    opened = open_output(output, force, db)
+    write_text(html_report(study, db=db), opened)
 
 
 @app.command()

@@ -9,6 +9,7 @@ import typer
 from flagopt.cli import options as o
 from flagopt.cli.parameters import Commands
 from flagopt.host.discovery import module_names
+from flagopt.model.errors import InputError
 
 app = Commands()
 _FORMATS = module_names("flagopt.formats.exports")
@@ -52,42 +53,15 @@ def export(
     pick: o.Pick = None,
     output: o.Output = None,
     verify: Annotated[bool, typer.Option("--verify", help="Check that it gives the measured binary.")] = False,
+    force: o.Force = False,
     db: o.Db = None,
 ) -> None:
     """Write the front, or one point ready for a build."""
-    from flagopt.api.result import exported, load
-    from flagopt.cli.output import deliver, writing
-    from flagopt.cli.picking import shortened_pick
-    from flagopt.cli.progress import showing_progress
-    from flagopt.cli.text import printable
-    from flagopt.formats.exports.registry import export_format, format_for
-    from flagopt.host.files import write_files
-    from flagopt.model.events import Stage
+    from flagopt.api.result import load
+    from flagopt.cli.exporting import export_study
+    from flagopt.formats.exports.registry import format_for
 
-    result, format = load(study, db=db), (format or format_for(output)).lower()
-    if format == "optuna" and output:
-        with writing(output, db):
-            result.export_optuna(output)
-        return
-    chosen = export_format(format)
-    if pick and not all:
-        result, pick = shortened_pick(result, pick, db)
-    if not all and (pick or chosen.for_a_build):
-        with showing_progress(live=False) as notify:
-            result = result.checked(pick, notify=notify)
-    deliver(exported(result, format, pick, all), output, db)
-    write_files(output.parent if output else Path(), result.export_files(pick) if chosen.one_point else {})
-    for trial in [result.pick(pick or "balanced")] if pick or chosen.one_point else ():
-        for remark in chosen.remarks(result.report, trial):
-            print(printable(remark), file=sys.stderr)
-    written = [result.pick(pick or "balanced")] if pick or chosen.one_point else result.front
-    for trial in written if chosen.for_a_build else ():
-        for warning in result.report.warnings(trial):
-            print(printable(f"Point {trial.uid[:8]}: {warning}"), file=sys.stderr)
-    if verify:
-        with showing_progress(live=False) as notify:
-            for choice in [pick] if pick or chosen.one_point else [trial.uid for trial in result.front]:
-                notify(Stage(result.verify(format, pick=choice, notify=notify)))
+    export_study(load(study, db=db), (format or format_for(output)).lower(), pick, all, output, verify, force)
 
 
 @app.command("import")
@@ -117,7 +91,9 @@ def delete(
     with open_store(db) as store:
         records = store.find(study) if store.has(study) else store.get(study)
         trials = sum(records.statuses().values()) if records else 0
-        if not yes and sys.stdin.isatty():
+        if not (yes or (sys.stdin and sys.stdin.isatty())):
+            raise InputError(f"there is no terminal to ask whether to delete '{study}'", "If you are sure, add --yes.")
+        if not yes:
             typer.confirm(f"Delete '{study}' and its {trials} trials?", abort=True, err=True)
         store.delete(study)
     print(f"Deleted '{study}' and its {trials} trials.")

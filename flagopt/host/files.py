@@ -67,8 +67,8 @@ def file_identity(path: str | Path) -> tuple[str, int, int]:
     return str(Path(path).resolve()), status.st_size, status.st_mtime_ns
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """Write beside `path` and rename, so that a failure leaves the old file as it was."""
+def write_whole(path: Path, data: bytes, mode: int | None = None) -> None:
+    """Write beside `path` and rename, so that a failure leaves the old file as it was. `mode` is for a new one."""
     if path.exists() and not path.is_file():
         path.write_bytes(data)  # A pipe or a device is written to, never replaced.
         return
@@ -76,6 +76,12 @@ def write_whole(path: Path, data: bytes) -> None:
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
         with draft.open("wb") as file:
+            if path.exists():
+                with suppress(PermissionError):
+                    os.fchown(file.fileno(), path.stat().st_uid, path.stat().st_gid)
+                shutil.copymode(path, draft)
+            elif mode:
+                draft.chmod(mode)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

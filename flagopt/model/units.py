@@ -3,11 +3,14 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from flagopt.model.errors import InputError
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
-_BYTES = {"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+_SECONDS |= {f"{word}{s}": _SECONDS[word[0]] for word in "sec second min minute hr hour day".split() for s in ("", "s")}
+_DECIMAL_OR_BINARY = {"kb": (10**3, "KiB"), "mb": (10**6, "MiB"), "gb": (10**9, "GiB")}
+_BYTES = {"b": 1, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 _BYTES |= {"k": 2**10, "m": 2**20}  # As in a linker script.
 _COUNTS = {"k": 1e3, "m": 1e6, "g": 1e9}
 _SUFFIXES: dict[str, dict[str, float]] = {
@@ -26,23 +29,37 @@ def parse_quantity(text: str, unit: str) -> float:
     if unit == "bytes" and re.fullmatch(r"\s*0x[0-9a-f]{1,16}\s*", text.lower()):
         return int(text, 16)
     match = re.fullmatch(rf"\s*(-?{_NUMBER})\s*(\S*)\s*", text.lower())
+    if match and unit == "bytes" and match[2] in _DECIMAL_OR_BINARY:
+        decimal, binary = _DECIMAL_OR_BINARY[match[2]]
+        raise InputError(
+            f"'{text.strip()}' may count in thousands or, as a chip's data sheet does, in units of 1,024",
+            f"Write {match[1]}{binary} for the data sheet's, or {float(match[1]) * decimal:.0f} for thousands.",
+        )
+    if match and unit == "bytes" and match[2] in ("", "b") and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", match[1]):
+        raise InputError(f"the dot in '{text.strip()}' may mark decimals or thousands", "Write the bytes without it.")
     if not match or (match[2] and match[2] not in suffixes) or not math.isfinite(float(match[1])):
         raise InputError(
             f"cannot read '{text}' as a number of {unit or 'units'}",
-            f"Write a number, alone or followed by one of: {', '.join(suffixes)}.",
+            f"Write a number, alone or followed by one of: {', '.join(list(suffixes)[:9])}.",
         )
     return float(match[1]) * suffixes.get(match[2], 1)
 
 
 def parse_duration(value: str | float) -> float:
     """Read 90, '90s', '10m' or '1h30m' as seconds."""
-    text = str(value).lower().replace(" ", "")
-    parts = re.findall(rf"({_NUMBER})([a-zµ]*)", text)
-    if "".join(number + suffix for number, suffix in parts) == text:
-        seconds = sum(float(number) * _SECONDS.get(suffix or "s", math.nan) for number, suffix in parts)
-        if 0 < seconds < math.inf:
-            return seconds
-    raise InputError(f"cannot read '{value}' as a duration", "Write one above zero, such as 90s, 10m or 1h30m.")
+    text = str(value).lower().strip()
+    fix = "Write one above zero, such as 90s, 10m or 1h30m."
+    if re.fullmatch(_NUMBER, text):
+        parts = [(text, "s")]
+    elif re.fullmatch(rf"(?:{_NUMBER} *[a-zµ]+ *){{1,6}}", text):
+        parts = re.findall(rf"({_NUMBER}) *([a-zµ]+)", text)
+    else:
+        parts, fix = [], f"Give each number its unit. {fix}" if re.search(r"\d\D+\d", text) else fix
+    units = [_SECONDS.get(unit, math.nan) for _, unit in parts]
+    seconds = sum(float(number) * unit for (number, _), unit in zip(parts, units, strict=True))
+    if 0 < seconds < math.inf and all(larger > smaller for larger, smaller in pairwise(units)):
+        return seconds
+    raise InputError(f"cannot read '{value}' as a duration", fix)
 
 
 def parse_share(text: str) -> float:

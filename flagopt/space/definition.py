@@ -120,6 +120,8 @@ def load_definition(name: str, compiler: str = DEFAULT_SPACE) -> Definition:
         if any(path == seen for seen, _ in layers):
             raise InputError(f"{path} extends itself", "Point 'extends' at another space, or at \"none\".")
         file = SpaceFile.read(path)
+        if not file.model_fields_set:
+            raise InputError(f"the space file {path} is empty", "Write your options in it, or leave out --space.")
         layers.insert(0, (path, file))
         name, folder = file.extends or compiler, path.parent
         if name.lower() == "none":

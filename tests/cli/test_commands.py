@@ -57,7 +57,8 @@ def test_list_show_export_and_delete(cli, workload):
     cli("export", "--all", "-o", "kept.csv")
     assert len(Path("kept.csv").read_text().splitlines()) == 3
     assert not [line for line in cli("show").out.splitlines() if line != line.rstrip()]
-    cli("delete", "two")
+    assert "--yes" in cli("delete", "two", code=2).err
+    cli("delete", "two", "--yes")
     assert "two" not in cli("list").out
 
 

@@ -67,7 +67,7 @@ def test_queued_running_and_stopped_are_the_same_everywhere_and_only_a_running_s
     assert "queue" in server.cli("rename", "second", "other", code=2).err
     server.post("/studies/second/stop")
     assert state(server, "second") == "stopped"
-    server.cli("delete", "second")
+    server.cli("delete", "second", "--yes")
     assert server.delete("/studies/third").status_code == 204
     made = server.post("/studies/long/stop").json()["trials"]
     assert state(server, "long") == server.cli("show", "long", "--json").json["state"] == "stopped"
@@ -111,7 +111,7 @@ def test_an_external_study_is_running_until_its_budget_is_spent_and_is_then_unlo
     server.answer("rigs", {"time": 1, "size": 10})
     assert state(server, "rigs") == "finished"
     assert server.post("/studies/rigs/resume").json()["state"] == "finished"
-    server.cli("delete", "rigs")
+    server.cli("delete", "rigs", "--yes")
 
 
 def test_an_external_study_ends_with_its_time_and_still_takes_a_late_result(server):
@@ -129,7 +129,7 @@ def test_an_external_study_ends_with_its_time_and_still_takes_a_late_result(serv
     spend_a_second()
     with open_store(server.db) as store:
         wait_until(lambda: not is_locked(store.database, "timed"))
-    server.cli("delete", "timed")
+    server.cli("delete", "timed", "--yes")
 
 
 def test_impossible_figures_are_refused_and_the_candidate_stays_out(server):

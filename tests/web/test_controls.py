@@ -89,7 +89,7 @@ def test_a_study_of_any_name_opens_from_the_list_and_its_page_says_when_it_is_de
     page.get_by_role("link", name=name, exact=True).click()
     expect(page.locator("h1")).to_have_text(name)
     expect(page.locator(".state")).to_have_text("finished")
-    flagopt_command("delete", name, "--db", server.db)
+    flagopt_command("delete", name, "--yes", "--db", server.db)
     expect(page.locator(".state")).to_have_text("deleted")
     expect(page.locator("#trials")).to_have_count(0)
 

@@ -22,6 +22,13 @@ def weights(data):
         "WEIGHT\tSIZE\r5e-1\t1\r2\t3",
         "sep=;\nsize;weight\n1;50%\n3;2",
         "1 0.5\n3   2",
+        "size,Count of size\n1,0.5\n3,2",
+        "Row Labels,Count of size\n1,0.5\n3,2\nGrand Total,2.5",
+        "count,len\n0.5,1\n2,3",
+        "# count,len\n0.5,1\n2,3",
+        "# size in bytes and its weight\n1 0.5\n3 2",
+        "Sizes; from the field\n\nfunction,size,total_bytes,count,note\nf,1,9,0.5\ng,3,9,2,rare",
+        "size;weight\n1;0.500\n3;2.000",
     ],
 )
 def test_a_distribution_reads_the_same_however_it_is_saved(text):
@@ -39,6 +46,9 @@ def test_a_distribution_reads_the_same_however_it_is_saved(text):
         ("1,2\n3,4,5", "line 2"),
         ("1,2\n99999999,4", "up to 1,048,576"),
         ("1;2\n3;1,000", "decimals or thousands"),
+        ("size;count\n8;9.000\n16;12", "'9.000' in line 2 .* decimals or thousands"),
+        ("size,total_bytes\n8,80\n16,32", "cannot tell the size and the weight"),
+        ("size,calls,hits\n8,1,2\n16,3,4", "cannot tell the size and the weight"),
         ("1,2,3".encode("utf-16"), "UTF-8"),
         pytest.param("0," * 2**22, "larger than", id="huge"),
     ],

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from flagopt.formats.exports.base import Format
 from flagopt.host.discovery import module_names
-from flagopt.model.errors import unknown
+from flagopt.model.errors import InputError, unknown
 
 
 def format_names() -> list[str]:
@@ -20,5 +20,12 @@ def export_format(name: str) -> Format:
 
 
 def format_for(path: Path | None) -> str:
-    suggested = (name for name in format_names() if path and export_format(name).suffix == path.suffix.lower())
-    return next(suggested, "json")
+    if not (path and path.suffix):
+        return "json"
+    by_suffix = {suffix: name for name in format_names() if (suffix := export_format(name).suffix)}
+    if path.suffix.lower() not in by_suffix:
+        raise InputError(
+            f"flagopt has no format for a {path.suffix} file",
+            f"Give -o a name that ends in one of {' '.join(by_suffix)}, or choose with --format.",
+        )
+    return by_suffix[path.suffix.lower()]
