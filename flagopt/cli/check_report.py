@@ -4,10 +4,12 @@ import os
 import re
 import shlex
 import time
+from dataclasses import replace
 from typing import Any
 
 from flagopt.cli.terminal import console, print_table, table
 from flagopt.cli.text import printable
+from flagopt.model.redaction import Redactor, public_target
 from flagopt.model.units import format_quantity
 from flagopt.workflows.check.verdicts import Figures
 from flagopt.workflows.check.workflow import Check
@@ -33,6 +35,7 @@ def show_check(check: Check) -> None:
 
 
 def as_markdown(check: Check) -> str:
+    check = _redacted(check)
     rows = [_HEADERS, ("---", *["--:"] * 4, "---"), *([_escaped(cell) for cell in row] for row in _rows(check))]
     parts = [f"### flagopt check {'passed' if check.passed else 'FAILED'}: {_escaped(check.file.path.name)}"]
     for summary, _, details in (problem.partition("\n") for problem in check.problems):
@@ -50,6 +53,7 @@ def as_json(check: Check) -> dict[str, Any]:
         values = {"gain": each.gain, "with_flags": each.with_flags, "without": each.without}
         return values | {"unit": each.metric.unit, "modelled": each.metric.modelled}
 
+    check = _redacted(check)
     return {
         "passed": check.passed,
         "problems": check.problems,
@@ -65,6 +69,13 @@ def as_json(check: Check) -> dict[str, Any]:
         "changes": check.changes,
         "notes": check.notes,
     }
+
+
+def _redacted(check: Check) -> Check:
+    redactor = Redactor.of(check.settings.workload, check.settings.targets, check.settings.meter)
+    prose = {name: redactor.data(getattr(check, name), key="notes") for name in ("problems", "changes", "notes")}
+    paths = {name: redactor.data(getattr(check.settings, name)) for name in ("cc", "datasets")}
+    return replace(check, **prose, settings=replace(check.settings, **paths))
 
 
 def _rows(check: Check) -> list[tuple[str, ...]]:
@@ -100,10 +111,10 @@ def _retuning(check: Check) -> str:
     given = check.settings
     workload = os.path.relpath(given.workload) if os.sep in given.workload else given.workload
     options = [
-        ("--warm-start", str(check.file.path)),
+        ("--warm-start", os.path.relpath(check.file.path)),
         ("--objective", ",".join(given.objectives)),
         *(("--constraint", each) for each in given.constraints),
-        *(("--target", each) for each in given.targets),
+        *(("--target", public_target(each)) for each in given.targets),
         *(("--dataset", each) for each in given.datasets),
         *((f"--{name}".replace("_", "-"), getattr(given, name)) for name in ("cc", "cpu", "run", "link", "build_mode")),
         ("--study", time.strftime("retuned-%Y%m%d-%H%M%S")),

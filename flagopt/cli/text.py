@@ -5,10 +5,12 @@ import shlex
 from collections.abc import Collection
 from pathlib import PurePath
 
+from flagopt.model.redaction import without_passwords
+
 
 def printable(text: str) -> str:
-    """Control characters could drive the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+    """Without passwords, and without control characters, which could drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", without_passwords(text))
 
 
 def with_short_names(text: str, sources: Collection[str]) -> str:

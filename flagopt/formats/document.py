@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 from flagopt.formats.for_builds.point import Point as BuildPoint
 from flagopt.formats.setup import Setup
 from flagopt.model.memory import FirmwareFindings, Shortfall
+from flagopt.model.redaction import Redactor
 from flagopt.model.report import Report
 from flagopt.model.snapshot import Snapshot
 from flagopt.model.study import HotFunction, State
@@ -16,6 +17,11 @@ from flagopt.model.trial import DERIVED, OWN_BUILD, Status, Trial, estimates_by_
 from flagopt.model.trust import trust_of
 
 FORMAT = 1
+_VERBATIM = {
+    *("flags", "label", "command_line", "baselines", "baseline", "cures", "caveats", "worth", "restated"),
+    *("files", "variables", "profile", "kept", "kept_levels", "positions", "state"),
+}
+"""Redaction leaves these alone, since a build or an import needs them as they are."""
 
 Figure = Annotated[int | float, WithJsonSchema({"type": "number"})]
 """A count of bytes stays a whole number."""
@@ -30,6 +36,15 @@ class View(BaseModel):
     def model_post_init(self, context: Any) -> None:
         at_default = (name for name, field in type(self).model_fields.items() if getattr(self, name) == field.default)
         self.model_fields_set.difference_update(at_default)
+
+    @classmethod
+    def redacted(cls, report: Report, fields: dict[str, Any]) -> Self:
+        return cls(**_redacted(report, {name: fields[name] for name in fields.keys() & cls.model_fields.keys()}))
+
+
+def _redacted(report: Report, value: Any) -> Any:
+    settings = report.study.settings
+    return Redactor.of(settings.workload, settings.targets, settings.meter).data(value, _VERBATIM)
 
 
 def as_json(view: Any) -> dict[str, Any]:
@@ -74,7 +89,7 @@ class Firmware(View):
     def of(cls, report: Report) -> Self:
         study, found = report.study, report.study.context.firmware or FirmwareFindings()
         regions = [Region(name=each.name, metric=each.key, length=each.length) for each in study.goal.regions]
-        return cls(regions=regions, fit=report.fit, shortfall=found.shortfall, advice=list(found.advice))
+        return cls.redacted(report, {"regions": regions, "fit": report.fit, **vars(found)})
 
 
 class HeldOutRun(View):
@@ -125,7 +140,7 @@ class Point(View):
             "not_run": not report.study.goal.checks,
             "validation": {each.run: each for each in report.study.validations if each.uid == trial.uid},
         }
-        return cls(**fields | more)
+        return cls.redacted(report, fields | more)
 
 
 class Described(View):
@@ -169,7 +184,7 @@ class Described(View):
             "gains": gains(report),
             "firmware": Firmware.of(report) if study.goal.regions or context.firmware else None,
         }
-        return cls(**fields | more)
+        return cls.redacted(report, fields | more)
 
 
 class Front(Described):
@@ -203,7 +218,9 @@ def front(report: Report, **more: Any) -> Front:
 
 def render(report: Report, snapshot: Snapshot | None = None) -> str:
     """With `snapshot`, it also has all that an import needs to lose nothing."""
-    rest = _rest(report, snapshot) if snapshot else {}
+    rest = _redacted(report, _rest(report, replace(snapshot, space=""))) if snapshot else {}
+    if snapshot:
+        rest["stored"]["space"] = snapshot.space
     return json.dumps(as_json(front(report)) | rest, indent=2, allow_nan=False) + "\n"
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from flagopt.model.fingerprint import CONTENTS
 from flagopt.model.instruction_set import cpu_built_for
+from flagopt.model.redaction import Redactor
 from flagopt.model.study import Study
 
 _DIGEST_DIGITS = 12
@@ -42,13 +43,9 @@ def compiler_name(name: str | None) -> str | None:
 
 def portable_facts(fingerprint: Mapping[str, str], workload: str) -> dict[str, str]:
     """The entries about the program, the compiler and the target, with paths relative to the manifest."""
-    folder = str(Path(workload).parent) if Path(workload).is_absolute() else None
-
-    def relative(text: str) -> str:
-        return re.sub(rf"{re.escape(folder)}(?![\w.-])", ".", text) if folder and folder != "/" else text
-
-    return {
-        relative(name): entry[: len(CONTENTS) + _DIGEST_DIGITS] if entry.startswith(CONTENTS) else relative(entry)
+    facts = {
+        name: entry[: len(CONTENTS) + _DIGEST_DIGITS] if entry.startswith(CONTENTS) else entry
         for name, entry in fingerprint.items()
         if entry and name not in _OF_THE_SEARCH
     }
+    return dict(Redactor.of(workload).data(facts))

@@ -17,6 +17,7 @@ from flagopt.model.goal import Goal
 from flagopt.model.instruction_set import implied_cpu
 from flagopt.model.parameters import parameters_of
 from flagopt.model.platform import NATIVE
+from flagopt.model.redaction import Redactor
 from flagopt.model.run import Case, Run
 from flagopt.model.settings import Settings
 from flagopt.model.study import Study
@@ -34,7 +35,7 @@ class Fingerprint:
 
     def __init__(self, harness: Harness) -> None:
         self._files: dict[str, Path] = {}
-        self._cpu = harness.builder.named_cpu
+        self._cpu, self._manifest = harness.builder.named_cpu, harness.settings.workload
         builder, builds, variables = harness.builder, dict[str, str](), set(_READ_BY_COMPILERS)
         for workload in harness.workloads:
             owner = workload.name if len(harness.workloads) > 1 else ""
@@ -67,6 +68,9 @@ class Fingerprint:
     def changes(self, study: Study, with_build_inputs: bool = True) -> list[str]:
         """A change to a build's files or variables counts only if it changes a binary, which is tested elsewhere."""
         sides = self._with_cpu(study)
+        if study.context.imported:  # An export has no absolute paths.
+            then, now = Redactor.of(study.settings.workload), Redactor.of(self._manifest)
+            sides = then.data(sides[0]), now.data(sides[1])
         left_out = () if with_build_inputs else ("source", "variable")
         return differences(*({k: entry for k, entry in side.items() if kind_of(k) not in left_out} for side in sides))
 

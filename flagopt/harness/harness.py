@@ -14,6 +14,7 @@ from flagopt.model.events import Notify
 from flagopt.model.flags import named_cpu
 from flagopt.model.goal import Goal
 from flagopt.model.kept import Kept
+from flagopt.model.redaction import public_target
 from flagopt.model.run import Case
 from flagopt.model.settings import Settings
 from flagopt.model.study import Context
@@ -88,7 +89,7 @@ class Harness:
             compiler=toolchain.name,
             compiler_version=toolchain.version,
             compiler_command=shlex.quote(toolchain.cc),
-            target=", ".join(self.settings.targets),
+            target=", ".join(map(public_target, self.settings.targets)),
             cpu=target.facts.get("CPU") or target.platform.cpu or self._projects_cpu,
             space=space.name if space else "",
             options=len(space.options) if space else 0,

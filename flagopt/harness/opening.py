@@ -64,7 +64,7 @@ def _opened(request: Request, stack: ExitStack) -> Harness:
     request = replace(request, settings=replace(settings, cpu=cpu and cpu.lower()))
     pool, target = Pool(targets, jobs, notify), targets[0]
     if not cluster and len(targets) == len(names):
-        names = tuple(each.name for each in targets)
+        names = tuple(each.address for each in targets)
 
     definition = load_definition(settings.space or toolchain.name, toolchain.name)
     definition.require_for(toolchain.name)

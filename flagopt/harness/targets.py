@@ -54,6 +54,7 @@ def open_targets(names: Sequence[str], request: Request, cluster: "Cluster | Non
     for each in missing:
         request.notify(Notice(f"Going on without one board: {each.problem}"))
     _require_alike(targets)
+    _number_namesakes(targets)
     return targets
 
 
@@ -71,6 +72,13 @@ def target_instead(target: Target, toolchain: Toolchain, request: Request) -> st
         f"but the target {target.name} runs {target.platform.arch}",
         f'{fix} Or have the build take its compiler from $CC, as with: make CC="$CC"',
     )
+
+
+def _number_namesakes(targets: Sequence[Target]) -> None:
+    """Commands that differ only in their arguments have one public name, and each machine's drift is its own."""
+    names = [target.name for target in targets]
+    for number, target in enumerate(targets, 1):
+        target.name += f" #{number}" if names.count(target.name) > 1 and target.address != target.name else ""
 
 
 def _require_alike(targets: Sequence[Target]) -> None:

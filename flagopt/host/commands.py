@@ -1,5 +1,6 @@
 """Commands that users hand to flagopt."""
 
+import re
 import shlex
 import shutil
 from collections.abc import Container
@@ -13,9 +14,9 @@ def portable_command(text: str, what: str, folder: Path = Path(), leave: Contain
     try:
         program, *arguments = shlex.split(text)
     except ValueError:
-        raise InputError(
-            f"cannot read {what}: '{text}'", "Give a program and its arguments, with quotes closed."
-        ) from None
+        raise InputError(f"cannot read {what}", "Give a program and its arguments, with quotes closed.") from None
+    if re.match(r"\w+=", program):
+        raise InputError(f"{what} begins with a variable, and no shell runs it", "Put env before the variable.")
     if "/" in program:
         program = str((folder / program).absolute())
     if not shutil.which(program):

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from flagopt.model.redaction import without_passwords
+
 
 class FlagoptError(Exception):
     """A failure with a known cause."""
@@ -12,9 +14,8 @@ class FlagoptError(Exception):
     fix: str
 
     def __init__(self, problem: str, fix: str = "") -> None:
-        super().__init__(problem, fix)
-        self.problem = problem
-        self.fix = fix
+        self.problem, self.fix = without_passwords(problem), without_passwords(fix)
+        super().__init__(self.problem, self.fix)
 
     def __str__(self) -> str:
         return f"{self.problem}\n{self.fix}".rstrip()

@@ -10,7 +10,7 @@ from flagopt.model.errors import InputError
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _SECONDS |= {f"{word}{s}": _SECONDS[word[0]] for word in "sec second min minute hr hour day".split() for s in ("", "s")}
 _DECIMAL_OR_BINARY = {"kb": (10**3, "KiB"), "mb": (10**6, "MiB"), "gb": (10**9, "GiB")}
-_BYTES = {"b": 1, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+_BYTES: dict[str, float] = {"b": 1, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 _BYTES |= {"k": 2**10, "m": 2**20}  # As in a linker script.
 _COUNTS = {"k": 1e3, "m": 1e6, "g": 1e9}
 _SUFFIXES: dict[str, dict[str, float]] = {

@@ -12,6 +12,7 @@ from flagopt.model.candidate import Candidate
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.flags import ALLOWABLE
 from flagopt.model.goal import STANDARD_METRICS, parse_goal
+from flagopt.model.redaction import public_target
 from flagopt.model.study import EXTERNAL, Study, checked_name
 from flagopt.service.bodies import NewStudy
 from flagopt.space.definition import bundled_spaces
@@ -50,7 +51,7 @@ class Catalogue:
             self.workloads[name or manifest.name or path.resolve().parent.name] = locator, manifest
         self.targets: dict[str, list[str]] = {}
         for name, given in map(_named, targets or USUAL_TARGETS):
-            self.targets.setdefault(name or given, []).append(given)
+            self.targets.setdefault(name or public_target(given), []).append(given)
         self.compilers = {name or Path(cc).name: find_toolchain(None, cc).cc for name, cc in map(_named, compilers)}
 
     def offer(self) -> Offer:
@@ -63,6 +64,7 @@ class Catalogue:
     def wording(self, database: Database) -> Wording:
         """It puts the names that clients know in place of the paths and hosts behind them."""
         names = {each: name for name, pool in self.targets.items() for each in pool}
+        names |= {public_target(each): name for each, name in names.items()}
         names |= {cc: name for name, cc in self.compilers.items()}
         for name, (locator, _) in self.workloads.items():
             names |= {locator: name, str(Path(locator).parent): name} if Path(locator).is_absolute() else {}

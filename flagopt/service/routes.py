@@ -193,7 +193,7 @@ def download(manager: Manager, name: StudyName, uid: Uid, format: Text = "make")
 @get("/studies/{name}/replay")
 def replay(manager: Manager, name: StudyName) -> Reproduction:
     """How to build and measure one of its points again, on the server's machine."""
-    return reproduction(manager.records(name).study, manager.store.database)
+    return reproduction(manager.records(name).study, manager.store.database.without_password)
 
 
 @get("/studies/{name}/overview")

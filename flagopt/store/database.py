@@ -25,11 +25,12 @@ class Database:
         text = os.fspath(location or os.environ.get("FLAGOPT_DB") or DEFAULT_PATH)
         url = _url(text)
         self.path = Path(url.database or "") if url.drivername == "sqlite" else None
-        self.name = text if self.path else url.render_as_string(hide_password=True)
         self.location = str(self.path) if self.path else text
         """Opens this database again, from any folder."""
-        public = sa.URL.create("postgresql", url.username, None, url.host, url.port, url.database, url.query)
-        self.without_password = str(self.path or public.difference_update_query(["password"]).render_as_string())
+        where = {key: url.query[key] for key in ("host", "port", "user", "dbname") if key in url.query}
+        public = sa.URL.create("postgresql", url.username, None, url.host, url.port, url.database, where)
+        self.without_password = str(self.path or public.render_as_string())
+        self.name = text if self.path else self.without_password
         try:
             self.engine = sa.create_engine(
                 url, connect_args={"timeout": 60} if self.path else {}, max_overflow=-1, pool_pre_ping=not self.path
@@ -153,6 +154,8 @@ def _url(text: str) -> sa.URL:
         url = sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):
         url = sa.URL.create("unreadable")
+    if "@" in f"{url.host}{url.database}" and url.get_backend_name() != "sqlite":
+        raise InputError("the database URL has more than one @", "In a password, write @ as %40.")
     if url.get_backend_name() in ("postgresql", "postgres"):
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() == "sqlite" and url.database:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from flagopt.model.redaction import public_target
 from flagopt.model.study import State
 from flagopt.store.states import submitted_state
 from flagopt.store.store import Store, Summary
@@ -35,7 +36,7 @@ def not_begun(store: Store, submission: Submission) -> Listed:
         name=submission.name,
         state=submitted_state(store.database, submission),
         workload=request.get("workload", ""),
-        target=", ".join(request["target"]),
+        target=", ".join(map(public_target, request["target"])),
         objectives=tuple(request.get("objectives", ())),
         trials=0,
         trial_budget=request.get("trials"),

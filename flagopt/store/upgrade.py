@@ -13,6 +13,7 @@ from typing import Any
 
 from flagopt.model.fingerprint import UNKNOWN, fact_key, key_of
 from flagopt.model.guards import INSTRUCTION_SET
+from flagopt.model.redaction import public_target
 from flagopt.model.study import EXTERNAL
 
 Json = dict[str, Any]
@@ -50,7 +51,19 @@ _COMPOSED_FROM, _NUMBERS_A_CANDIDATE = 20_000_001, 100
 def upgrade_study(study: Json) -> Json:
     fingerprint = upgrade_fingerprint(study["fingerprint"], study["context"]["workload"], study["context"]["run"])
     context = _with_named_cpu(_context(study["context"], fingerprint), study["settings"])
+    context |= {"target": public_target(context["target"])}  # Until 0.2.0 it had a command's arguments.
+    study = study | {"settings": _settings(study["settings"])}
     return study | {"fingerprint": fingerprint, "context": context, "goal": _goal(study["goal"], context)}
+
+
+def _settings(settings: Json) -> Json:
+    """Until 0.2.0 a limit in KB, MB or GB was taken, and counted in thousands."""
+
+    def in_bytes(found: re.Match[str]) -> str:
+        return f"{float(found[1]) * 1000 ** ('kmg'.index(found[2].lower()) + 1):.0f}"
+
+    decimal = re.compile(r"(?i)(?<=[<>=])\s*([\d.]+)\s*([kmg])b\s*$")
+    return settings | {"constraints": [decimal.sub(in_bytes, each) for each in settings.get("constraints", ())]}
 
 
 def upgrade_trial(trial: Json) -> Json:

@@ -114,6 +114,11 @@ class Target(ABC):
         return [compiler(host_architecture())]
 
     @property
+    def address(self) -> str:
+        """What opens it again, from any folder. Unlike `name`, it may hold a secret."""
+        return self.name
+
+    @property
     def facts(self) -> Mapping[str, str]:
         """What must stay the same for figures to compare, over time and across a pool."""
         return {"target": self.name}

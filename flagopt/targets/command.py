@@ -14,6 +14,7 @@ from flagopt.host.process import Limits
 from flagopt.model.errors import InputError, TargetDown
 from flagopt.model.goal import CYCLES, ENERGY, INSTRUCTIONS, MEMORY, STANDARD_METRICS, TIME, metric_name
 from flagopt.model.platform import Platform
+from flagopt.model.redaction import Redactor, public_target
 from flagopt.model.run import PROGRAM, Execution
 from flagopt.targets.base import RunJob, Target, TargetRequest, Tools
 from flagopt.targets.cpus import named_platform
@@ -31,12 +32,16 @@ class CommandTarget(Target):
     def __init__(self, request: TargetRequest) -> None:
         self._argv = portable_command(request.name.partition(":")[2], "the target's command")
         self._cpu = request.cpu
-        self.name = f"command:{shlex.join(self._argv)}"
+        self.name, self._redactor = public_target(self.address), Redactor([shlex.join(self._argv)])
         self.platform = Platform("")
 
     @classmethod
     def examine(cls, name: str, compiler: CompilerCheck) -> list[Finding]:
         return [replace(each, needed=False) for each in super().examine(name, compiler)]  # --cc may name any.
+
+    @property
+    def address(self) -> str:
+        return f"command:{shlex.join(self._argv)}"
 
     @property
     def facts(self) -> Mapping[str, str]:
@@ -55,6 +60,7 @@ class CommandTarget(Target):
         with scratch_folder() as folder:
             env = {**os.environ, **job.run.env, "FLAGOPT_LIBRARIES": str(folder / LIBRARIES)}
             command = execute_in(folder, job, [*self._argv, folder / PROGRAM], env, Limits(confined=False))
+        command = replace(command, stderr=os.fsencode(self._redactor.without_secrets(os.fsdecode(command.stderr))))
         if command.code == os.EX_TEMPFAIL:
             raise TargetDown(f"{self.name}: {command.error_text[-300:] or 'it asks to be tried later'}")
         if command.code:
@@ -76,8 +82,9 @@ class CommandTarget(Target):
                 return stdout[:start], {metric_name(key): value for key, value in json.loads(stdout[start:]).items()}
             except ValueError:
                 continue
+        said = self._redactor.without_secrets(stdout.decode(errors="replace"))
         raise InputError(
-            f"the output of {self.name} does not end with a JSON object: {stdout[-200:].decode(errors='replace')!r}",
+            f"the output of {self.name} does not end with a JSON object: {said[-200:]!r}",
             'Have it print its metrics last, as in {"time": 0.25}, or exit non-zero if the program failed.',
         )
 

@@ -6,12 +6,14 @@ import shlex
 from flagopt.host import process
 from flagopt.host.commands import portable_command
 from flagopt.model.errors import InputError, TargetDown
+from flagopt.model.redaction import Redactor
 
 
 class Meter:
     def __init__(self, command: str) -> None:
         self._argv = portable_command(command, "the --meter command")
         self.command = shlex.join(self._argv)
+        self._redactor = Redactor([self.command])
         try:
             self.joules()
         except TargetDown as down:
@@ -24,5 +26,6 @@ class Meter:
         except ValueError:
             reading = math.nan
         if not math.isfinite(reading):
-            raise TargetDown(f"the meter gave no reading: {(finished.error_text or finished.output.strip())[-200:]!r}")
+            said = self._redactor.without_secrets(finished.error_text or finished.output.strip())
+            raise TargetDown(f"the meter gave no reading: {said[-200:]!r}")
         return reading

@@ -5,6 +5,7 @@ from importlib.metadata import entry_points
 
 from flagopt.host.discovery import subclasses_in
 from flagopt.model.errors import BadTargetName, unknown
+from flagopt.model.redaction import public_target
 from flagopt.targets.base import Target, TargetRequest
 
 
@@ -29,5 +30,5 @@ def open_target(request: TargetRequest) -> Target:
     if kind in added:
         target: Target = added[kind].load()(request)
         return target
-    error = unknown("target", request.name, [*built_in_targets(), *added])
+    error = unknown("target", public_target(request.name), [*built_in_targets(), *added])
     raise BadTargetName(error.problem, f"Did you mean 'ssh://{request.name}'?" if "@" in kind else error.fix)

@@ -5,6 +5,7 @@ import re
 import shlex
 import zipfile
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 from pydantic import Field
 
@@ -16,7 +17,6 @@ from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.report import Report
 from flagopt.model.study import Study
 from flagopt.model.trial import Trial
-from flagopt.store.database import Database
 from flagopt.web.wording import Wording
 from flagopt.workload.workload import bundled_names, read_manifest
 
@@ -58,7 +58,9 @@ def export_file(report: Report, trial: Trial, format: str) -> ExportFile:
     if not trial.ok:
         raise InputError(f"the trial {trial.uid[:8]} failed ({trial.status})", "Choose a point that passed.")
     require_checked(report, trial)
-    text = exported(Result(replace(report, points=(trial,))), format, trial.uid).encode(errors="replace")
+    text = exported(
+        Result(replace(report, study=_with_compiler_on_path(report.study), points=(trial,))), format, trial.uid
+    ).encode(errors="replace")
     stem, beside = f"flags-{trial.uid[:8]}", profile_files(trial) if chosen.one_point else {}
     if not beside:
         return ExportFile(f"{stem}{chosen.suffix}", chosen.media_type, text)
@@ -66,6 +68,16 @@ def export_file(report: Report, trial: Trial, format: str) -> ExportFile:
         for name, content in {f"{stem}{chosen.suffix}": text, **beside}.items():
             archive.writestr(name, content)
     return ExportFile(f"{stem}-{format.lower()}.zip", "application/zip", packed.getvalue())
+
+
+def _with_compiler_on_path(study: Study) -> Study:
+    """A download is for another machine, where only a compiler that is installed for all users has the same path."""
+    context = study.context
+    drivers = {
+        language: words if words[0].startswith(("/usr/", "/opt/")) else (PurePath(words[0]).name, *words[1:])
+        for language, words in context.built_with.drivers.items()
+    }
+    return replace(study, context=replace(context, built_with=replace(context.built_with, drivers=drivers)))
 
 
 def export_files(report: Report, trial: Trial, wording: Wording) -> dict[str, ExportFile | str]:
@@ -80,7 +92,7 @@ def export_files(report: Report, trial: Trial, wording: Wording) -> dict[str, Ex
     return {name: attempt(name) for name in format_names() if export_format(name).suffix} if trial.ok else {}
 
 
-def reproduction(study: Study, database: Database) -> Reproduction:
+def reproduction(study: Study, db: str) -> Reproduction:
     """What follows `flagopt replay UID`, and what to know before running it."""
     context, words, notes = study.context, ["--study", study.name], []
     if context.imported:
@@ -90,7 +102,7 @@ def reproduction(study: Study, database: Database) -> Reproduction:
             f"This point was built by {context.compiler} {context.compiler_version}, which you can name with --cc. "
             "Flags that another compiler lacks are named and left out."
         )
-    return Reproduction(arguments=shlex.join([*words, "--db", database.without_password]), note=" ".join(notes))
+    return Reproduction(arguments=shlex.join([*words, "--db", db]), note=" ".join(notes))
 
 
 def _sources_of_an_import(study: Study) -> list[str]:

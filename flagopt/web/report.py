@@ -11,6 +11,7 @@ from typing import Any
 from flagopt.api.result import Location
 from flagopt.model.trial import Status, Trial
 from flagopt.store.browsing import Selection
+from flagopt.store.database import Database
 from flagopt.store.store import open_store
 from flagopt.web.downloads import ExportFile, export_files, reproduction
 from flagopt.web.html import study_page
@@ -35,10 +36,17 @@ def html_report(study: str | None = None, *, db: Location = None) -> str:
             "rows": view.rows(sorted(trials, key=lambda each: each.number)),
             "folded": sorted(view.folded),
             "total": total,
-            "reproduce": reproduction(records.study, store.database),
+            "reproduce": reproduction(records.study, _from_here(store.database)),
             "downloads": _packed({t.uid: export_files(view.report, view.as_shown(t), wording) for t in offered}),
         }
         return study_page(records.study.name, data)
+
+
+def _from_here(database: Database) -> str:
+    if not database.path:
+        return database.without_password
+    path = database.path
+    return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else path.name
 
 
 def _selected_trials(view: StudyView) -> tuple[list[Trial], int]:

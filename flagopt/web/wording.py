@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
+from flagopt.model.redaction import Redactor
 from flagopt.model.settings import PARAMETERS
 
-_FOLDERS = re.compile(r"(?<![\w./~-])/(?!/)(?:[^\s/'\"`:]+/)+")
 _COMMAND = re.compile(r"\bflagopt (?:doctor|tune|resume|export|replay|space|init|show|minimize|fuzz|measure)\b|\bsudo ")
 _OPTION = re.compile(r"(?<![\w,=-])(--(?!param\b)[a-z][a-z-]+|-o\b)")
 _FIELDS = {each.flag: each.keyword for each in PARAMETERS.values() if each.remote}
@@ -15,13 +15,7 @@ _FIELDS |= {f"--{name}": name for name in ("format", "pick", "all", "target", "c
 class Wording:
     def __init__(self, names: Mapping[str, str]) -> None:
         """`names` has what to say in place of a path or a target."""
-        self._names = {given: name for given, name in names.items() if given != name and len(given) > 1}
-        longest_first = sorted(self._names, key=len, reverse=True)
-        self._known = re.compile(rf"(?<![\w/.-])(?:{'|'.join(map(re.escape, longest_first)) or '(?!)'})(?![\w-])")
-
-    def plain(self, text: str) -> str:
-        """Of any other path, the last part stays."""
-        return _FOLDERS.sub("", self._known.sub(lambda found: self._names[found[0]], text))
+        self.plain = Redactor(names=names).text
 
     def error(self, text: str) -> str:
         """Options get the names of the request's fields, and advice that only a terminal could follow is left out."""

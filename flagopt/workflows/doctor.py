@@ -10,6 +10,7 @@ from functools import cache
 from flagopt.compiler.toolchain import find_toolchain
 from flagopt.harness.opening import open_harness
 from flagopt.harness.request import resolve
+from flagopt.host import confinement
 from flagopt.host.packages import BARE_METAL_PACKAGES, as_root, compiler_packages, install_command
 from flagopt.model.errors import BadTargetName, FlagoptError, InputError
 from flagopt.model.events import Notice, Notify, ignore
@@ -28,7 +29,7 @@ _FIRST_STUDYS_TARGET = "qemu-arm"
 
 def examine(target: str | None) -> list[Finding]:
     """With no `target`, the tools of each; with one, its tools and then a real run on it."""
-    findings = _tools(target)
+    findings = [*_tools(target), _confinement()]
     if target and _kind(target).runs_programs and all(each.ok or not each.needed for each in findings):
         findings += _try_out(target)
     return findings
@@ -53,6 +54,13 @@ def _tools(target: str | None) -> list[Finding]:
         for each in kind.examine(name, compiler):
             findings.setdefault(each.subject, replace(each, needed=False))
     return list(findings.values())
+
+
+def _confinement() -> Finding:
+    if confinement.is_available():
+        return Finding("confinement", True, "Landlock keeps builds and runs in their own folders")
+    fix = "Use Linux 5.19 or later with Landlock enabled. A container must allow its system calls."
+    return Finding("confinement", False, "nothing keeps a build from writing outside its copy", fix, needed=False)
 
 
 def _compiler(arch: str, cc: str | None = None) -> Finding:

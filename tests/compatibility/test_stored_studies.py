@@ -6,6 +6,7 @@ import re
 import pytest
 
 import flagopt
+from flagopt.model.redaction import Redactor
 from tests.compatibility import studies
 from tests.compatibility.comparing import differences
 from tests.compatibility.interface import routes
@@ -37,6 +38,8 @@ def documented(results):
     stored = results["json --all"]["stored"]
     stored["positions"] = stored.pop("places")
     del stored["study"]["fingerprint"], stored["space"]
+    # Exports no longer have absolute paths.
+    stored["study"] = Redactor.of(stored["study"]["settings"]["workload"]).data(stored["study"], keep=["kept"])
     return results
 
 

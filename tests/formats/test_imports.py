@@ -71,7 +71,9 @@ def test_a_study_exports_whole_and_imports_without_loss(cli, workload):
     (theirs,) = flagopt.import_studies("whole.json", db="other.db")
     with open_store() as here, open_store("other.db") as there:
         before, after = here.get(None).snapshot(), there.get(None).snapshot()
-    assert replace(after, study=replace(after.study, context=before.study.context)) == before
+    assert after.study.settings == replace(before.study.settings, workload="./flagopt.toml")
+    as_it_was = replace(after.study, settings=before.study.settings, context=before.study.context)
+    assert replace(after, study=as_it_was) == before
     assert theirs.export() == ours.export()
     assert [t.uid for t in flagopt.import_studies("front.json", study="front")[0].front] == [t.uid for t in ours.front]
     assert "already" in cli("import", "whole.json", code=2).err

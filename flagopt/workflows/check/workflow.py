@@ -116,7 +116,10 @@ def _measured(harness: Harness, baseline: Trial, point: Trial) -> tuple[Evaluato
 
 def _changes(file: FlagsFile, harness: Harness) -> list[str]:
     if file.setup.facts:
-        return differences(file.setup.facts, portable_facts(Fingerprint(harness).entries, harness.settings.workload))
+        workload = harness.settings.workload
+        return differences(
+            *(portable_facts(each, workload) for each in (file.setup.facts, Fingerprint(harness).entries))
+        )
     then, now = (
         {"compiler": f"{each.compiler} {each.compiler_version}", "target": each.target, "CPU": each.cpu}
         for each in (file.study.context, harness.context())

@@ -20,6 +20,7 @@ from flagopt.host.files import scratch_folder, write_files
 from flagopt.model.candidate import Flags
 from flagopt.model.command_line import CXX_SUFFIXES
 from flagopt.model.errors import FlagoptError
+from flagopt.model.redaction import Redactor
 from flagopt.model.run import PROGRAM, Case, Run
 from flagopt.model.settings import Resources, Settings
 from flagopt.targets.base import RunJob
@@ -78,7 +79,7 @@ def write_report(fault: Fault, builder: CandidateBuilder, cases: Sequence[Case],
         "To reproduce, in this folder: sh command.sh",
         *(f"Then run: {_run_line(run, launcher)}" for run in runs),
         *filter(None, [fault.sanitizer]),
-        f"\n{fault.diagnostic}\n",
+        f"\n{Redactor().text(fault.diagnostic)}\n",
     ]
     texts_of_ours = {"README.txt": "\n".join(summary), "command.sh": "\n".join(["#!/bin/sh", "set -e", *commands, ""])}
     write_files(
@@ -96,4 +97,5 @@ def _run_line(run: Run, launcher: list[str]) -> str:
 
 def _preprocessed(toolchain: Toolchain, unit: Unit, flags: Flags) -> bytes:
     argv, cwd = [*toolchain.driver(unit.cxx), *flags, "-E", unit.source], toolchain.site.mirror(unit.cwd, tuple)
-    return toolchain.site.run(argv, cwd=cwd, env=compiler_environment()).stdout
+    text, redactor = os.fsdecode(toolchain.site.run(argv, cwd=cwd, env=compiler_environment()).stdout), Redactor()
+    return os.fsencode(re.sub(r'(?m)^# \d+ ".*', lambda marker: redactor.text(marker[0]), text))
