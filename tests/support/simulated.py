@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -19,7 +20,12 @@ synthetic = tests.support.synthetic:Synthetic
 
 @pytest.fixture(scope="session", autouse=True)
 def simulation_installed(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("simulation")
+    with installed(tmp_path_factory.mktemp("simulation")):
+        yield
+
+
+@contextmanager
+def installed(folder):
     (package := folder / "simulation-1.dist-info").mkdir()
     (package / "METADATA").write_text("Name: simulation\nVersion: 1\n")
     (package / "entry_points.txt").write_text(_ENTRY_POINTS)
