@@ -26,8 +26,9 @@ def confirm_front(records: StudyRecords, evaluator: Evaluator, until: float = ma
         for number, failure in confirmed.failures.items():
             notify(Notice(f"Trial {number} passed before but not now, so it is withdrawn: {failure.diagnostic}"))
             _withdraw(records, trials[number], failure)
-        # After a withdrawal, those that it had hidden get their turn.
-        records.confirm(records.confirmed() if confirmed.failures else confirmed.estimates, confirmed.samples)
+        records.add_samples(confirmed.samples)
+        if not confirmed.failures:  # After a withdrawal, those that it had hidden get their turn.
+            records.confirm(confirmed.estimates)
         records.save(seconds=records.study.seconds + time.monotonic() - began)
 
 

@@ -79,10 +79,9 @@ def _order(wanted: Selection) -> list[Any]:
 
 
 def finished_after(records: StudyRecords, order: int, most: int) -> list[tuple[int, Trial]]:
-    query = sa.select(trials).where(trials.c.study_id == records.id, trials.c.finished > order)
-    with records.database.reading() as connection:
-        rows = connection.execute(query.where(IS_OF_THE_SEARCH).order_by(trials.c.finished).limit(most))
-        return [(row.finished, trial_from(row)) for row in rows]
+    query = sa.select(trials).where(trials.c.study_id == records.id, trials.c.finished > order, IS_OF_THE_SEARCH)
+    rows = records.database.rows(query.order_by(trials.c.finished).limit(most))
+    return [(row.finished, trial_from(row)) for row in rows]
 
 
 def improvements(records: StudyRecords) -> list[tuple[int, int, dict[str, float]]]:
@@ -91,8 +90,7 @@ def improvements(records: StudyRecords) -> list[tuple[int, int, dict[str, float]
     query = sa.select(c.finished, c.number, c.figures).where(
         c.study_id == records.id, c.improved == sa.true(), c.status == Status.OK
     )
-    with records.database.reading() as connection:
-        return sorted(map(tuple, connection.execute(query)), key=lambda each: each[0])
+    return sorted(map(tuple, records.database.rows(query)), key=lambda each: each[0])
 
 
 def failures(records: StudyRecords) -> list[FailureGroup]:
@@ -102,8 +100,7 @@ def failures(records: StudyRecords) -> list[FailureGroup]:
     failed = sa.select(c.status, said, c.uid).where(c.study_id == records.id, IS_CANDIDATE, c.status.in_(_FAILED))
     status, diagnostic, uid = failed.subquery().c
     query = sa.select(status, diagnostic, sa.func.count(), sa.func.min(uid)).group_by(status, diagnostic)
-    with records.database.reading() as connection:
-        return [FailureGroup(Status(row[0]), *row[1:]) for row in connection.execute(query)]
+    return [FailureGroup(Status(row[0]), *row[1:]) for row in records.database.rows(query)]
 
 
 def samples_of(records: StudyRecords, binaries: Iterable[str]) -> list[Sample]:
@@ -113,5 +110,4 @@ def samples_of(records: StudyRecords, binaries: Iterable[str]) -> list[Sample]:
         samples.c.discarded.is_(None),
     )
     query = sa.select(samples).where(samples.c.study_id == records.id, samples.c.binary.in_(list(binaries)), *timed)
-    with records.database.reading() as connection:
-        return list(map(sample_from, connection.execute(query)))
+    return list(map(sample_from, records.database.rows(query)))

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.store.schema import REVISION, VERSION_TABLE, metadata
 
+Row = sa.Row[*tuple[Any, ...]]
 DEFAULT_PATH = "studies/flagopt.db"
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _ELSEWHERE = "Give --db or FLAGOPT_DB another place."
@@ -80,6 +81,20 @@ class Database:
         with self._explained(), self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN" if self.path else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield connection
+
+    def rows(self, query: sa.Executable) -> Sequence[Row]:
+        with self.reading() as connection:
+            return connection.execute(query).all()
+
+    def scalar(self, query: sa.Executable) -> Any:
+        with self.reading() as connection:
+            return connection.scalar(query)
+
+    def write(self, *statements: sa.Executable) -> None:
+        """All of them, or none."""
+        with self.writing() as connection:
+            for statement in statements:
+                connection.execute(statement)
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:

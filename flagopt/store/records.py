@@ -27,7 +27,7 @@ from flagopt.model.trial import (
     trial_uid,
 )
 from flagopt.store.database import Database
-from flagopt.store.rows import estimates_from, result_columns, sample_from, trial_from
+from flagopt.store.rows import confirmation_columns, estimates_from, result_columns, sample_from, trial_from
 from flagopt.store.schema import binaries, samples, studies, tallies, trials
 from flagopt.store.upgrade import upgrade_space
 
@@ -88,7 +88,7 @@ class StudyRecords:
         row = {"uid": trial_uid(position, flags), "origin": origin, "flags": flags, "genome": genome}
         with self.database.writing() as connection:
             number = self._next_number(connection)
-            connection.execute(trials.insert(), {"study_id": self.id, "number": number, **row})
+            self._insert(connection, trials, [{"number": number, **row}])
         return number
 
     def finish(self, finished: FinishedTrial, seconds: float) -> None:
@@ -102,49 +102,37 @@ class StudyRecords:
         result = result_columns(trial) | {"finished": finished.order, "improved": joined, "on_front": joined}
         result |= {"flags": trial.flags, "uid": trial.uid}  # A repair may have added flags since it was asked for.
         if not connection.execute(trials.update().where(self._ours, trials.c.number == trial.number), result).rowcount:
-            connection.execute(trials.insert(), self._asked(trial, finished.genome) | result)
+            self._insert(connection, trials, [self._asked(trial, finished.genome) | result])
         if trial.origin in CANDIDATES:
             counted = tallies.update().where(tallies.c.study_id == self.id, tallies.c.status == trial.status)
             if not connection.execute(counted.values(trials=tallies.c.trials + 1)).rowcount:
                 connection.execute(tallies.insert(), {"study_id": self.id, "status": trial.status, "trials": 1})
         if finished.displaced:
-            leaving = trials.update().where(self._ours, trials.c.number.in_(finished.displaced))
-            connection.execute(leaving.values(on_front=False))
+            connection.execute(self._update(trials.c.number.in_(finished.displaced), on_front=False))
         if binary:
             stored = sa.select(binaries.c.hash).where(binaries.c.study_id == self.id, binaries.c.hash == binary.hash)
             if not connection.scalar(stored):
-                connection.execute(binaries.insert(), {"study_id": self.id, **asdict(binary)})
-        self._write_samples(connection, finished.outcome.samples)
+                self._insert(connection, binaries, [vars(binary)])
+        self._insert(connection, samples, map(vars, finished.outcome.samples))
 
-    def confirm(self, estimates: Mapping[int, Mapping[str, Estimate]], taken: Sequence[Sample] = ()) -> None:
+    def confirm(self, estimates: Mapping[int, Mapping[str, Estimate]]) -> None:
         """Replace the confirmed figures, by trial number."""
-        with self.database.writing() as connection:
-            connection.execute(
-                trials.update().where(self._ours, trials.c.confirmed).values(confirmed=False, estimates={})
-            )
-            for number, figures in estimates.items():
-                columns = {
-                    "confirmed": True,
-                    "estimates": {name: asdict(each) for name, each in figures.items()},
-                }
-                connection.execute(trials.update().where(self._ours, trials.c.number == number), columns)
-            self._write_samples(connection, taken)
+        c = trials.c
+        self.database.write(
+            self._update(c.confirmed, confirmed=False, estimates={}),
+            *(self._update(c.number == number, **confirmation_columns(each)) for number, each in estimates.items()),
+        )
 
     def withdraw(self, trial: Trial, front: Iterable[int]) -> None:
         """Record that a binary which once passed has failed since, and the front that is left."""
-        with self.database.writing() as connection:
-            failed = trials.update().where(self._ours, trials.c.binary == trial.binary)
-            connection.execute(failed.values(status=trial.status, diagnostic=result_columns(trial)["diagnostic"]))
-            connection.execute(trials.update().where(self._ours).values(on_front=trials.c.number.in_(list(front))))
-            self._recount(connection)
+        failure = {"status": trial.status, "diagnostic": result_columns(trial)["diagnostic"]}
+        failing = self._update(trials.c.binary == trial.binary, **failure)
+        self.database.write(failing, self._marking_front(front), *self._recounting())
 
     def revalue(self, counted: Iterable[Trial], front: Iterable[int]) -> None:
         """Replace the figures of trials, and the front that they make."""
-        with self.database.writing() as connection:
-            for trial in counted:
-                ours = trials.update().where(self._ours, trials.c.number == trial.number)
-                connection.execute(ours, {"figures": dict(trial.values)})
-            connection.execute(trials.update().where(self._ours).values(on_front=trials.c.number.in_(list(front))))
+        updates = (self._update(trials.c.number == trial.number, figures=dict(trial.values)) for trial in counted)
+        self.database.write(*updates, self._marking_front(front))
 
     def checkpoint(self) -> Checkpoint:
         c = trials.c
@@ -163,25 +151,21 @@ class StudyRecords:
         """Candidates that have finished since are pending again. Derived trials and samples since are deleted."""
         c = trials.c
         pending = dict.fromkeys(("status", "finished", "binary")) | {"checked": False, "improved": False}
-        with self.database.writing() as connection:
-            later = trials.update().where(self._ours, IS_CANDIDATE, c.finished > checkpoint.last_finished)
-            connection.execute(later, pending)
-            derived = trials.delete().where(self._ours, c.origin.in_(DERIVED), c.number.not_in(checkpoint.derived))
-            connection.execute(derived)
-            connection.execute(trials.update().where(self._ours).values(on_front=c.number.in_(checkpoint.front)))
-            taken = samples.delete().where(samples.c.study_id == self.id, samples.c.id > checkpoint.last_sample)
-            connection.execute(taken)
-            self._recount(connection)
+        self.database.write(
+            self._update(IS_CANDIDATE, c.finished > checkpoint.last_finished, **pending),
+            trials.delete().where(self._ours, c.origin.in_(DERIVED), c.number.not_in(checkpoint.derived)),
+            samples.delete().where(samples.c.study_id == self.id, samples.c.id > checkpoint.last_sample),
+            self._marking_front(checkpoint.front),
+            *self._recounting(),
+        )
         self.confirm(checkpoint.confirmed)
 
     def size_of(self, binary: str) -> int:
         query = sa.select(binaries.c.size).where(binaries.c.study_id == self.id, binaries.c.hash == binary)
-        with self.database.reading() as connection:
-            return connection.scalar(query) or 0
+        return self.database.scalar(query) or 0
 
     def space(self) -> str:
-        with self.database.reading() as connection:
-            return upgrade_space(str(connection.scalar(sa.select(studies.c.space).where(studies.c.id == self.id))))
+        return upgrade_space(str(self.database.scalar(sa.select(studies.c.space).where(studies.c.id == self.id))))
 
     def summaries(self) -> Iterator[TrialSummary]:
         c = trials.c
@@ -200,8 +184,7 @@ class StudyRecords:
 
     def latest(self, count: int) -> tuple[Trial, ...]:
         query = sa.select(trials).where(self._ours, IS_CANDIDATE, trials.c.status.is_not(None))
-        with self.database.reading() as connection:
-            return tuple(map(trial_from, connection.execute(query.order_by(trials.c.number.desc()).limit(count))))[::-1]
+        return tuple(map(trial_from, self.database.rows(query.order_by(trials.c.number.desc()).limit(count))))[::-1]
 
     def ended(self, status: Status) -> Iterator[Trial]:
         """The baselines and candidates with that status."""
@@ -225,9 +208,8 @@ class StudyRecords:
 
     def annotate(self, trial: Trial) -> None:
         """Store what has since been learned of a trial's flags."""
-        ours = trials.update().where(self._ours, trials.c.number == trial.number)
-        with self.database.writing() as connection:
-            connection.execute(ours, {"extras": result_columns(trial)["extras"], "checked": trial.checked})
+        extras = result_columns(trial)["extras"]
+        self.database.write(self._update(trials.c.number == trial.number, extras=extras, checked=trial.checked))
 
     def derived(self, origin: Origin, candidate: Candidate, outcome: Outcome, parent: int | None = None) -> Trial:
         """A short form, or a composed or repaired point. Its number is taken only once it is stored with `add`."""
@@ -258,15 +240,13 @@ class StudyRecords:
         by_binary = estimates_by_binary(self.numbered(confirmed), confirmed)
         c = trials.c
         query = sa.select(c.number, c.binary).where(self._ours, c.binary.in_(by_binary), c.status == Status.OK)
-        with self.database.reading() as connection:
-            alike = [(number, by_binary[binary]) for number, binary in connection.execute(query)]
+        alike = [(number, by_binary[binary]) for number, binary in self.database.rows(query)]
         return confirmed | {number: confirmed.get(number, {}) | shared for number, shared in alike if shared}
 
     def confirmed(self) -> dict[int, dict[str, Estimate]]:
         """By number, for the trials that took part in the confirmation."""
         query = sa.select(trials.c.number, trials.c.estimates).where(self._ours, trials.c.confirmed == sa.true())
-        with self.database.reading() as connection:
-            return {row.number: estimates_from(row) for row in connection.execute(query)}
+        return {row.number: estimates_from(row) for row in self.database.rows(query)}
 
     def measured(self, binary: str) -> Trial | None:
         """The first trial that ran this binary on the target."""
@@ -275,18 +255,16 @@ class StudyRecords:
     def statuses(self) -> dict[Status, int]:
         """How many candidates ended in each way."""
         query = sa.select(tallies.c.status, tallies.c.trials).where(tallies.c.study_id == self.id)
-        with self.database.reading() as connection:
-            return {Status(status): count for status, count in connection.execute(query.order_by(tallies.c.status))}
+        return {Status(status): count for status, count in self.database.rows(query.order_by(tallies.c.status))}
 
     def add_samples(self, taken: Sequence[Sample]) -> None:
         with self.database.writing() as connection:
-            self._write_samples(connection, taken)
+            self._insert(connection, samples, map(vars, taken))
 
     def samples(self, phase: Phase | None = None) -> list[Sample]:
         query = sa.select(samples).where(samples.c.study_id == self.id).order_by(samples.c.id)
         query = query.where(samples.c.phase == phase) if phase else query
-        with self.database.reading() as connection:
-            return list(map(sample_from, connection.execute(query)))
+        return list(map(sample_from, self.database.rows(query)))
 
     def snapshot(self) -> Snapshot:
         c = trials.c
@@ -308,34 +286,27 @@ class StudyRecords:
     def write_snapshot(self, connection: sa.Connection, snapshot: Snapshot) -> None:
         rows = []
         for trial in snapshot.trials:
-            position, estimates = snapshot.positions[trial.number], snapshot.confirmed.get(trial.number)
+            position = snapshot.positions[trial.number]
             asked = self._asked(trial, bytes.fromhex(position.genome) if position.genome else None)
-            own: dict[str, Any] = {
-                "finished": position.finished,
-                "improved": position.improved,
-                "on_front": position.on_front,
-            }
-            own |= {
-                "confirmed": estimates is not None,
-                "estimates": {k: asdict(e) for k, e in (estimates or {}).items()},
-            }
-            rows.append(asked | result_columns(trial) | own)
-        for table, contents in (
-            (trials, rows),
-            (binaries, [{"study_id": self.id, **asdict(b)} for b in snapshot.binaries]),
-        ):
-            if contents:
-                connection.execute(table.insert(), contents)
-        self._write_samples(connection, snapshot.samples)
-        self._recount(connection)
+            confirmation = confirmation_columns(snapshot.confirmed.get(trial.number))
+            rows.append(asdict(position) | asked | result_columns(trial) | confirmation)
+        self._insert(connection, trials, rows)
+        self._insert(connection, binaries, map(vars, snapshot.binaries))
+        self._insert(connection, samples, map(vars, snapshot.samples))
+        for statement in self._recounting():
+            connection.execute(statement)
 
-    def _recount(self, connection: sa.Connection) -> None:
-        counts = sa.select(trials.c.study_id, trials.c.status, sa.func.count()).group_by(
-            trials.c.study_id, trials.c.status
-        )
-        connection.execute(tallies.delete().where(tallies.c.study_id == self.id))
-        counts = counts.where(self._ours, IS_CANDIDATE, trials.c.status.is_not(None))
-        connection.execute(tallies.insert().from_select(["study_id", "status", "trials"], counts))
+    def _update(self, *conditions: sa.ColumnElement[bool], **columns: Any) -> sa.Update:
+        return trials.update().where(self._ours, *conditions).values(columns)
+
+    def _marking_front(self, numbers: Iterable[int]) -> sa.Update:
+        return self._update(on_front=trials.c.number.in_(list(numbers)))
+
+    def _recounting(self) -> tuple[sa.Delete, sa.Insert]:
+        keys = trials.c.study_id, trials.c.status
+        counts = sa.select(*keys, sa.func.count()).where(self._ours, IS_CANDIDATE, trials.c.status.is_not(None))
+        insert = tallies.insert().from_select(["study_id", "status", "trials"], counts.group_by(*keys))
+        return tallies.delete().where(tallies.c.study_id == self.id), insert
 
     def _trials(self, *conditions: sa.ColumnElement[bool], most: int | None = None) -> Iterator[Trial]:
         query = sa.select(trials).where(self._ours, trials.c.status.is_not(None), *conditions)
@@ -352,12 +323,11 @@ class StudyRecords:
         return next(number for number in itertools.count(first) if number not in taken)
 
     def _asked(self, trial: Trial, genome: bytes | None) -> dict[str, Any]:
-        columns = {name: getattr(trial, name) for name in ("number", "uid", "origin", "flags")}
-        return {"study_id": self.id, "genome": genome, **columns}
+        return {"genome": genome, **{name: getattr(trial, name) for name in ("number", "uid", "origin", "flags")}}
 
-    def _write_samples(self, connection: sa.Connection, taken: Sequence[Sample]) -> None:
-        if taken:
-            connection.execute(samples.insert(), [{"study_id": self.id, **vars(sample)} for sample in taken])
+    def _insert(self, connection: sa.Connection, table: sa.Table, rows: Iterable[Mapping[str, Any]]) -> None:
+        if ours := [{"study_id": self.id, **row} for row in rows]:
+            connection.execute(table.insert(), ours)
 
     def _touch(self, connection: sa.Connection, **columns: Any) -> None:
         connection.execute(studies.update().where(studies.c.id == self.id), {"updated": time.time(), **columns})

@@ -1,15 +1,15 @@
 """Between rows and the model's values."""
 
+from collections.abc import Mapping
 from typing import Any
 
-import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from flagopt.model.study import Study
 from flagopt.model.trial import Estimate, Sample, Trial
+from flagopt.store.database import Row
 from flagopt.store.upgrade import upgrade_study, upgrade_trial
 
-Row = sa.Row[*tuple[Any, ...]]
 _STUDY, _TRIAL, _SAMPLE = TypeAdapter(Study), TypeAdapter(Trial), TypeAdapter(Sample)
 _ESTIMATES = TypeAdapter(dict[str, Estimate])
 _EXTRAS = ("files", "variables", "profile", "seconds", "breakages", "guarded", "worth", "explained", "derived_after")
@@ -30,6 +30,10 @@ def sample_from(row: Row) -> Sample:
 
 def estimates_from(row: Row) -> dict[str, Estimate]:
     return _ESTIMATES.validate_python(row.estimates)
+
+
+def confirmation_columns(estimates: Mapping[str, Estimate] | None) -> dict[str, Any]:
+    return {"confirmed": estimates is not None, "estimates": _ESTIMATES.dump_python(dict(estimates or {}))}
 
 
 def result_columns(trial: Trial) -> dict[str, Any]:

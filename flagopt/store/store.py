@@ -14,10 +14,10 @@ from flagopt.model.errors import InputError, unknown
 from flagopt.model.snapshot import Snapshot
 from flagopt.model.study import Study, checked_name
 from flagopt.model.trial import Status, Trial
-from flagopt.store.database import Database
+from flagopt.store.database import Database, Row
 from flagopt.store.locks import study_lock
 from flagopt.store.records import FinishedTrial, StudyRecords
-from flagopt.store.rows import Row, study_from
+from flagopt.store.rows import study_from
 from flagopt.store.schema import known_failures, studies, submissions, tallies
 from flagopt.store.states import submitted_state, with_current_state
 from flagopt.store.submissions import Submission, every_submission, submission_of
@@ -76,8 +76,7 @@ class Store:
 
         counts = count().label("done"), count(tallies.c.status != Status.OK).label("failed")
         submitted = {each.name: each for each in every_submission(self.database)}
-        with self.database.reading() as connection:
-            rows = connection.execute(sa.select(*_ALL_BUT_THE_SPACE, *counts).order_by(studies.c.updated)).all()
+        rows = self.database.rows(sa.select(*_ALL_BUT_THE_SPACE, *counts).order_by(studies.c.updated))
         return [Summary(self._study(row, submitted.get(row.name)), row.done, row.failed, row.updated) for row in rows]
 
     def lock(self, name: str) -> AbstractContextManager[None]:
@@ -121,16 +120,14 @@ class Store:
     def known_failures(self) -> list[KnownFailure]:
         if not self.database.exists():
             return []
-        with self.database.reading() as connection:
-            rows = connection.execute(sa.select(known_failures).order_by(known_failures.c.id))
-            return [KnownFailure(row.compiler, row.workload, tuple(row.flags)) for row in rows]
+        rows = self.database.rows(sa.select(known_failures).order_by(known_failures.c.id))
+        return [KnownFailure(row.compiler, row.workload, tuple(row.flags)) for row in rows]
 
     def note_failure(self, failure: KnownFailure) -> None:
         if failure not in self.known_failures():
             self.database.create()
             row = {"compiler": failure.program, "workload": failure.workload, "flags": failure.flags}
-            with self.database.writing() as connection:
-                connection.execute(known_failures.insert(), row)
+            self.database.write(known_failures.insert().values(row))
 
     def _insert(self, connection: sa.Connection, study: Study, space: str) -> StudyRecords:
         insert = studies.insert().values(**asdict(study), space=space, updated=time.time())
@@ -138,9 +135,8 @@ class Store:
 
     def delete(self, name: str) -> None:
         self._require(name)
-        with self.lock(name), self.database.writing() as connection:
-            connection.execute(studies.delete().where(studies.c.name == name))
-            connection.execute(submissions.delete().where(submissions.c.name == name))
+        with self.lock(name):
+            self.database.write(*(table.delete().where(table.c.name == name) for table in (studies, submissions)))
 
     def rename(self, name: str, new_name: str) -> None:
         self._require(name)

@@ -37,9 +37,8 @@ def every_submission(database: Database, name: str | None = None) -> list[Submis
     if not database.exists():
         return []
     query = sa.select(submissions).order_by(submissions.c.queued)
-    with database.reading() as connection:
-        rows = connection.execute(query if name is None else query.where(submissions.c.name == name))
-        return [Submission(**{**row._asdict(), "state": SubmissionState(row.state)}) for row in rows]
+    rows = database.rows(query if name is None else query.where(submissions.c.name == name))
+    return [Submission(**{**row._asdict(), "state": SubmissionState(row.state)}) for row in rows]
 
 
 def submission_of(database: Database, name: str) -> Submission | None:
@@ -48,14 +47,11 @@ def submission_of(database: Database, name: str) -> Submission | None:
 
 def enqueue(database: Database, name: str, request: dict[str, Any]) -> None:
     row = {"name": name, "request": request, "state": SubmissionState.QUEUED, "error": "", "queued": time.time()}
-    with database.writing() as connection:
-        connection.execute(submissions.delete().where(submissions.c.name == name))
-        connection.execute(submissions.insert(), row)
+    database.write(submissions.delete().where(submissions.c.name == name), submissions.insert().values(row))
 
 
 def mark(database: Database, name: str, state: SubmissionState, error: str = "") -> None:
-    with database.writing() as connection:
-        connection.execute(submissions.update().where(submissions.c.name == name), {"state": state, "error": error})
+    database.write(submissions.update().where(submissions.c.name == name).values(state=state, error=error))
 
 
 def supersede(database: Database, name: str) -> None:

@@ -135,11 +135,12 @@ def _entry(phrase: str, entry: str) -> str:
 def _context(context: Json, fingerprint: Mapping[str, str]) -> Json:
     """7ae2e0c had no `built_with`, but its fingerprint holds the same facts. 2918c8e had none for an external study."""
     built_with = dict(context.get("built_with", {}))
-    if not built_with.get("triple"):
+    if not built_with.get("triple") and "run_settings" in fingerprint:
         built_with["triple"] = fingerprint.get("compiler", "").rpartition(" for ")[2]
         if fingerprint.get("sources") == "":  # A project with a build of its own.
             built_with |= {name: shlex.split(fingerprint.get(name, "")) for name in ("cflags", "ldflags")}
-    if not (built_with.get("drivers") or context.get("imported")) and context["compiler_command"]:
+    is_lacking = "built_with" not in context or (context["target"] == EXTERNAL and not built_with.get("drivers"))
+    if is_lacking and not context.get("imported"):
         command, own = context["compiler_command"], shlex.split(fingerprint.get("compiler_flags", ""))
         cc = command if context["target"] == EXTERNAL else " ".join(shlex.split(command))
         cxx = re.sub(r"(gcc|cc|clang)(?=[-\d.]*$)", lambda driver: _CXX_DRIVERS[driver[0]], cc)

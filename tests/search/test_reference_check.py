@@ -152,3 +152,17 @@ def test_compare_does_not_credit_the_flags_with_an_edit(cli, workload):
     assert "reference builds or inputs differ" in heading and "the source sums.c has changed" in heading
     assert "not comparable" in stored
     assert "The flags alone" in rebuilt and "1.000×" in rebuilt
+
+
+def test_a_long_study_notices_a_change_as_it_goes_and_keeps_the_trials_from_before(simulated, workload):
+    usual = simulated.figures
+
+    def edit(event):
+        if getattr(event, "done", 0) == 30:
+            simulated.figures = lambda flags: usual(flags)._replace(time=0.1)
+
+    with pytest.raises(flagopt.InputError, match="changed while the study was running"):
+        flagopt.tune(workload(), target="simulated", trials=200, jobs=1, notify=edit)
+    stored = flagopt.load()
+    assert len(stored.trials()) == 25
+    assert min(each.values["time"] for each in stored.front) > 0.5
