@@ -8,6 +8,7 @@ from flagopt.analysis.front import Front, count_comparisons, distinct_front
 from flagopt.analysis.gains import best, best_baseline, gain, levels
 from flagopt.analysis.second_model import preferring_survivors
 from flagopt.analysis.short_forms import with_short_forms
+from flagopt.analysis.withheld import Withheld
 from flagopt.model.report import Gain, Report
 from flagopt.model.study import State, Study
 from flagopt.model.trial import Estimate, Origin, Trial
@@ -47,6 +48,14 @@ def stored_report(records: StudyRecords) -> Report:
         points = distinct_front(points, study.goal) if confirmations else Front(study.goal, points).trials
     if not confirmations:
         points = preferring_survivors(points, baselines, study.goal, lambda: (*records.latest(_RIVALS), *shorter))
+    withheld = Withheld(records)
+    if reasons := tuple(dict.fromkeys(filter(None, map(withheld.reason, (*baselines, *points))))):
+        baselines = [trial for trial in baselines if not withheld.reason(trial)]
+        others = (
+            with_confirmation(each, confirmations) for each in (*shorter, *records.composed(), *records.candidates())
+        )
+        points = Front(study.goal, (*baselines, *(trial for trial in others if not withheld.reason(trial)))).trials
+        notes += (*reasons, *([_UNCONFIRMED] if study.noisy_metrics and _UNCONFIRMED not in notes else []))
     made = report(study, baselines, points, count_comparisons(compared))
     if not baselines:  # An imported or external study has none, but may have tried plain levels.
         against = report(study, levels(records.numbered(range(_EARLY))), points, 1)

@@ -63,6 +63,8 @@ def prepare(
     # An emulator can run an image that is too big for the chip, and a real chip cannot.
     standard = next(iter((images if harness.target.emulated else sound or images).values()))
     unoptimised, optimised = sound.get(UNOPTIMISED), sound.get(TIMING_REFERENCE)
+    if builder.rules_out(*UNOPTIMISED):
+        unoptimised = images.get(UNOPTIMISED)
     for build in builder.builds.values():
         if unoptimised and optimised:
             build.require_tunable(unoptimised, optimised)

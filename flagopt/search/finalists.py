@@ -10,6 +10,7 @@ from flagopt.evaluation.confirmation import Progress, confirm, finalists
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.errors import FlagoptError
 from flagopt.model.events import Notice, Stage, Step
+from flagopt.model.instruction_set import raising_flags
 from flagopt.model.trial import Failure, Origin, Outcome, Phase, Status, Trial
 from flagopt.repair.repairer import Repairer
 from flagopt.store.records import StudyRecords
@@ -75,6 +76,15 @@ def _add_repaired(records: StudyRecords, repairer: Repairer, refused: Trial, ref
     records.annotate(replace(refused, breakages=(*refused.breakages, *outcome.breakages)))
     if outcome.status is Status.OK:
         records.add(records.derived(Origin.REPAIRED, candidate, replace(outcome, breakages=())), outcome)
+
+
+def reinstate_for_cpu(records: StudyRecords) -> None:
+    """Once the CPU is named, the points that ran but were withdrawn for their instruction set are judged again."""
+    study = records.study
+    broken = (each for each in records.ended(Status.BROKEN) if each.checked and raising_flags(study.context, each))
+    if again := [replace(each, status=Status.OK) for each in broken]:
+        front = Front(study.goal, (*records.baselines(), *records.candidates(), *again)).trials
+        records.reinstate((each.number for each in again), (each.number for each in front))
 
 
 def _withdraw(records: StudyRecords, trial: Trial, failure: Failure) -> None:

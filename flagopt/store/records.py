@@ -129,6 +129,12 @@ class StudyRecords:
         failing = self._update(trials.c.binary == trial.binary, **failure)
         self.database.write(failing, self._marking_front(front), *self._recounting())
 
+    def reinstate(self, numbers: Iterable[int], front: Iterable[int]) -> None:
+        """Take back the withdrawal of trials, and record the front that they make with the others."""
+        passing = self._update(trials.c.number.in_(list(numbers)), status=Status.OK, diagnostic="")
+        self.database.write(passing, self._marking_front(front), *self._recounting())
+        self.confirm({})
+
     def revalue(self, counted: Iterable[Trial], front: Iterable[int]) -> None:
         """Replace the figures of trials, and the front that they make."""
         updates = (self._update(trials.c.number == trial.number, figures=dict(trial.values)) for trial in counted)

@@ -20,16 +20,18 @@ from flagopt.harness.request import resolve
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.events import Notice, Notify, Stage, Started, Step
 from flagopt.model.flags import LEVEL
+from flagopt.model.instruction_set import cpu_built_for
 from flagopt.model.report import Report
 from flagopt.model.settings import DEFAULT_TRIALS, Budget, Resources, Settings
 from flagopt.model.study import State, Study, checked_name
 from flagopt.model.trial import Trial
 from flagopt.preflight.baselines import Baselines, measure_baselines
+from flagopt.preflight.cpu_advice import NO_CPU_NAMED
 from flagopt.preflight.reference import evaluator_for
 from flagopt.repair.advice import advice
 from flagopt.repair.repairer import Repairer, with_repaired_baselines
 from flagopt.search.exclusions import Exclusions
-from flagopt.search.finalists import awaiting_confirmation, confirm_front, guard_front
+from flagopt.search.finalists import awaiting_confirmation, confirm_front, guard_front, reinstate_for_cpu
 from flagopt.search.loop import Search
 from flagopt.search.reference_check import ReferenceCheck
 from flagopt.search.stored_counts import require_same_counts
@@ -139,6 +141,9 @@ def _continued(records: StudyRecords, harness: Harness, fingerprint: Fingerprint
             f"Start another from it, with --study NAME --warm-start {shlex.quote(study.name)}",
         )
     ReferenceCheck(records, harness, fingerprint).require_resumable()
+    if harness.builder.named_cpu and not cpu_built_for(study):
+        reinstate_for_cpu(records)
+        records.save(notes=tuple(note for note in study.notes if not note.startswith(NO_CPU_NAMED)))
     space = load_space(records.space())
     harness.notify(Started(study.name, harness.context(space), harness.goal))
     evaluator = evaluator_for(harness, study.calibration)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from flagopt.model.candidate import unpack_counts
+from flagopt.model.instruction_set import raising_lines
 from flagopt.model.report import Report
 from flagopt.model.snapshot import Snapshot
 from flagopt.model.trial import Trial
@@ -22,7 +23,7 @@ class Format:
     """Whether its flags go straight to a compiler, so that an imported point's must be checked first."""
     render_snapshot: Callable[[Report, Snapshot], str] | None = None
     """For `--all`, if the format can hold everything that is stored."""
-    remarks: Callable[[Report, Trial], Iterable[str]] = lambda report, trial: ()
+    remarks: Callable[[Report, Trial], Iterable[str]] = lambda report, trial: raising_lines(report.study, trial)
     """What to tell whoever exports this point, beside the export itself."""
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from flagopt.formats.exports.base import Format
 from flagopt.formats.for_builds.point import Point, require_one_line
 from flagopt.model.errors import InputError
+from flagopt.model.instruction_set import raising_lines
 from flagopt.model.report import Report
 from flagopt.model.trial import Trial
 
@@ -31,6 +32,7 @@ def _quoted(word: str) -> str:
 
 
 def _remarks(report: Report, trial: Trial) -> Iterator[str]:
+    yield from raising_lines(report.study, trial)
     if any(_quoted(word) != word for word in Point(report, trial).whole_line):
         yield "Some flags are quoted, which $(...) would break. Pipe them to xargs, or give the compiler @FILE."
 

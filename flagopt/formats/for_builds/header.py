@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from flagopt.formats.exports.base import comment, profile_folder
 from flagopt.formats.for_builds.point import Point
+from flagopt.model.instruction_set import raising_lines
 from flagopt.model.report import Report
 from flagopt.model.trial import Trial
 from flagopt.model.units import format_quantity
@@ -31,6 +32,7 @@ def header(point: Point, *usage: str) -> str:
 
 def left_to_the_user(report: Report, trial: Trial) -> Iterator[str]:
     """What the point needs that no build can see to."""
+    yield from raising_lines(report.study, trial)
     for name, value in trial.variables.items():
         yield f"Run the program with {name}={shlex.quote(value)}"
     if report.study.context.imported and any(own := Point(report, trial).manifest_flags):
