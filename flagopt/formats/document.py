@@ -14,7 +14,7 @@ from flagopt.model.report import Report
 from flagopt.model.snapshot import Snapshot
 from flagopt.model.study import HotFunction, State
 from flagopt.model.trial import DERIVED, OWN_BUILD, Status, Trial, estimates_by_binary
-from flagopt.model.trust import trust_of
+from flagopt.model.trust import SecondModel
 
 FORMAT = 1
 _VERBATIM = {
@@ -71,6 +71,7 @@ class Gain(View):
     ratio: float | None = Field(description="Above 1 is better.")
     significant: bool
     as_reported: bool = Field(False, description="Whether it rests on figures that flagopt did not measure.")
+    second_model: SecondModel | None = None
 
 
 class Region(View):
@@ -114,6 +115,7 @@ class Point(View):
     unconfirmed: list[str] = Field([], description="The noisy metrics whose figures come from the search alone.")
     diagnostic: str = ""
     caveats: list[str] = []
+    second_model: SecondModel | None = Field(None, description="Its gain in time under the model of a similar core.")
     worth: dict[str, Figures] = Field({}, description="How each figure changes without a flag, as a fraction.")
     files: dict[str, list[str]] = {}
     variables: dict[str, str] = {}
@@ -134,6 +136,7 @@ class Point(View):
             "intervals": trial.intervals,
             "unconfirmed": report.unconfirmed(trial),
             "caveats": report.caveats(trial),
+            "second_model": report.second_model(trial),
             "kept_levels": dict(needs.kept_levels),
             "restated": list(map(str, needs.restated)),
             "own_build": trial.is_own_build,
@@ -174,7 +177,7 @@ class Described(View):
             "compiler": Compiler(name=context.compiler, version=context.compiler_version),
             "target": context.target,
             "cpu": context.cpu,
-            "trust": trust_of(study),
+            "trust": report.trust,
             "space": context.space,
             "state": study.state,
             "objectives": [Objective(**vars(m), goal="max" if m.maximize else "min") for m in study.goal.objectives],
@@ -201,6 +204,7 @@ def gains(report: Report, with_uids: bool = False) -> dict[str, Gain]:
             ratio=gain.ratio,
             significant=gain.significant,
             as_reported=gain.as_reported,
+            second_model=gain.second_model,
         )
         for name, gain in report.gains.items()
     }

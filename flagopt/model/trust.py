@@ -25,7 +25,7 @@ class Trust(StrEnum):
     MANUAL = "from the manual, not compared"
 
 
-def trust_of(study: "Study", trials: Iterable["Trial"] = ()) -> Trust | None:
+def trust_of(study: "Study", trials: Iterable["Trial"]) -> Trust | None:
     """For the code of these trials. `None` unless an objective or a constraint is modelled."""
     at_best = next((metric.trust for metric in study.goal.metrics if metric.modelled), None)
     share = max((trial.values.get(THUMB_OR_NEON, 1) for trial in trials if trial.ok), default=1)

@@ -1,6 +1,7 @@
 """The Cortex-A cores whose time can be modelled."""
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,12 +10,13 @@ from flagopt.measure.cycles.block_model import BlockModel, Pipeline
 from flagopt.measure.cycles.core import Core, Table
 from flagopt.measure.cycles.in_order import InOrder
 from flagopt.measure.cycles.loop_model import LoopModel
-from flagopt.measure.cycles.model import CycleModel
+from flagopt.measure.cycles.model import Block, CycleModel
 from flagopt.measure.cycles.out_of_order import OutOfOrder
 from flagopt.measure.cycles.version import model_version
 from flagopt.model.trust import Trust
 
 _TABLES = Path(__file__).with_name("cores")
+_BUSY_SHARE = 0.0001
 _SIMILAR = {
     "cortex-a7": "cortex-a53",
     "cortex-a53": "cortex-a55",
@@ -39,6 +41,17 @@ class ModelledCore:
     """At best: the comparison with a board does not cover Thumb or NEON code."""
     similar: str
     """The core whose model gives a second opinion on a gain."""
+    arch: str
+
+    def cycles(self, blocks: Sequence[Block]) -> tuple[int, int]:
+        """Under this core's model, and under the similar core's, which prices only the busy blocks to save time."""
+        second = modelled_core(self.arch, self.similar)
+        assert second
+        least = _BUSY_SHARE * sum(block.executions * block.length for block in blocks)
+        tenths = self.model.tenths(blocks)
+        busy = [block for block in blocks if block.executions * block.length >= least]
+        rest = sum(cost for block, cost in zip(blocks, tenths, strict=True) if block.executions * block.length < least)
+        return (sum(tenths) + 5) // 10, second.model.cycles(busy) + rest // 10
 
 
 def modelled_cpus(arch: str) -> list[str]:
@@ -56,4 +69,4 @@ def modelled_core(arch: str, cpu: str) -> ModelledCore | None:
         model = LoopModel(arch, kind(Table(**table)))
     else:
         model = BlockModel(arch, Pipeline(**table))
-    return ModelledCore(model, model_version(arch, model.tenths), _TRUST[cpu][arch], _SIMILAR[cpu])
+    return ModelledCore(model, model_version(arch, model.tenths), _TRUST[cpu][arch], _SIMILAR[cpu], arch)

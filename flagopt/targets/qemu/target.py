@@ -158,9 +158,8 @@ class QemuTarget(Target):
 
     def _with_counts(self, execution: Execution, counts: Counts) -> Execution:
         figures, mix = {"instructions": counts.instructions}, code_mix(self.platform.arch, counts.blocks)
-        if self._core and (second := modelled_core(self.platform.arch, self._core.similar)):
-            figures["time"] = self._core.model.cycles(counts.blocks)
-            figures[SECOND_TIME + self._core.similar] = second.model.cycles(counts.blocks)
+        if self._core:
+            figures["time"], figures[SECOND_TIME + self._core.similar] = self._core.cycles(counts.blocks)
         values: dict[str, float] = {name: counts.rounded(figure) for name, figure in figures.items()}
         if self._core and self._core.trust is Trust.BOARD:
             values[THUMB_OR_NEON] = round(mix[Code.THUMB_OR_NEON], 3)
