@@ -43,20 +43,17 @@ class KeptByTheLinker(Guard):
         own = reference.evidence
         self._own = layout = own.layout
         inputs = {symbol: held for symbol, held in _inputs(own) if symbol.name not in COMPILERS_OWN}
-        kinds = {
-            kind: Input(ANY_FILE, f"{kind}.any") for held in inputs.values() if (kind := standard_name(held.section))
-        }
-        asked = {*inputs.values(), *kinds.values(), Input(ANY_FILE, ".unknown_to_the_script")}
+        kinds = {symbol: standard_name(held.section) for symbol, held in inputs.items()}
+        general = {kind: Input(ANY_FILE, f"{kind}.any") for kind in kinds.values() if kind}
+        asked = {*inputs.values(), *general.values(), Input(ANY_FILE, ".unknown_to_the_script")}
         kept = reference.kept_by_linker(asked)
         self._was_answered = len(kept) < len(asked)
-        # A KEEP of all sections of a kind says nothing about any one of them.
-        wholesale = {kind for kind, general in kinds.items() if general in kept}
         found = [symbol for symbol, held in inputs.items() if held in kept]
-        self._named = [
-            each for each in found if standard_name(inputs[each].section) not in wholesale and self._is_ours(each)
-        ]
-        constants = (each for each in found if each.is_variable and standard_name(inputs[each].section) == ".rodata")
-        self._unread = _unreferenced(layout, [each for each in constants if ".rodata" in wholesale])
+        # A KEEP of all sections of a kind says nothing about any one of them.
+        wholesale = {kind for kind, section in general.items() if section in kept}
+        self._named = [each for each in found if kinds[each] not in wholesale and self._is_ours(each)]
+        constants = [each for each in found if each.is_variable and kinds[each] == ".rodata"]
+        self._unread = _unreferenced(layout, constants) if ".rodata" in wholesale else []
         # No program can read a section that is not loaded.
         self._unread += [each for each in own.image.variables if each.section not in own.image.sections]
         self.needs_symbols = bool(self._named or self._unread) and reference.strips
@@ -107,10 +104,10 @@ def _inputs(own: Evidence) -> Iterator[tuple[Symbol, Input]]:
 
 def _unreferenced(own: Layout, variables: list[Symbol]) -> list[Symbol]:
     image, addresses = own.image, set[int]()
-    for aliases in image.functions.values() if variables else ():
+    for aliases in image.functions.values():
         body = own.code.body(aliases[0])
         addresses.update(body.constants, body.accessed, body.values)
-    for section in image.sections.values() if variables else ():
+    for section in image.sections.values():
         addresses.update(word for _, word in image.words(section.name, section.address, section.end))
     referenced = set(map(image.variable_at, addresses))
     return [each for each in variables if each not in referenced]
