@@ -16,7 +16,7 @@ def constrained_regions(goal: Goal) -> list[Region]:
         limits = (each for each in goal.limits if each.metric.name == region.key and "<" in each.operator)
         return min([region.length, *(int(each.bound) - (each.excess(int(each.bound)) > 0) for each in limits)])
 
-    return [replace(region, length=allowed(region)) for region in dict.fromkeys(goal.regions)]
+    return [replace(region, length=allowed(region)) for region in goal.regions]
 
 
 def bytes_over(regions: Iterable[Region], values: Values) -> int:
@@ -30,7 +30,7 @@ def memory_use(goal: Goal, values: Values) -> list[RegionUse]:
 
 
 def fit_in_words(report: Report) -> str | None:
-    """For the point that leaves the most room: each region that is in use, and the stack."""
+    """For the point that leaves the most room: the regions that are short of it, or the stack and all in use."""
     regions = sorted(constrained_regions(report.study.goal), key=lambda each: not each.holds_code)
     points = [each for each in report.points if each.ok and all(region.key in each.values for region in regions)]
     own = next((each.values for each in report.baselines if each.number == 0), {})
@@ -39,8 +39,10 @@ def fit_in_words(report: Report) -> str | None:
         return None
     point = min(points, key=lambda each: sum(region.use(each.values).used for region in tight))
     in_use = [each for each in regions if each in tight or each.use(point.values).used or each.use(own).used]
-    parts = [_against(each, point, own) for each in (in_use if in_use[1:] else regions[:2])]
-    for stack, has_room in _stacks(report.study.goal, point.values):
+    stacks = list(_stacks(report.study.goal, point.values))
+    shown = tight if not stacks else in_use if len(in_use) > 1 else regions[:2]
+    parts = [_against(region, point, own) for region in shown]
+    for stack, has_room in stacks:
         use = stack.use(point.values)
         room = f", with room for {use.length:,}" if has_room else ""
         parts.append(str(use) if has_room and use.over <= 0 else f"{use.name} up to {use.used:,} bytes{room}")

@@ -161,7 +161,9 @@ def _goal(goal: Json, context: Json) -> Json:
         return metric | {"trust": _trust(context)} if metric.get("modelled") and not metric.get("trust") else metric
 
     limits = [limit | {"metric": trusted(limit["metric"])} for limit in goal.get("limits", ())]
-    return goal | {"objectives": list(map(trusted, goal["objectives"])), "limits": limits}
+    # 2918c8e listed each region twice if the link ran the linker twice.
+    regions = [each for index, each in enumerate(goal.get("regions", ())) if each not in goal["regions"][:index]]
+    return goal | {"objectives": list(map(trusted, goal["objectives"])), "limits": limits, "regions": regions}
 
 
 def _trust(context: Json) -> str | None:

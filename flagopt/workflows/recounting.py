@@ -38,7 +38,6 @@ def recount(records: StudyRecords, evaluator: Evaluator) -> None:
     searched = (*baselines, *records.candidates())
     front = Front(goal, (trials[each.number] for each in searched)).trials if changed else records.front()
     records.revalue(trials.values(), (each.number for each in front))
-    records.save(goal=replace(goal, regions=goal.regions and evaluator.goal.regions))
 
 
 def _changed(old: Values, new: Values) -> set[str]:

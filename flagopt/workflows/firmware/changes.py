@@ -8,6 +8,7 @@ from flagopt.firmware.firmware import Firmware
 from flagopt.harness.building import CandidateBuilder
 from flagopt.model.candidate import Candidate, Flag
 from flagopt.model.errors import FlagoptError
+from flagopt.model.memory import STACK
 from flagopt.model.trial import Failure
 
 _WITH_A_LINE_TABLE = Flag(("-g1",))
@@ -43,6 +44,9 @@ def region_changes(builder: CandidateBuilder, point: Candidate) -> Iterator[Regi
             found = RegionChanges(SizeChange(name, *used), _changes(region, *files), _changes(region, *symbols))
             if found.region.before or found.region.after:
                 yield found
+        if stacks := builder.guards[workload].reference.stacks:
+            name = f"{STACK} of {workload}" if len(builder.builds) > 1 else STACK
+            yield RegionChanges(SizeChange(name, *(stacks.use(each.layout).values[STACK] for each in builds)), [], [])
 
 
 def _inspected(builder: CandidateBuilder, workload: str, candidate: Candidate) -> Firmware:

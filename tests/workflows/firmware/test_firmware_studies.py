@@ -68,12 +68,13 @@ def test_firmware_that_overflows_is_made_to_fit_and_explained(cli, tune):
     assert not {"-O0", "-O3"} & {trial.label for trial in result.baselines}
     assert result.verify().startswith("Verified")
 
-    flash = cli("explain", "--json").json["point"]["regions"][0]
+    flash, *_, stack = cli("explain", "--json").json["point"]["regions"]
     assert flash["region"] == {"name": "FLASH", "before": before, "after": used}
     assert sum(each["after"] - each["before"] for each in flash["files"]) == used - before
     # LTO has inlined dsp.c into main(), and its bytes are still its own.
     assert "-flto" in point.flags and {each["name"]: each["after"] for each in flash["symbols"]}["filter()"] == 0
     assert {each["name"]: each["after"] for each in flash["files"]}["dsp.c"] > 100
+    assert stack["region"] == {"name": "stack", "before": own.values["stack"], "after": point.values["stack"]}
     assert "FLASH by file" in cli("explain").out
 
 
