@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 
 import capstone
 
+from flagopt.compiler.commands import Unit
 from flagopt.compiler.instruction_sets import FMA
 from flagopt.firmware.image import DATA, THUMB, Image, Machine
 from flagopt.guards.base import Evidence, Guard, Reference
@@ -44,7 +45,7 @@ class FloatingPoint(Guard):
         # Sources that name no level have no build of their own, whose rounding would have to be kept.
         self._is_open = self._has_fma and not reference.has_own_level
         self._is_pinned = any(_CONTRACT in unit.pinned for unit in units)
-        self._is_off = all(last_of(_CONTRACT, unit.flags) == NO_FUSING for unit in units)
+        self._is_off = all(map(self._forbids_fusing, units))
         self._count: int | None = None
 
     def rules_out(self, flag: str) -> bool:
@@ -80,6 +81,13 @@ class FloatingPoint(Guard):
     @property
     def _fuses(self) -> bool:
         return self._may_fuse and not self._is_open and self._own_count > 0
+
+    def _forbids_fusing(self, unit: Unit) -> bool:
+        if given := last_of(_CONTRACT, unit.flags):
+            return given == NO_FUSING
+        standards = Role.STANDARD.among(unit.flags)
+        is_c = not unit.cxx and unit.source.endswith(".c")
+        return self._is_gcc and is_c and any(map(Role.ISO_C.matches, standards[-1:]))
 
     def _starts_fusing(self, flag: str) -> bool:
         if self._is_open or self._may_fuse or self._is_off:

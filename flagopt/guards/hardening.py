@@ -57,7 +57,7 @@ class Hardening(Guard):
         if any(safety_of(flag) is Safety.HARDENING for line in lines for flag in line):
             return  # A search has these only under --allow, and its points are marked.
         if self._has_checks and (causes := set().union(*map(_losing_checks, lines)) - self._own_losses):
-            yield Breach(f"drops checks of _FORTIFY_SOURCE with {min(causes)}", _LOSES_SIZES)
+            yield Breach(f"drops checks of _FORTIFY_SOURCE with {min(causes)}", _LOSES_SIZES, of_the_flags=True)
             return
         for name, own in self._own.items():
             now = _protection(build.files[name].image)

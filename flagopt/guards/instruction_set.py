@@ -41,11 +41,14 @@ class InstructionSet(Guard):
             if more := self._declared(file) - self._own.get(name, Features()):
                 beyond |= more.difference(*map(self._allowed, self._sets.own))
         if beyond and self._cpu:
-            yield Breach(f"may use instructions that a {self._cpu} lacks ({features_in_words(beyond)})", "")
+            yield Breach(
+                f"may use instructions that a {self._cpu} lacks ({features_in_words(beyond)})", "", of_the_flags=True
+            )
         elif beyond:
             yield Breach(
                 f"may use instructions that the project's own does not ({features_in_words(beyond)})",
                 f"If every machine that runs it has them, name the CPU, as with --cpu {self._platform.cpu or 'NAME'}.",
+                of_the_flags=True,
             )
 
     def record(self) -> GuardRecord:

@@ -25,6 +25,8 @@ class Breach(NamedTuple):
     """One that may cure it if the source gives it to `symbols`, such as `used`."""
     guard: str = ""
     """The name of the guard that found it."""
+    of_the_flags: bool = False
+    """Whether the flags alone are at fault, so that other flags which give the same code may be sound."""
 
     def __str__(self) -> str:
         return f"the build {self.harm}. {self.remedy}".strip()

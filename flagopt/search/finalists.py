@@ -67,7 +67,8 @@ def guard_front(records: StudyRecords, evaluator: Evaluator, *others: Trial, rep
                 evaluator.notify(Notice(f"Trial {trial.number} is withdrawn: {outcome.diagnostic}"))
                 if repairer:
                     _add_repaired(records, repairer, trial, outcome)
-                _withdraw(records, trial, Failure(outcome.status, outcome.diagnostic))
+                alone = bool(outcome.breaches) and all(each.of_the_flags for each in outcome.breaches)
+                _withdraw(records, trial, Failure(outcome.status, outcome.diagnostic), alone)
     records.save(context=replace(records.study.context, guards=evaluator.guard_records()))
 
 
@@ -83,16 +84,16 @@ def reinstate_for_cpu(records: StudyRecords) -> None:
     study = records.study
     broken = (each for each in records.ended(Status.BROKEN) if each.checked and raising_flags(study.context, each))
     if again := [replace(each, status=Status.OK) for each in broken]:
-        front = Front(study.goal, (*records.baselines(), *records.candidates(), *again)).trials
+        front = Front(study.goal, (*records.baselines(), *records.candidates(), *records.repaired(), *again)).trials
         records.reinstate((each.number for each in again), (each.number for each in front))
 
 
-def _withdraw(records: StudyRecords, trial: Trial, failure: Failure) -> None:
-    """Those that it had hidden join the front, to be checked in their turn if they were never run."""
+def _withdraw(records: StudyRecords, trial: Trial, failure: Failure, alone: bool = False) -> None:
+    """With the others that have its binary, unless `alone`. Those that it had hidden join the front, to be checked."""
     rest = (
         each
         for each in (*records.baselines(), *records.candidates(), *records.repaired())
-        if each.binary != trial.binary
+        if each.number != trial.number and (alone or each.binary != trial.binary)
     )
     front = [each.number for each in Front(replace(records.study.goal, checks=False), rest).trials]
-    records.withdraw(replace(trial, status=failure.status, diagnostic=failure.diagnostic), front)
+    records.withdraw(replace(trial, status=failure.status, diagnostic=failure.diagnostic), front, alone)

@@ -123,10 +123,10 @@ class StudyRecords:
             *(self._update(c.number == number, **confirmation_columns(each)) for number, each in estimates.items()),
         )
 
-    def withdraw(self, trial: Trial, front: Iterable[int]) -> None:
-        """Record that a binary which once passed has failed since, and the front that is left."""
+    def withdraw(self, trial: Trial, front: Iterable[int], alone: bool = False) -> None:
+        """Record that a binary, or a trial `alone`, has failed since it passed, and the front that is left."""
         failure = {"status": trial.status, "diagnostic": result_columns(trial)["diagnostic"]}
-        failing = self._update(trials.c.binary == trial.binary, **failure)
+        failing = self._update(trials.c.number == trial.number if alone else trials.c.binary == trial.binary, **failure)
         self.database.write(failing, self._marking_front(front), *self._recounting())
 
     def reinstate(self, numbers: Iterable[int], front: Iterable[int]) -> None:

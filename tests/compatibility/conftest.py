@@ -9,6 +9,8 @@ import pytest
 from tests.compatibility import machine
 from tests.support.tools import need, unavailable
 
+NAMES_THE_CPU = 'cpu = "cortex-a53"\n'
+
 
 class Release:
     """What a release recorded, as if it had done so on this machine, in `folder`."""
@@ -17,6 +19,10 @@ class Release:
         need(*machine.COMPILERS, "qemu-arm", "make")
         self.commit, self.folder, self._recording = commit, folder, machine.HERE / commit
         machine.lay_out(folder)
+        # This is the changelog's step for studies whose points name the CPU that they were tuned on.
+        for name in ("sums", "project", "knobs", "make"):
+            manifest = folder / name / "flagopt.toml"
+            manifest.write_text(f"{NAMES_THE_CPU}{manifest.read_text()}")
         self._values = machine.placeholders(folder)
         self.results = json.loads(self.text("results.json.gz"))
         (folder / "per-file.json").write_text(self.text("per-file.json.gz"))

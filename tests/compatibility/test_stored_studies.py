@@ -2,6 +2,7 @@
 
 import copy
 import re
+from functools import partial
 
 import pytest
 
@@ -9,6 +10,7 @@ import flagopt
 from flagopt.model.redaction import Redactor
 from tests.compatibility import studies
 from tests.compatibility.comparing import differences
+from tests.compatibility.conftest import NAMES_THE_CPU
 from tests.compatibility.interface import routes
 from tests.compatibility.test_documented_interface import RELEASED
 from tests.support.service import serving
@@ -53,6 +55,7 @@ def test_a_study_opens_with_the_same_trials_front_and_exports(release, db, name)
     corrected = "/extras was '', and is 'with a profile'", "/state was 'interrupted', and is 'running'"
     corrected = corrected if name == "external" else corrected[0]
     found = [line for line in differences(released, today) if not line.endswith(corrected)]
+    found = [line for line in found if not line.endswith("/setup/cpu was None, and is 'cortex-a53'")]
     if (release.commit, name) == ("2918c8e", "noisy"):  # It gave the search's figure to a confirmed binary's twins.
         confirmed = {
             t["binary"]: t["values"]["time"] for t in (*released["trials"], *released["baselines"]) if t["intervals"]
@@ -86,6 +89,27 @@ def assert_went_on(released, result):
 def test_a_study_resumes(release, db, name):
     released = release.results["studies"][name]["trials"]
     assert_went_on(released, flagopt.resume(name, trials=len(released) + 1, jobs=1, db=db))
+
+
+def test_points_that_name_a_cpu_are_offered_only_once_the_user_names_it(release, db, request):
+    def names_a_cpu(trials):
+        return any(re.match("-m(cpu|arch|fpu)=", flag) for trial in trials for flag in trial.flags)
+
+    manifest, released = release.folder / "sums" / "flagopt.toml", release.results["studies"]["tuned"]
+    request.addfinalizer(partial(manifest.write_text, manifest.read_text()))
+    manifest.write_text(manifest.read_text().removeprefix(NAMES_THE_CPU))
+    stored = flagopt.load("tuned", db=db)
+    assert stored.front and not names_a_cpu((*stored.front, *stored.baselines))
+    assert "flagopt resume tuned --cpu cortex-a53" in " ".join(stored.report.notes)
+    assert differences(released["trials"], studies.described(stored.trials())) == []
+
+    resumed = flagopt.resume("tuned", trials=len(released["trials"]) + 1, jobs=1, db=db)
+    *old, new = resumed.trials()
+    assert [each.uid for each in old] == [each["uid"] for each in released["trials"]]
+    assert new.ok and not any("cortex-a53" in flag for each in resumed.front for flag in each.flags if "-mcpu" in flag)
+    named = flagopt.resume("tuned", cpu="cortex-a53", jobs=1, db=db)
+    assert named.pick("fastest").values["time"] <= released["front"][0]["values"]["time"]
+    assert names_a_cpu(named.front)
 
 
 @for_each_release

@@ -27,7 +27,9 @@ def test_clang_keeps_lto_and_leaves_out_the_cryptography_that_a_pi_lacks(workloa
     toolchain = find_toolchain(arch, "clang")
     space = fitted_space(load_definition("clang"), toolchain, named_platform(arch, "cortex-a72"))
     assert "-flto" in space.option_of("-flto").flags
-    expert = flagopt.measure_flags(workload(), [], "size", cc="clang", target=f"qemu-{arch}").baselines[-1]
+    expert = flagopt.measure_flags(
+        workload(), [], "size", cc="clang", target=f"qemu-{arch}", cpu="cortex-a53"
+    ).baselines[-1]
     for flag in (*space.option_of("-mcpu=cortex-a72").flags, expert.flags[1]):
         macros = toolchain.ask(flag, "-dM", "-E", "-xc", "/dev/null")
         assert "__ARM_FEATURE_CRC32" in macros and "__ARM_FEATURE_AES" not in macros

@@ -17,7 +17,6 @@ ARM = ("--target", "qemu-arm")
         ("sums.c", 'cflags = ["-DCRASH"]', "", "Segmentation fault"),
         ("sums.c", 'cflags = ["-Dmix=7"]', "", "does not build"),
         ("sums.c", "", 'outputs = ["result"]', "did not write 'result'"),
-        ("fused.c", "", "", "tolerance = 1e-6"),
     ],
 )
 def test_unsound_baselines_stop_everything(cli, workload, program, build, run, message):
@@ -25,9 +24,13 @@ def test_unsound_baselines_stop_everything(cli, workload, program, build, run, m
     assert not Path("studies").exists()
 
 
+def test_levels_that_round_differently_stop_everything(cli, workload):
+    assert "tolerance = 1e-6" in cli("tune", workload("fused.c"), "--target", "qemu-aarch64", code=2).err
+
+
 @pytest.mark.quick
 def test_tolerance_lets_rounding_pass(workload):
     assert all(
         each.ok
-        for each in flagopt.measure_flags(workload("fused.c", "tolerance = 1e-6"), [], target="qemu-arm").baselines
+        for each in flagopt.measure_flags(workload("fused.c", "tolerance = 1e-6"), [], target="qemu-aarch64").baselines
     )

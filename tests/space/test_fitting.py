@@ -6,7 +6,7 @@ import pytest
 
 from flagopt.compiler.toolchain import find_toolchain
 from flagopt.space.definition import load_definition
-from flagopt.space.resolve import fitted_space, searched_space
+from flagopt.space.resolve import fitted_space, modelled_space, searched_space
 from flagopt.targets.cpus import named_platform
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("arm")]
@@ -90,3 +90,15 @@ def test_exclusions_may_overlap(cli):
     groups = {option["group"] for option in cli("space", "show", "mine.toml", "--json").json["options"]}
     assert "loops" in groups
     assert "scheduling" not in groups
+
+
+def test_an_option_has_the_same_class_in_a_space_that_extends_nothing():
+    options = '"-ffast-math" = { safety = "safe" }\n"-fshort-enums" = {}\n"-DX" = { flags = ["-DX", "-fwrapv"] }\n'
+    Path("own.toml").write_text(f'extends = "none"\nlevels = ["-O2", "-Ofast"]\n[options]\n{options}')
+    space = modelled_space(load_definition("own.toml"))
+
+    def searched(*allow):
+        return {flag for option in searched_space(space, allow, ()).options for flag in option.flags}
+
+    assert searched() == {"-O2", "-DX"}
+    assert searched("fast-math") == {"-O2", "-Ofast", "-DX", "-ffast-math", "-fno-fast-math"}
