@@ -15,6 +15,7 @@ from flagopt.model.fingerprint import UNKNOWN, fact_key, key_of
 from flagopt.model.guards import INSTRUCTION_SET
 from flagopt.model.redaction import public_target
 from flagopt.model.study import EXTERNAL
+from flagopt.model.trust import Trust
 
 Json = dict[str, Any]
 
@@ -96,7 +97,7 @@ def upgrade_space(text: str) -> str:
 def upgrade_export(document: Json) -> Json:
     """A JSON export, but for its trials, which go through `upgrade_trial` once their parts are joined."""
     # 7ae2e0c wrote no setup, and no trust.
-    trust = document.get("trust") or _trust(document)
+    trust = _trust(document, document.get("trust"))
     setup = document.get("setup") or {"cc": "clang" if document["compiler"]["name"] == "clang" else None}
     facts = upgrade_fingerprint(setup.get("facts", {}), document.get("workload", ""), document.get("run", ""))
     document = document | {"setup": setup | {"facts": facts}, "trust": trust}
@@ -158,7 +159,7 @@ def _with_named_cpu(context: Json, settings: Json) -> Json:
 
 def _goal(goal: Json, context: Json) -> Json:
     def trusted(metric: Json) -> Json:
-        return metric | {"trust": _trust(context)} if metric.get("modelled") and not metric.get("trust") else metric
+        return metric | {"trust": _trust(context, metric.get("trust"))} if metric.get("modelled") else metric
 
     limits = [limit | {"metric": trusted(limit["metric"])} for limit in goal.get("limits", ())]
     # 2918c8e listed each region twice if the link ran the linker twice.
@@ -166,6 +167,8 @@ def _goal(goal: Json, context: Json) -> Json:
     return goal | {"objectives": list(map(trusted, goal["objectives"])), "limits": limits, "regions": regions}
 
 
-def _trust(context: Json) -> str | None:
-    """7ae2e0c modelled only the Cortex-A53, and did not store how far to trust the model."""
+def _trust(context: Json, stored: str | None) -> str | None:
+    """7ae2e0c modelled only the Cortex-A53, and stored no trust. 2918c8e gave the Cortex-M4 that of a prototype."""
+    if stored:
+        return Trust.MANUAL.value if context.get("cpu") == "cortex-m4" else stored
     return _TRUST_OF_THE_A53.get(context["target"].lower()) if context.get("cpu") == "cortex-a53" else None
