@@ -18,7 +18,7 @@ from distributed.comm.core import connect
 
 from flagopt.cluster import CODE_DIGEST, worker
 from flagopt.cluster.shipping import build_files, shipped
-from flagopt.cluster.worker import Sealed, Unfit, WorkerSetup
+from flagopt.cluster.worker import IncompatibleWorker, Opaque, WorkerSetup
 from flagopt.compiler.toolchain import Compilers
 from flagopt.host import process
 from flagopt.model.errors import FlagoptError, InputError, TargetDown
@@ -88,7 +88,7 @@ class Cluster:
                 self._polled = time.monotonic()
             return self._workers
 
-    def admit_all(
+    def set_up_workers(
         self,
         compilers: Compilers,
         recipes: Sequence[Recipe],
@@ -131,8 +131,8 @@ class Cluster:
             except _WorkerLost:
                 began = time.monotonic()
                 process.pause(0.2)
-            except Unfit as unfit:
-                self._refuse(address, unfit)
+            except IncompatibleWorker as error:
+                self._refuse(address, error)
             finally:
                 with self._lock:
                     self._busy[address] -= 1
@@ -148,12 +148,12 @@ class Cluster:
             if self._setup and address not in self._sent and address not in self._refused:
                 try:
                     self._require_same_code(address)
-                    self._call_on(address, "admit", self._setup)
+                    self._call_on(address, "set_up", self._setup)
                     self._sent[address] = set()
                 except InputError as error:
                     self._refuse(address, error)
             if address in self._sent and (lacking := set(files) - self._sent[address]):
-                self._call_on(address, "take", shipped(lacking))
+                self._call_on(address, "add_files", shipped(lacking))
                 self._sent[address] |= lacking
             return address not in self._refused
 
@@ -176,7 +176,7 @@ class Cluster:
 
     def _call_on(self, address: str, method: str, *arguments: object) -> Any:
         if isinstance(
-            result := self._submit(address, worker.call, self._study, method, Sealed(*arguments)), FlagoptError
+            result := self._submit(address, worker.call, self._study, method, Opaque(*arguments)), FlagoptError
         ):
             raise result
         return result

@@ -68,7 +68,7 @@ class Session:
         self._prepared: set[TargetRequest] = set()
         self._builders: dict[int, Builder] = {}
 
-    def admit(self, setup: WorkerSetup) -> None:
+    def set_up(self, setup: WorkerSetup) -> None:
         wanted = setup.compilers.toolchain
         found = (self._toolchain(cc, wanted) for cc in (wanted.cc, Path(wanted.cc).name))
         ours = [each for each in found if each]
@@ -80,8 +80,7 @@ class Session:
         self._mirror = Mirror(self._folder, setup.files)
         for folder in (recipe.folder for recipe in setup.recipes):
             self._mirror.copy_of(folder).mkdir(parents=True, exist_ok=True)
-        for path, file in setup.files.items():
-            unpack(self._mirror.copy_of(path), file)
+        self.add_files(setup.files)
 
     def build(self, workload: int, request: BuildRequest) -> Built | Failure:
         with between_timings() if self._setup.times_on_workers else nullcontext():
@@ -98,13 +97,15 @@ class Session:
     def execute(self, request: TargetRequest, facts: Mapping[str, str], job: RunJob) -> list[Execution]:
         target = self._target(request, prepared=True)
         if differing := next((name for name in facts if target.facts.get(name) != facts[name]), None):
-            raise Unfit(f"its {differing} is '{target.facts.get(differing)}', and the study's is '{facts[differing]}'")
+            raise IncompatibleWorker(
+                f"its {differing} is '{target.facts.get(differing)}', and the study's is '{facts[differing]}'"
+            )
         inputs = {name: self._mirror.copy_of(path) for name, path in job.run.inputs.items()}
         job = replace(job, run=replace(job.run, inputs=inputs))
         with target.reserved():
             return NEEDED_FILES.retry_on_deletion(lambda: target.execute(job))
 
-    def take(self, files: Mapping[Path, ShippedFile]) -> None:
+    def add_files(self, files: Mapping[Path, ShippedFile]) -> None:
         for path, file in files.items():
             unpack(self._mirror.copy_of(path), file)
 
@@ -134,7 +135,7 @@ class Session:
             return self._targets[request]
 
 
-class Unfit(InputError):
+class IncompatibleWorker(InputError):
     """A worker whose figures would not compare with the study's."""
 
 
@@ -142,7 +143,7 @@ _sessions: dict[str, Session] = {}
 _sessions_lock = threading.Lock()
 
 
-def call(study: str, method: str, arguments: "Sealed") -> Any:
+def call(study: str, method: str, arguments: "Opaque") -> Any:
     """An error that flagopt knows is a result, so that Dask does not log it as a crash."""
     with _sessions_lock:
         session = _sessions[study] = _sessions.get(study) or Session()
@@ -157,8 +158,8 @@ def end(study: str) -> None:
         session.stack.close()
 
 
-class Sealed:
-    """Dask searches tuples, mappings and dataclasses for its own tasks, which is slow, and rebuilds them."""
+class Opaque:
+    """Hides arguments from Dask, which would slowly search each tuple, mapping and dataclass for tasks."""
 
     def __init__(self, *values: object) -> None:
         self.values = values

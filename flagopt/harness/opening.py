@@ -71,7 +71,7 @@ def _opened(request: Request, stack: ExitStack) -> Harness:
     if cluster:
         if any(recording.asks_git for _, recording in recorded.projects.values()):
             notify(Notice("Workers get no git history, so the version in their binaries will differ from your own."))
-        cluster.admit_all(compilers, list(recorded.recipes.values()), request.ours, named_metrics(settings), names)
+        cluster.set_up_workers(compilers, list(recorded.recipes.values()), request.ours, named_metrics(settings), names)
     for each in targets:
         each.prepare(compilers)
     if target.emulated and not (cpu or target.runtime) and compilers.cpu not in ("", target.platform.cpu):

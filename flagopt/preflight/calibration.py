@@ -126,21 +126,22 @@ class Calibrator:
         if execution.code and (fix := target.cannot_load(execution)):
             raise InputError(f"{target.name} cannot load the program{stderr_tail(execution)}", fix)
         is_confined = target.is_host or target.emulated
-        if (
-            is_confined
-            and execution.code not in (0, run.exit_status)
-            and (fix := confinement.advice(execution.error_text))
-        ):
-            raise InputError(f"{what} failed{stderr_tail(execution)}", fix)
+        if is_confined and (fix := confinement.advice(execution.error_text)):
+            if execution.code not in (0, run.exit_status):
+                raise InputError(f"{what} failed{stderr_tail(execution)}", fix)
+            self.notes.append(f"The program reports that it was denied something, and goes on. {fix}")
+        hint = " If it writes outside its own folder, as tmpfile() does, list that under writable." * is_confined
         if failure := abnormal_end(execution):
             longer = f"If it needs longer, set timeout under [run.{run.name}]."
-            fix = longer if execution.timed_out else f"Check the program, and the args and inputs of [run.{run.name}]."
+            other = f"Check the program, and the args and inputs of [run.{run.name}].{hint}"
+            fix = longer if execution.timed_out else other
             raise InputError(f"{what} failed: {failure.diagnostic}", execution.fault.fix if execution.fault else fix)
         complains = execution.stderr.strip() or not (execution.stdout or any(execution.files.values()))
         if execution.code != (run.exit_status or 0) and (complains or run.exit_status is not None):
             raise InputError(
                 f"{what} ended with exit status {execution.code}{stderr_tail(execution)}",
-                f"Check the args and inputs of [run.{run.name}]. If that is right, add: exit-status = {execution.code}",
+                f"Check the args and inputs of [run.{run.name}].{hint} "
+                f"If that status is right, add: exit-status = {execution.code}",
             )
         if missing := next((name for name, data in execution.files.items() if data is None), None):
             raise InputError(f"{what} did not write '{missing}'", f"Check the outputs of [run.{run.name}].")

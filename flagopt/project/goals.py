@@ -9,7 +9,7 @@ import shlex
 import textwrap
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path, PurePath
 
@@ -36,6 +36,13 @@ class Narrowed:
     command: str
     left_out: str
     """The first thing that the original command does, and this one does not."""
+    avoided: tuple[str, ...] = ()
+    """The lines of a Makefile that no other command must reach either. Those of its tests are not among them."""
+
+    def is_bypassed_by(self, command: str, dry_run: DryRun) -> bool:
+        """As by `make check`, where that depends on a default goal which flashes."""
+        lines = dry_run(f"{command} --dry-run").replace("\\\n", " ").splitlines() if self.avoided else []
+        return any(line in self.avoided for line in lines)
 
     def note(self, original: str) -> str:
         left_out = textwrap.shorten(self.left_out, 80, placeholder=" ...")
@@ -90,7 +97,7 @@ def narrowed(command: str, cwd: Path, tree: Path, wanted: Collection[str], dry_r
             result = _for_ninja(words, ".", tree, ask)
         case _:
             return None
-    return result and Narrowed(enter + clean + result.command, result.left_out)
+    return result and replace(result, command=enter + clean + result.command)
 
 
 def _for_make(
@@ -117,13 +124,14 @@ def _for_make(
     if not unwanted:
         return None
     left_out = unwanted[0].lines[0]
+    avoided = tuple(line for rule in unwanted if not re.search("check|test", rule.target) for line in rule.lines)
     kept = [rule for rule in rules[: ends[-1] + 1] if rule not in unwanted]
     if sorted(line for rule in kept for line in rule.lines) == sorted(line for rule in needed for line in rule.lines):
-        return Narrowed(" ".join(only), left_out)
+        return Narrowed(" ".join(only), left_out, avoided)
     # Those goals would build something else, as when `all` sets variables or recurses. So turn the recipes off.
     silenced = {rule.target for rule in (*unwanted, *trailing) if not rule.recurses} - {rule.target for rule in kept}
     option = shlex.quote(f"{' '.join(sorted(silenced))}: private SHELL = true")
-    return Narrowed(" ".join([*words, f"--eval={option}"]), left_out) if silenced else None
+    return Narrowed(" ".join([*words, f"--eval={option}"]), left_out, avoided) if silenced else None
 
 
 def _traced_rules(trace: str) -> list[_Rule]:

@@ -76,13 +76,13 @@ class PrivateCopy:
     @cached_property
     def narrowed(self) -> Narrowed | None:
         """If the project's command does more than build. Ask only once the copy is configured."""
-        return narrowed(self._own.command, self.cwd, self.tree, self._outputs, self._dry_run)
+        return narrowed(self._own.command, self.cwd, self.tree, self._outputs, self.dry_run)
 
     @property
     def command(self) -> str:
         return self.narrowed.command if self.narrowed else self._own.command
 
-    def _dry_run(self, command: str) -> str:
+    def dry_run(self, command: str) -> str:
         """It starts outside the copy, so that it cannot write there, unless it must remake its own rules first."""
         argv = [
             *WITHOUT_GIT_VARIABLES,

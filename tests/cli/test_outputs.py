@@ -73,3 +73,18 @@ def test_a_name_that_promises_another_format_is_refused(cli, study, command, nam
 def test_an_empty_space_file_is_refused(cli, workload):
     Path("space.toml").write_text("\ufeff# To do.\r\n")
     assert "is empty" in cli("tune", workload(), "--target", "simulated", "--space", "space.toml", code=2).err
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "# flagopt study w, point 0123456789abcdef\r\n",
+        '\ufeff{\n  "format": 1,\n  "study": "w",\n',
+        "uid,number,origin,status,size,time-unit,caveats,flags\n",
+        "#!/bin/sh\n# Point 0123456789abcdef of the flagopt study w. Usage: sh THIS_FILE [FOLDER]\n",
+    ],
+)
+def test_an_export_of_an_earlier_release_is_replaced(cli, study, start):
+    Path("old.json").write_text(start, newline="")
+    cli("export", "-o", "old.json")
+    assert Path("old.json").read_text() == study.export()

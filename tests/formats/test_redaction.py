@@ -18,6 +18,7 @@ from tests.support.fixtures import flagopt_command, make_workload
 from tests.support.service import serving
 from tests.support.tools import need, shell_script
 
+pytestmark = pytest.mark.slow
 SECRET, AUTHOR = "s3cr3t-Planted", "alice"
 # It repeats its arguments when the program fails, as curl and adb do.
 RIG = """token=$2; shift 2; grep -q FAILS "$1" && { echo "refused $token at $0" >&2; exit 1; }
@@ -91,7 +92,6 @@ def test_a_redacted_export_still_serves_to_check_and_to_go_on(cli, study):
     assert [trial.uid for trial in again.trials()] == [trial.uid for trial in result.trials()]
 
 
-@pytest.mark.slow
 def test_nor_does_any_answer_of_a_server(study):
     result, folder, target, _ = study
     shutil.copy(result.db, "served.db")

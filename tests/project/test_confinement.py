@@ -9,7 +9,7 @@ import pytest
 import flagopt
 from flagopt.host import confinement, process
 from flagopt.host.files import scratch_folder
-from tests.support.projects import contents, project
+from tests.support.projects import MAKEFILE, contents, project
 from tests.support.tools import PROGRAMS, need, output_of, unavailable
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("brief_timing")]
@@ -67,6 +67,7 @@ def test_a_build_cannot_reach_a_device():
 
 
 @pytest.mark.parametrize("way", ["link", "absolute path"])
+@pytest.mark.slow
 def test_outputs_that_the_user_has_built_stay_as_they_are(cli, way):
     folder = project({"Makefile": INTO_OUT}, folder="app")
     (folder / "flagopt.toml").unlink()
@@ -82,6 +83,7 @@ def test_outputs_that_the_user_has_built_stay_as_they_are(cli, way):
     assert contents(real) == before
 
 
+@pytest.mark.slow
 def test_a_build_that_needs_another_folder_is_told_the_key():
     cache = Path("cache").absolute()
     cache.mkdir()
@@ -96,6 +98,7 @@ def test_a_build_that_needs_another_folder_is_told_the_key():
 
 
 @pytest.mark.parametrize("way", ["link", "file"])
+@pytest.mark.slow
 def test_without_landlock_only_a_copy_that_leads_back_is_refused(monkeypatch, way):
     monkeypatch.setattr(confinement, "is_available", lambda: False)
     folder = project(folder="above/app")
@@ -109,6 +112,7 @@ def test_without_landlock_only_a_copy_that_leads_back_is_refused(monkeypatch, wa
 
 
 @pytest.mark.parametrize(("target", "cache"), [("qemu-arm", None), ("local", None), ("local", "../cache")])
+@pytest.mark.slow
 def test_a_program_keeps_no_state_between_runs(arm, workload, target, cache):
     folder = workload("cached_table.c", f'args = ["{cache or Path("cache").absolute()}"]')
     result = flagopt.measure_flags(folder, "-O2 -DMISCOMPILED", "size", target=target)
@@ -117,6 +121,7 @@ def test_a_program_keeps_no_state_between_runs(arm, workload, target, cache):
 
 
 @pytest.mark.parametrize("target", ["qemu-arm", "local"])
+@pytest.mark.slow
 def test_a_program_that_needs_another_folder_is_told_the_key(arm, workload, target):
     run = f'args = ["{Path("cache").absolute()}", "or fail"]'
     with pytest.raises(flagopt.InputError, match=r"writable = \["):
@@ -133,7 +138,17 @@ def test_ccache_works_and_its_cache_is_left_alone(workload, monkeypatch):
     assert not Path("ccache").exists()
 
 
+@pytest.mark.slow
+def test_init_runs_no_tests_that_depend_on_a_goal_which_deploys(cli, may_write_here):
+    rules = f"check: all\n\t./app\nall: app\n\ttouch {Path.cwd()}/deployed\n.DEFAULT_GOAL = all\n"
+    folder = project({"Makefile": rules + MAKEFILE}, folder="app")
+    cli("init", folder, "--force")
+    assert 'command = "make libwork.a app"' in (folder / "flagopt.toml").read_text()
+    assert not Path("deployed").exists()
+
+
 @pytest.mark.parametrize("by_init", [True, False])
+@pytest.mark.slow
 def test_a_default_goal_that_flashes_is_never_run(cli, monkeypatch, may_write_here, by_init):
     """The log is writable, as a board behind a network would be reachable."""
     need("arm-none-eabi-gcc")

@@ -54,6 +54,7 @@ def upload(monkeypatch):
         ({"meson.build": MESON}, "meson compile -C out", "meson setup out"),
     ],
 )
+@pytest.mark.slow
 def test_the_program_is_built_and_not_flashed(files, command, configure):
     found = narrow(files, command, configure)
     assert "upload" in found.left_out

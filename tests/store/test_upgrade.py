@@ -1,5 +1,7 @@
 """Older shapes that the recorded databases in tests/compatibility do not hold."""
 
+import sqlite3
+from contextlib import closing
 from dataclasses import fields
 
 import flagopt
@@ -55,3 +57,10 @@ def test_short_forms_take_the_next_numbers_and_a_resumed_search_goes_on_after_th
     assert max(shorts) < resumed[10].number < last + 10
     straight = flagopt.tune(workload(), target="simulated", trials=12, jobs=1, study="straight").trials()
     assert [each.uid for each in resumed] == [each.uid for each in straight]
+
+
+def test_a_limit_that_was_stored_in_kb_keeps_its_bound(workload):
+    flagopt.tune(workload(), "size", target="simulated", constraints="size<=32000", trials=0, skip_baselines=True)
+    with closing(sqlite3.connect("studies/flagopt.db")) as stored, stored:
+        assert stored.execute("UPDATE studies SET settings = replace(settings, '<=32000', '<=32KB')").rowcount
+    assert flagopt.resume(trials=1).report.study.goal.limits[0].bound == 32000

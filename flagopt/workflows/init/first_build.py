@@ -72,6 +72,8 @@ class FirstBuild:
         if (launcher := product.compiler.launcher()) is None:
             return None
         for command in commands:
+            if self.narrowed and self.narrowed.is_bypassed_by(command, self._built.copy.dry_run):
+                continue
             found = run_tests(self._built.copy, command, process.Limits(_TEST_SECONDS), launcher, {})
             if found.ran_programs and (found.passed or any(found.by_name.values())):
                 return command
