@@ -58,7 +58,7 @@ class Report:
         """One line on how far a point that passed was checked."""
         study, records = self.study, self.study.guard_records
         if study.context.imported or study.is_external:
-            return "Unchecked: flagopt has neither built nor run it."
+            return "Unchecked: flagopt has neither built nor run it here."
         if study.goal.checks and not trial.checked:
             return "Unchecked: it was built, and never run."
         if not trial.guarded:

@@ -74,7 +74,11 @@ def test_a_study_exports_whole_and_imports_without_loss(cli, workload):
     assert after.study.settings == replace(before.study.settings, workload="./flagopt.toml")
     as_it_was = replace(after.study, settings=before.study.settings, context=before.study.context)
     assert replace(after, study=as_it_was) == before
-    assert theirs.export() == ours.export()
+    exported = json.loads(ours.export())
+    for point in (*exported["baselines"], *exported["points"]):  # Someone else's word is no check.
+        del point["guarded"]
+        point["held_to"] = "Unchecked: flagopt has neither built nor run it here."
+    assert json.loads(theirs.export()) == exported
     assert [t.uid for t in flagopt.import_studies("front.json", study="front")[0].front] == [t.uid for t in ours.front]
     assert "already" in cli("import", "whole.json", code=2).err
     assert len(flagopt.tune("work", target="simulated", trials=9, db="other.db").trials()) == 9
