@@ -40,6 +40,10 @@ class Result:
     db: str | None = None
     """Where the study is stored, or `None` for the result of `measure_flags`."""
 
+    def __repr__(self) -> str:
+        """A notebook shows it, and the settings and `db` may hold secrets."""
+        return f"<Result of the study {self.name!r}, with {len(self.front)} points on its front>"
+
     @property
     def name(self) -> str:
         return self.report.study.name

@@ -14,6 +14,7 @@ from enum import IntFlag
 from functools import cache
 from pathlib import Path
 
+from flagopt.host.files import with_tilde
 from flagopt.model.errors import FlagoptError
 
 VARIABLE = "FLAGOPT_WRITABLE"
@@ -55,11 +56,6 @@ def is_available() -> bool:
 def writable_on_this_machine() -> list[Path]:
     """What the user's compiler or emulator needs, whatever the project."""
     return [Path(each).expanduser().absolute() for each in os.environ.get(VARIABLE, "").split(":") if each]
-
-
-def with_tilde(path: Path) -> str:
-    """As a manifest should have it, so that it holds for other users."""
-    return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)
 
 
 def confine_thread(writable: Iterable[Path]) -> None:

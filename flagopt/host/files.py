@@ -42,6 +42,11 @@ def cache_folder() -> Path:
     return folder
 
 
+def with_tilde(path: Path) -> str:
+    """For a file that is shared, in which a path must hold for other users."""
+    return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)
+
+
 def cached(kind: str, key: object, make: Callable[[], bytes]) -> Path:
     """A file in the cache that holds what `make` returns. It is made once for each `key`."""
     path = cache_folder() / kind / digest(ascii(key).encode())

@@ -56,7 +56,9 @@ class Redactor:
         given = {os.environ.get("HOME", ""): "~", **(names or {})}
         self._names = {old: new for old, new in given.items() if old != new and len(old) > 1}
         self._named = re.compile(rf"{_PATH_STARTS}(?:{_any_of(self._names)})(?![\w-]|\.\w)")
-        self._secrets = re.compile(_any_of(secret for command in commands for secret in _secrets_of(command)))
+        secrets = [value for name, value in os.environ.items() if re.fullmatch(f"(?i){_SECRET_NAME}", name)]
+        secrets = [value for value in secrets if len(value) >= _LEAST_SECRET and not os.path.lexists(value)]
+        self._secrets = re.compile(_any_of([*secrets, *(each for text in commands for each in _secrets_of(text))]))
 
     @classmethod
     @lru_cache(16)
@@ -105,10 +107,9 @@ def _any_of(texts: Iterable[str]) -> str:
 
 
 def _secrets_of(command: str) -> set[str]:
-    """Each argument that is no option or file, the parts of it that a tool may repeat, and what the environment has."""
+    """Each argument that is no option or file, and the parts of it that a tool may repeat."""
     arguments = [word for word in _words(command)[1:] if not os.path.lexists(word)]
     values = [re.sub(r"^(--[\w-]*=?|-\w)", "", word) for word in arguments]
     values += [part for value in values for part in re.split(r"""[\s=:@?&/'",;]+""", value)]
-    values += [value for name, value in os.environ.items() if re.fullmatch(_SECRET_NAME, name, re.IGNORECASE)]
     named = re.findall(rf"(?i){_SECRET_NAME}[= ](\S{{3,}})", " ".join(arguments))
     return {*named, *(value for value in values if len(value) >= _LEAST_SECRET)}

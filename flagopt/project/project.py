@@ -1,9 +1,10 @@
 """A workload that is built by its project's own command."""
 
+import os
 import re
 import shlex
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,7 +29,7 @@ from flagopt.project.private_copy import PrivateCopy, flags_script
 from flagopt.project.recording import Copies, Recording
 from flagopt.project.tool_overrides import ToolOverrides
 from flagopt.project.tracing import Input, Tracer
-from flagopt.project.tree import build_inputs, entries, is_compiled
+from flagopt.project.tree import build_inputs, entries, is_compiled, pointed_at_copy
 from flagopt.project.wrapper import INTERPOSER, INTERPOSER_FLAGS, INTERPOSER_SOURCES, host_toolchain
 from flagopt.workload.recipe import OwnBuild
 
@@ -239,6 +240,16 @@ def _script_lines(
     def write(path: Path, text: str) -> str:
         return f"printf %s {word(text)} >{word(path)} && chmod +x {word(path)}"
 
+    def kept_inside(source: Path, target: Path) -> Iterator[str]:
+        """As `copy_project` does, so that the script cannot write to the user's outputs either."""
+        if source.is_symlink() and target.is_symlink():
+            yield f"ln -sfn {word(target.readlink())} {word(target)}"
+        elif source.is_symlink() and target.is_dir():
+            yield f"rm {word(target)} && cp -RLp {word(source)} {word(target)}"
+            yield f"find {word(target)} -type f -exec touch -d @1 {{}} +"
+        elif source.is_file() and (text := pointed_at_copy(source, own.root, copy.tree)):
+            yield f"printf %s {word(os.fsdecode(text))} >{word(target)} && touch -r {word(source)} {word(target)}"
+
     names = list(entries(own.root, ours))
     stale = [str(name) for name in names if (own.root / name).is_file() and is_compiled(own.root / name)]
     template = re.sub(r".{8}$", "XXXXXXXX", str(copy.folder))  # As long as ours, since paths get into binaries.
@@ -251,6 +262,7 @@ def _script_lines(
         f'mkdir -p {tree} {" ".join(map(word, folders))} "$copy/lib" "$copy/link-reports" "$out/lib"',
         f"printf '%s\\0' {shlex.join(map(str, names))} |",
         f"    tar -C {word(own.root)} --null --no-recursion -cT - | tar -C {tree} -x",
+        *(line for name in names for line in kept_inside(own.root / name, copy.tree / name)),
         *([f"(cd {tree} && touch -d @1 -- {shlex.join(stale)})"] if stale else []),
         *(write(path, path.read_text(errors="surrogateescape")) for path in sorted(files)),
         *(" ".join(map(word, argv)) for argv in copy.git_commands),

@@ -88,8 +88,9 @@ def _copy_folder(
             target.chmod(target.stat().st_mode | 0o200)
             if name.suffix in _STAMPS or is_compiled(target):
                 os.utime(target, (LONG_AGO, LONG_AGO))
-            elif _is_rules(name) or _SCRIPTS.fullmatch(name.name) or _SETTINGS.fullmatch(name.name):
-                _point_at_copy(target, root, copy)
+            elif text := pointed_at_copy(source, root, copy):
+                target.write_bytes(text)
+                os.utime(target, ns=(source.stat().st_atime_ns, source.stat().st_mtime_ns))
 
 
 def _is_for_outputs(folder: Path, outputs: Collection[Path]) -> bool:
@@ -114,12 +115,12 @@ def _text_of(path: Path) -> bytes:
     return b"" if b"\0" in text else text
 
 
-def _point_at_copy(path: Path, root: Path, copy: Path) -> None:
-    """Rules may name the project by its absolute path, as those that a configure script wrote do."""
-    if os.fsencode(root) in (text := _text_of(path)) and len(root.parts) > 1:
-        before = path.stat()
-        path.write_bytes(_mention_of(root).sub(lambda _: os.fsencode(copy), text))
-        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+def pointed_at_copy(path: Path, root: Path, copy: Path) -> bytes | None:
+    """The text for the copy, if the file is a rule or a setting that names the project by its absolute path."""
+    may_steer = _is_rules(path) or _SCRIPTS.fullmatch(path.name) or _SETTINGS.fullmatch(path.name)
+    if may_steer and len(root.parts) > 1 and os.fsencode(root) in (text := _text_of(path)):
+        return _mention_of(root).sub(lambda _: os.fsencode(copy), text)
+    return None
 
 
 def _require_no_way_back(root: Path, copy: Path) -> None:

@@ -3,8 +3,8 @@
 import shlex
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
 from pydantic import Field
 
@@ -19,6 +19,8 @@ from flagopt.store import browsing
 from flagopt.store.records import StudyRecords
 from flagopt.web.downloads import is_withheld
 from flagopt.web.wording import Wording
+
+T = TypeVar("T")
 
 
 class RegionUse(View):
@@ -76,7 +78,9 @@ def _describe(report: Report, trial: StoredTrial, samples: Sequence[Sample], wor
         trial,
         profile={},
         diagnostic=wording.plain(trial.diagnostic),
-        worth=explained.worth if explained else trial.worth,
+        files=_with_short_paths(trial.files, wording),
+        kept_levels=_with_short_paths(point.kept_levels, wording),
+        worth=_with_short_paths(explained.worth if explained else trial.worth, wording),
         label=trial.label,
         length=trial.length,
         command_line=shlex.join(point.whole_line),
@@ -92,6 +96,10 @@ def _describe(report: Report, trial: StoredTrial, samples: Sequence[Sample], wor
         functions=explained and Functions(**vars(explained), changes=list(explained.functions)),
         **_sampling(trial, samples),
     )
+
+
+def _with_short_paths(by_file: Mapping[str, T], wording: Wording) -> dict[str, T]:
+    return {wording.plain(name): value for name, value in by_file.items()}
 
 
 def _sampling(trial: StoredTrial, samples: Sequence[Sample]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from flagopt.host import confinement
 from flagopt.host.packages import BARE_METAL_PACKAGES, as_root, compiler_packages, install_command
 from flagopt.model.errors import BadTargetName, FlagoptError, InputError
 from flagopt.model.events import Notice, Notify, ignore
+from flagopt.model.redaction import public_target
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.trial import Failure
 from flagopt.preflight.calibration import Calibrator
@@ -80,7 +81,9 @@ def _try_out(name: str) -> Iterator[Finding]:
     try:
         with open_harness(resolve(Settings("susan", ("time",), targets=(name,)), Resources(jobs=1))) as harness:
             target, builder = harness.target, harness.builder
-            yield Finding(name, True, "; ".join(f"{key}: {value}" for key, value in target.facts.items() if value))
+            yield Finding(
+                public_target(name), True, "; ".join(f"{key}: {value}" for key, value in target.facts.items() if value)
+            )
             yield Finding("metrics", True, ", ".join(metric.label for metric in target.metrics))
             built = builder.build(builder.candidate(TIMING_REFERENCE))
             if isinstance(built, Failure):
@@ -96,7 +99,7 @@ def _try_out(name: str) -> Iterator[Finding]:
     except BadTargetName:
         raise
     except FlagoptError as error:
-        yield Finding(name, False, error.problem, error.fix)
+        yield Finding(public_target(name), False, error.problem, error.fix)
 
 
 def _installed(package: str) -> bool:

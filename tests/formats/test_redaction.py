@@ -61,6 +61,7 @@ def test_no_export_has_them(cli, study, format):
 def test_nor_does_the_report_or_a_download_in_it(cli, study):
     page = cli("report", "--db", study[0].db).out
     assert "refused *** at" in page
+    assert_clean(repr(study[0]))
     downloads = gzip.decompress(base64.b64decode(re.search(r'"downloads": "(.*?)"', page)[1])).decode()
     assert "sdk-gcc" in downloads
     assert_clean(page + downloads)

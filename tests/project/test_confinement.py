@@ -79,7 +79,11 @@ def test_outputs_that_the_user_has_built_stay_as_they_are(cli, way):
     output_of("make", cwd=folder)
     before = contents(real)
     cli("init", folder)
-    assert flagopt.tune(folder, **QUICK).verify().startswith("Verified")
+    result = flagopt.tune(folder, **QUICK)
+    assert result.verify().startswith("Verified")
+    Path("again.sh").write_text(flagopt.script(result.front[0].uid))
+    output_of("sh", "again.sh")
+    assert Path("program").read_bytes() != (real / "app").read_bytes()
     assert contents(real) == before
 
 

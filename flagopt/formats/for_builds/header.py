@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from flagopt.formats.exports.base import comment, profile_folder
 from flagopt.formats.for_builds.point import Point
 from flagopt.model.instruction_set import raising_lines
+from flagopt.model.redaction import Redactor
 from flagopt.model.report import Report
 from flagopt.model.trial import Trial
 from flagopt.model.units import format_quantity
@@ -14,17 +15,18 @@ from flagopt.model.units import format_quantity
 def header(point: Point, *usage: str) -> str:
     study, trial = point.report.study, point.trial
     measured = [metric for metric in study.goal.objectives if metric.name in trial.values]
+    redacted = Redactor.of(study.settings.workload).text
     lines = [
         f"flagopt study {study.name}, point {trial.uid}",
         f"{point.compiler} on {point.context.target}",
         "; ".join(f"{m.label} {format_quantity(trial.values[m.name], m.unit)}" for m in measured),
-        *point.report.warnings(trial),
+        *map(redacted, point.report.warnings(trial)),
         *point.report.trust_lines(trial),
         f"Flags: {shlex.join(trial.flags) or 'none beyond those of the project'}",
-        *(f"  {extra}" for extra in point.extras),
+        *(f"  {redacted(extra)}" for extra in point.extras),
         *(f"Relies on --allow {caveat}." for caveat in point.report.caveats(trial)),
         *left_to_the_user(point.report, trial),
-        point.report.held_to(trial),
+        redacted(point.report.held_to(trial)),
         *usage,
     ]
     return comment(lines)

@@ -5,9 +5,11 @@ import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from flagopt.formats.exports.base import profile_folder
+from flagopt.host.files import with_tilde
 from flagopt.model.candidate import Candidate, Flags, Setting
 from flagopt.model.errors import InputError
 from flagopt.model.report import Report
@@ -84,7 +86,7 @@ class Point:
         profiles = {source: f"{profile_folder(self.trial)}/{n}" for n, source in enumerate(candidate.profile)}
 
         def rule(source: str) -> FileRule:
-            ending = "/" + re.sub(r"^(\.{0,2}/)+", "", source)
+            ending = "/" + re.sub(r"^([.~]{0,2}/)+", "", with_tilde(Path(source)) if source[0] == "/" else source)
             flags = self._quiet((*self._carried.cflags, *kept.flags_of(candidate, source)))
             return FileRule(ending, flags, profiles.get(source))
 

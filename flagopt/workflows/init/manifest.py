@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from string import Template
 
-from flagopt.host.confinement import with_tilde, writable_on_this_machine
+from flagopt.host.confinement import writable_on_this_machine
+from flagopt.host.files import with_tilde
 from flagopt.workflows.init.draft import Alternative, Draft, Keys
 from flagopt.workload.manifest import RunTable
 
