@@ -13,6 +13,7 @@ from flagopt.host import process
 from flagopt.host.files import scratch_folder, write_files
 from flagopt.host.site import HOST
 from flagopt.model.errors import FlagoptError
+from flagopt.model.flags import DEFINING_BEHAVIOUR
 from flagopt.model.guards import Breach, GuardRecord
 from flagopt.model.run import PROGRAM
 from flagopt.model.units import format_some
@@ -23,8 +24,6 @@ from flagopt.project.project import Project
 _IMAGE = "FLAGOPT_IMAGE"
 _MOST_NAMED = 6
 _REMEDY = "Look for undefined behaviour, which -fsanitize=address,undefined may find."
-_DEFINING_BEHAVIOUR = ("-fwrapv", "-fno-strict-aliasing", "-fno-delete-null-pointer-checks")
-"""Each gives a meaning to code that C leaves undefined, and changes that of no other code."""
 
 
 class OwnTests(Guard):
@@ -60,7 +59,7 @@ class OwnTests(Guard):
                 return
             self._confirmed.add(failed)
         which = f" ({format_some(failed, _MOST_NAMED)})" if failed else ""
-        yield Breach(f"fails '{self._command}'{which}", f"{_REMEDY}\n{results.said}", _DEFINING_BEHAVIOUR)
+        yield Breach(f"fails '{self._command}'{which}", f"{_REMEDY}\n{results.said}", DEFINING_BEHAVIOUR)
 
     def record(self) -> GuardRecord:
         if self._stored and not self._own:

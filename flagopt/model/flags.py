@@ -18,6 +18,8 @@ GC_SECTIONS = "-Wl,--gc-sections"
 KEEP_SYMBOL = "-Wl,-u,"
 """Followed by a name, which the linker and LTO then keep."""
 OWN_SECTIONS = ("-ffunction-sections", "-fdata-sections")
+DEFINING_BEHAVIOUR = ("-fwrapv", "-fno-strict-aliasing", "-fno-delete-null-pointer-checks")
+"""Each gives a meaning to code that C leaves undefined, and changes that of no other code."""
 DEBUG_LEVELS = ("-O0", "-Og")
 SIZE_LEVELS = ("-Os", "-Oz")
 NEAREST_LEVEL = {"-Ofast": "-O3", "-Oz": "-Os"}

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 
+from flagopt.model.flags import DEFINING_BEHAVIOUR
 from flagopt.model.goal import MODELLED_TIME, Goal
 from flagopt.model.study import Study
 from flagopt.model.trial import Status, Trial
@@ -103,7 +104,8 @@ class Report:
     def caveats(self, trial: Trial) -> list[str]:
         """The safety classes that a point relies on."""
         classes = self.study.context.caveats
-        return sorted({classes[flag] for flag in chain(trial.flags, *trial.files.values()) if flag in classes})
+        flags = set(chain(trial.flags, *trial.files.values())).difference(DEFINING_BEHAVIOUR)
+        return sorted({classes[flag] for flag in flags if flag in classes})
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,9 @@ def advice(evaluator: Evaluator, best: Trial, revealing: Sequence[Trial]) -> Ite
     known = known_breakages(revealing)
     of_baselines = known_breakages(trial for trial in revealing if trial.origin is Origin.BASELINE)
     attributes, told = Attributes(evaluator), set[str]()
-    for index, breakage in enumerate(sorted(known, key=lambda each: (LTO not in each.flags, len(each.flags)))):
+    for index, breakage in enumerate(
+        sorted(known, key=lambda each: (LTO not in each.flags, not each.applies_to(best.candidate)))
+    ):
         if breakage.reason in told:
             continue
         saving = ""

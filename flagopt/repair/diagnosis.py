@@ -12,7 +12,7 @@ from flagopt.evaluation.evaluator import Evaluator
 from flagopt.guards.base import Occasion
 from flagopt.guards.rejected import Rejected
 from flagopt.model.candidate import BuildSetting, Candidate, Flag, Flags
-from flagopt.model.events import Stage
+from flagopt.model.events import Notice, Stage
 from flagopt.model.flags import (
     DEBUG_LEVELS,
     GC_SECTIONS,
@@ -97,7 +97,7 @@ class Diagnoser:
             given = [each for each in given if stem(each.text) in (LEVEL, LTO)]
             if not (uses_lto(candidate.flags) and is_broken(self._outcome(given))):
                 return None
-        self._evaluator.notify(Stage(f"looking for a repair: the build {_first_breach(outcome).harm}"))
+        self._evaluator.notify(Notice(f"Looking for a repair, as a build {_first_breach(outcome).harm}."))
         cause = reduce(given, lambda kept: is_broken(self._outcome(kept)), _prior, _BUILDS_FOR_THE_CAUSE)
         if not cause:
             return None
@@ -110,48 +110,45 @@ class Diagnoser:
         return Breakage(flags, best.flags, best.files, f"the build {breach.harm}", breach.remedy.partition("\n")[0])
 
     def _repairs(self, cause: Settings, by_file: bool) -> Iterator[Settings]:
-        """Keeping symbols changes least, so nothing else is tried if that is enough."""
-        symbols = self._cures(cause, any_flag=False)
-        earlier = [each.repair for each in self._known if each.repair][-1:]
-        if enough := next((each for each in (symbols, *earlier) if passes(self._outcome([*cause, *each]))), None):
-            yield enough
+        """Keeping symbols changes least, so it goes first. Whatever is still wrong then is another breakage."""
+        if symbols := self._cures(cause, _keeping_symbols):
+            yield symbols
             return
-        if passes(self._outcome([*cause, *(cures := self._cures(cause, any_flag=True))])):
+        for earlier in [each.repair for each in self._known if each.repair][-1:]:
+            if passes(self._outcome([*cause, *earlier])):
+                yield earlier
+                return
+        if passes(self._outcome([*cause, *(cures := self._cures(cause, _curing_flags))])):
             yield cures
-        if by_file and (files := self._exempt_files(cause, symbols)):
-            yield [*symbols, *files]
+        if by_file and (files := self._exempt_files(cause)):
+            yield files
 
-    def _cures(self, cause: Settings, any_flag: bool) -> Settings:
-        """Of the cures that the breaches name, those that each removed a breach. They may not be enough."""
+    def _cures(self, cause: Settings, offers: Callable[[Sequence[Breach]], list[Flags]]) -> Settings:
+        """Those of the `offers` that each removed a breach. Together they may not be enough."""
         added: Settings = []
         tried: set[Flags] = set()
-        while len(tried) < _BUILDS_FOR_CURES and (breaches := self._outcome([*cause, *added]).breaches):
-            lost = (name for each in breaches if each.attribute == "used" for name in each.symbols)
-            offers = [tuple(KEEP_SYMBOL + name for name in dict.fromkeys(lost) if _SYMBOL.fullmatch(name))]
-            offers += [(flag,) for each in breaches for flag in each.cures if any_flag]
-            if not (offer := next((each for each in offers if each and each not in tried), None)):
+        while len(tried) < _BUILDS_FOR_CURES:
+            before = self._outcome([*cause, *added]).breaches
+            if not (offer := next((each for each in offers(before) if each and each not in tried), None)):
                 break
             tried.add(offer)
             more = [each for each in Candidate.of(offer).build_settings if each not in added]
             after = self._outcome([*cause, *added, *more])
-            if passes(after) or (
-                after.breaches and {each.harm for each in breaches} - {each.harm for each in after.breaches}
-            ):
-                added += more
+            removed = {each.harm for each in before} - {each.harm for each in after.breaches}
+            added += more if removed and (passes(after) or is_broken(after)) else []
         return added
 
-    def _exempt_files(self, cause: Settings, cures: Settings) -> Settings:
+    def _exempt_files(self, cause: Settings) -> Settings:
         """Flags that undo the cause for the fewest files. None if all files need that, or it does not help."""
         if any(build.builder.commands.refusals.get("--per-file") for build in self._builder.builds.values()):
             return []
         units = [each for each in self._builder.units if each.tuned and not (each.is_assembler or each.keeps_level)]
         undoing = {Flag((flag,), unit.name): unit for unit in units if (flag := _undoing(cause, unit))}
-        refused = self._outcome([*cause, *cures])
 
         def pass_with(exempt: Sequence[BuildSetting]) -> bool:
-            return passes(self._outcome([*cause, *cures, *exempt]))
+            return passes(self._outcome([*cause, *exempt]))
 
-        named = [flag for flag, unit in undoing.items() if _is_named_by(refused, unit)]
+        named = [flag for flag, unit in undoing.items() if _is_named_by(self._outcome(cause), unit)]
         start = next((each for each in (named, list(undoing)) if each and pass_with(each)), [])
         # With no file exempt it is known to fail, so that costs no build.
         fewest = reduce(
@@ -170,6 +167,7 @@ class Diagnoser:
             if not self._has_time():
                 raise _OutOfTime
             self.builds += 1
+            self._evaluator.notify(Stage(f"looking for a repair: build {self.builds}", reached=self.builds))
             self._outcomes[key] = self._evaluated(candidate)
         return self._outcomes[key]
 
@@ -182,6 +180,15 @@ class Diagnoser:
 
     def _completed(self, settings: Settings) -> Candidate:
         return with_repairs(self._builder.completed(Candidate(tuple(settings))), self._known)
+
+
+def _keeping_symbols(breaches: Sequence[Breach]) -> list[Flags]:
+    lost = (name for each in breaches if each.attribute == "used" for name in each.symbols)
+    return [tuple(KEEP_SYMBOL + name for name in dict.fromkeys(lost) if _SYMBOL.fullmatch(name))]
+
+
+def _curing_flags(breaches: Sequence[Breach]) -> list[Flags]:
+    return [(flag,) for each in breaches for flag in each.cures]
 
 
 def _prior(setting: BuildSetting) -> float:

@@ -13,7 +13,7 @@ from flagopt.model.trial import Breakage, Origin, Outcome, Trial
 from flagopt.preflight.baselines import Baselines
 from flagopt.repair.diagnosis import Diagnoser, is_broken, known_breakages, passes, with_repairs
 
-_MOST_CAUSES = 3
+_MOST_CAUSES = 4
 """For one candidate."""
 _BUDGET_FOR_WINNERS, _BUDGET_FOR_LOSERS = (48, 0.5), (12, 0.1)
 """A diagnosis begins only while all have taken fewer builds than the first, plus the second for each candidate."""

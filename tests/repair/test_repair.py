@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 import flagopt
-from flagopt.model.events import Stage
+from flagopt.model.events import Notice
 from tests.support.firmware import add_erase, append, edit, make_board, make_project
+from tests.support.projects import make_tested
 from tests.support.tools import PROGRAMS, need
 
 pytestmark = pytest.mark.slow
@@ -96,7 +97,7 @@ def test_a_breakage_of_the_search_is_diagnosed_once_even_across_a_resume():
     with_lto = [each for each in trials if "-flto" in each.flags]
     assert {each.number < trials[3].number for each in with_lto} == {True, False}
     assert all(each.ok and "-Wl,-u,choose_task" in each.flags for each in with_lto)
-    assert sum(isinstance(each, Stage) and "looking for a repair" in each.text for each in events) == 1
+    assert sum(isinstance(each, Notice) and "Looking for a repair" in each.text for each in events) == 1
 
 
 def test_a_linux_program_is_repaired_too(arm, workload, cli):
@@ -108,3 +109,29 @@ def test_a_linux_program_is_repaired_too(arm, workload, cli):
     assert with_lto
     assert all(each.ok and "-Wl,-u,hook" in each.flags for each in with_lto)
     assert "LTO, the build leaves hook undefined" in cli("show").out
+
+
+def test_a_point_that_only_the_projects_tests_refuse_is_replaced_by_its_repair():
+    project = make_tested()
+    (project / "add.c").write_text("int add(int total, int more) { return total + more; }")
+    overflows = "int add(int, int); int main(int n, char **w) { int t = 0x7ffffffe + n; return add(t, 1) > t; }"
+    (project / "test.c").write_text(overflows)  # Only LTO can see that.
+    edit(project / "Makefile", "test.o work.o", "test.o add.o")
+    Path("space.toml").write_text(SPACE.partition('"-fivopts"')[0])
+    result = tuned(project, trials=2, skip_baselines=True)
+    (refused,) = (each for each in result.trials() if "-flto" in each.flags)
+    point = result.pick("smallest")
+    assert (refused.status, point.flags) == ("broken", ("-Os", "-flto", "-fwrapv"))
+    assert not result.report.caveats(point)
+    assert flagopt.resume(jobs=1).pick("smallest") == point
+
+
+def test_a_point_with_no_repair_is_offered_without_the_flag_that_its_tests_refuse():
+    project = make_tested()
+    checked = "int can_add(int total, int more) { return total < 9; }\nconst char table[999] = {1};"
+    edit(project / "work.c", "int can_add(", f"#ifndef SMALL\n{checked}\n#endif\nint unused(")
+    Path("space.toml").write_text(SPACE.partition('"-flto"')[0] + '"-DSMALL" = {}\n"-fno-ident" = {}')
+    result = tuned(project, trials=4, skip_baselines=True)
+    assert {each.status for each in result.trials() if "-DSMALL" in each.flags} == {"broken"}
+    assert "-DSMALL" not in result.pick("smallest").flags
+    assert any("With -DSMALL, the build fails 'make check'. No repair" in note for note in result.report.notes)
