@@ -59,7 +59,9 @@ class OwnTests(Guard):
                 return
             self._confirmed.add(failed)
         which = f" ({format_some(failed, _MOST_NAMED)})" if failed else ""
-        yield Breach(f"fails '{self._command}'{which}", f"{_REMEDY}\n{results.said}", DEFINING_BEHAVIOUR)
+        yield Breach(
+            f"fails '{self._command}'{which}", f"{_REMEDY}\n{results.said}", DEFINING_BEHAVIOUR, of_the_flags=True
+        )
 
     def record(self) -> GuardRecord:
         if self._stored and not self._own:

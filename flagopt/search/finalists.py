@@ -92,7 +92,7 @@ def _withdraw(records: StudyRecords, trial: Trial, failure: Failure, alone: bool
     """With the others that have its binary, unless `alone`. Those that it had hidden join the front, to be checked."""
     rest = (
         each
-        for each in (*records.baselines(), *records.candidates(), *records.repaired())
+        for each in (*records.baselines(), *records.repaired(), *records.candidates())
         if each.number != trial.number and (alone or each.binary != trial.binary)
     )
     front = [each.number for each in Front(replace(records.study.goal, checks=False), rest).trials]

@@ -255,8 +255,9 @@ class StudyRecords:
         return {row.number: estimates_from(row) for row in self.database.rows(query)}
 
     def measured(self, binary: str) -> Trial | None:
-        """The first trial that ran this binary on the target."""
-        return next(iter(list(self._trials(trials.c.binary == binary, trials.c.checked, most=1))), None)
+        """The first trial that ran this binary on the target. One that a guard refused does not count."""
+        ran = trials.c.binary == binary, trials.c.checked, trials.c.status != Status.BROKEN
+        return next(iter(list(self._trials(*ran, most=1))), None)
 
     def statuses(self) -> dict[Status, int]:
         """How many candidates ended in each way."""
