@@ -6,7 +6,7 @@ GCC's LTO merges those of one priority into a single function, where they run in
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
@@ -39,6 +39,10 @@ class _Entry(NamedTuple):
     priority: int
 
 
+_Pair = tuple[_Entry, _Entry, Effect]
+"""In the order in which they run, with something that both may touch."""
+
+
 class _Position(NamedTuple):
     entry: int
     call: int | None
@@ -54,20 +58,29 @@ class Constructors(Guard):
         return True
 
     def __init__(self, reference: Reference) -> None:
-        own = reference.evidence
+        self._own = own = reference.evidence
         kinds = (_CONSTRUCTORS,) if reference.toolchain.bare_metal else (_CONSTRUCTORS, _DESTRUCTORS)
         self._pairs = {kind: pairs for kind in kinds if (pairs := list(_dependent(own, kind)))}
-        self.needs_symbols = bool(self._pairs) and reference.strips
+        self._merged = [kind for kind in kinds if any(_MERGED.match(f.name) for _, f in _listed(own.code, kind))]
+        self.needs_symbols = bool(self._pairs or self._merged) and reference.strips
 
     def breaches(self, build: Evidence) -> Iterator[Breach]:
         for kind, pairs in self._pairs.items():
-            functions = [function for _, function in _listed(build.code, kind)]
-            merging_keeps_order = not _bounds(build.image, kind.array)
-            for first, second, shared in pairs:
-                one, other = _position(first, functions, build.code), _position(second, functions, build.code)
-                if one and other and not _is_ahead(one, other, merging_keeps_order):
-                    yield _breach(kind, first, second, shared)
-                    break
+            yield from _out_of_order(kind, pairs, build.code)
+        # Where the project's own LTO has merged them, only a build that has them apart can tell what they are.
+        for kind in self._merged:
+            yield from _out_of_order(kind, _dependent(build, kind), self._own.code)
+
+
+def _out_of_order(kind: _Kind, pairs: Iterable[_Pair], code: Code) -> Iterator[Breach]:
+    """The first of one build's `pairs` that another's `code` does not run in the same order."""
+    functions = [function for _, function in _listed(code, kind)]
+    merging_keeps_order = not _bounds(code.image, kind.array)
+    for first, second, shared in pairs:
+        one, other = _position(first, functions, code), _position(second, functions, code)
+        if one and other and not _is_ahead(one, other, merging_keeps_order):
+            yield _breach(kind, first, second, shared)
+            return
 
 
 def _is_ahead(one: _Position, other: _Position, merging_keeps_order: bool) -> bool:
@@ -91,19 +104,19 @@ def _label(function: Symbol) -> str:
     return function.label if name == function.name else f"in the file of {function._replace(name=name, kind=0).label}"
 
 
-def _dependent(own: Evidence, kind: _Kind) -> Iterator[tuple[_Entry, _Entry, Effect]]:
-    """The pairs that only the order of the link puts in order, each with something that both may touch."""
-    listed = _listed(own.code, kind)
+def _dependent(build: Evidence, kind: _Kind) -> Iterator[_Pair]:
+    """The pairs that only the order of the link puts in order."""
+    listed = _listed(build.code, kind)
     if len(listed) < 2:
         return
     names, entries = Counter[str](), []
-    for (_, function), priority in zip(listed, _priorities(own, kind, listed), strict=True):
+    for (_, function), priority in zip(listed, _priorities(build, kind, listed), strict=True):
         entries.append(_Entry(function, names[function.name], priority))
         names[function.name] += 1
-    effects = Effects(own.code)
-    touched = {each: effects.of(each.function) for each in entries if not _MERGED.match(each.function.name)}
+    effects = Effects(build.code)
+    touched = {each: effects.of(each.function) for each in entries}
     for first, second in combinations(touched, 2):
-        shared = touched[first] & touched[second] if own.code.is_readable else {"what they share"}
+        shared = touched[first] & touched[second] if build.code.is_readable else {"what they share"}
         if shared and first.priority == second.priority:
             yield first, second, min(shared, key=str)
 
@@ -144,17 +157,17 @@ def _bounds(image: Image, array: str) -> range:
     return marked or (range(section.address, section.end) if section else marked)
 
 
-def _priorities(own: Evidence, kind: _Kind, listed: list[tuple[int, Symbol]]) -> list[int]:
+def _priorities(build: Evidence, kind: _Kind, listed: list[tuple[int, Symbol]]) -> list[int]:
     """The names of the input sections have them. With no map, the objects tell how many entries have each."""
-    if own.layout.map.inputs:
-        held = (own.layout.map.input_at(address) for address, _ in listed)
+    if build.layout.map.inputs:
+        held = (build.layout.map.input_at(address) for address, _ in listed)
         return [_priority(each.name if each else "", kind) for each in held]
-    sections = (s for data in own.objects.values() if data.startswith(MAGIC) for s in Image(data).sections.values())
+    sections = (s for data in build.objects.values() if data.startswith(MAGIC) for s in Image(data).sections.values())
     given = sorted(
         priority
         for each in sections
         if (priority := _priority(each.name, kind)) != _NO_PRIORITY
-        for _ in range(each.size // own.image.word_size)
+        for _ in range(each.size // build.image.word_size)
     )
     return [*given, *[_NO_PRIORITY] * len(listed)][: len(listed)]
 

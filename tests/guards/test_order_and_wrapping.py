@@ -12,7 +12,7 @@ from tests.support.chips import (
     make_sending,
     make_wrapped,
 )
-from tests.support.firmware import verdicts
+from tests.support.firmware import edit, verdicts
 
 LTO = "-Os -flto"
 FOR_LINUX = ("gcc", "arm-linux-gnueabihf-gcc", "aarch64-linux-gnu-gcc")
@@ -29,6 +29,13 @@ def test_constructors_that_use_the_hardware_keep_their_order():
     sound, broken = verdicts(make_constructing("riscv"), "-O2", LTO)
     assert sound == "ok"
     assert "the order of the constructors start_clock() and start_uart(), which both use the hardware" in broken
+
+
+def test_a_project_whose_own_lto_has_merged_its_constructors_keeps_that_order():
+    edit((project := make_constructing("riscv")) / "flagopt.toml", "-Os", LTO)
+    sound, broken = verdicts(project, "-O2", "-fno-lto")
+    assert sound == "ok"
+    assert "changes the order of the constructors start_clock() and start_uart()" in broken
 
 
 def test_on_avr_lto_keeps_the_order_of_constructors_and_any_other_change_is_seen():

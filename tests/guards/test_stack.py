@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support.boots import booted
-from tests.support.chips import CHIPS, LARGE_INLINING, make_chip, make_growing
+from tests.support.chips import CHIPS, LARGE_INLINING, make_chip, make_growing, make_program
 from tests.support.firmware import append, edit, make_board, values_of, verdicts
 
 
@@ -25,19 +25,28 @@ def test_a_handler_counts_on_top_of_the_deepest_chain(isa):
     assert "bytes of stack, and has room for 1,024" in verdicts(handled, LARGE_INLINING)[0]
 
 
+THROUGH_POINTERS = """
+    static void inner(void) { FRAME(256); }
+    void (*volatile second)(void) = inner;
+    static void outer(void) { FRAME(256); second(); frame[0] = 0; }
+    void (*volatile first)(void) = outer;
+    int main(void) { FRAME(256); for (;;) first(); }
+"""
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("isa", CHIPS)
 def test_a_call_through_a_pointer_counts_in_a_function_that_is_called_through_one(isa):
-    text = """
-        static void inner(void) { FRAME(256); }
-        void (*volatile second)(void) = inner;
-        static void outer(void) { FRAME(256); second(); frame[0] = 0; }
-        void (*volatile first)(void) = outer;
-        int main(void) { FRAME(256); for (;;) first(); }
-    """
-    (values,) = values_of(make_chip(isa, main=text), "-Os")
+    (values,) = values_of(make_chip(isa, main=THROUGH_POINTERS), "-Os")
     assert 768 <= values["stack"] <= 768 + 80
     assert values["stack-room"] == 1024 - values["ram"]
+
+
+def test_such_a_call_counts_in_a_linux_program_too():
+    frame = "#define FRAME(size) volatile char frame[4 * size]; frame[0] = 1"
+    project = make_program("arm-linux-gnueabihf-gcc", main=frame + THROUGH_POINTERS)
+    (values,) = values_of(project, "-Os", constraints=("stack<=1MiB",))
+    assert 3072 <= values["stack"] <= 3072 + 80
 
 
 def test_firmware_whose_figure_is_inflated_by_pointers_may_grow_by_the_room_that_it_surely_has():

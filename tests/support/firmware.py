@@ -87,8 +87,8 @@ def verdicts(project, *flag_sets, constraints=()):
     return [getattr(built, "diagnostic", "ok") for built in builds]
 
 
-def values_of(project, *flag_sets):
+def values_of(project, *flag_sets, constraints=()):
     """The figures of each build, whether or not it may be used."""
-    with opened(project) as harness:
+    with opened(project, constraints) as harness:
         builds = [harness.builder.build(harness.builder.candidate(flags.split())) for flags in flag_sets]
     return [getattr(built, "built", built).values for built in builds]
