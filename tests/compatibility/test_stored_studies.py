@@ -1,6 +1,7 @@
 """Whatever a release stored opens whole, and goes on."""
 
 import copy
+import json
 import re
 from functools import partial
 
@@ -49,6 +50,9 @@ def documented(results):
 def test_a_study_opens_with_the_same_trials_front_and_exports(release, db, name):
     released, today = documented(release.results["studies"][name]), studies.results(name, db)
     assert released["trials"]
+    # 2918c8e claimed a board's evidence for Thumb code, and for the Cortex-M4.
+    trust = "from the manual, not compared" if name == "cortex-m" else "compared with another model"
+    released = json.loads(json.dumps(released).replace("compared with a board", trust))
     if released["flags"] is None:
         del released["flags"]
     # 7ae2e0c's CSV did not say that a point needs a profile, and its server called an open external study running.
