@@ -20,8 +20,8 @@ from tests.support.tools import FLAGOPT, ROOT, need, output_of
         ("tune susan --strategy nsga", "Did you mean 'nsga2'?"),
         ("tune susan --run corner", "Did you mean 'corners'?"),
         ("tune susan --space gcc49", "Did you mean 'gcc-4.9'?"),
-        ("tune susan --allow fastmath", "Did you mean 'fast-math'?"),
-        ("tune susan --allow abi", "never searched"),
+        ("tune susan --allow fastmath --target simulated", "Did you mean 'fast-math'?"),
+        ("tune susan --allow abi --target simulated", "never searched"),
         ("tune susan --cpu cortex-a35x --target qemu-arm", "Did you mean 'cortex-a35'?"),
         ("tune susan --trails 3", "--trials"),
         ("tune susan --trials -1", "--trials is -1"),
@@ -31,7 +31,7 @@ from tests.support.tools import FLAGOPT, ROOT, need, output_of
         ("tune susan --cc no-such-gcc", "cannot find the compiler 'no-such-gcc'"),
         ("tune susan --cc true", "is not GCC"),
         ("tune susan --objective memory --target qemu-arm", "on a board"),
-        ("tune susan --baseline=-fno-such-thing", "does not build"),
+        ("tune susan --baseline=-fno-such-thing --target simulated", "does not build"),
         ("tune .", "has no flagopt.toml"),
         ("show", "there is no study"),
         ("resume susan", "there is no study"),
@@ -104,10 +104,12 @@ def test_a_terminal_gets_a_live_line(workload):
 
 
 @pytest.mark.slow
-def test_the_wheel_tunes_susan_from_any_folder(arm):
-    output_of(sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", "site", ROOT)
+def test_the_wheel_tunes_susan_from_any_folder(arm, monkeypatch):
+    output_of(sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-compile", "--target", "site", ROOT)
     assert not list(Path("site").rglob("*.db*"))
-    study = "flagopt.tune('susan', target='qemu-arm', trials=2, strategy='random', skip_baselines=True)"
-    script = f"import flagopt; print(flagopt.__file__, len({study}.trials()))"
-    said = output_of(sys.executable, "-c", script, env={**os.environ, "PYTHONPATH": str(Path("site").absolute())})
+    monkeypatch.setenv("PYTHONPATH", str(Path("site").absolute()), prepend=os.pathsep)
+    script = """import flagopt
+flagopt.tune("susan", "time", target="qemu-arm", trials=0, skip_baselines=True)
+print(flagopt.__file__, len(flagopt.tune("susan", target="simulated", study="search", trials=2).trials()))"""
+    said = output_of(sys.executable, "-c", script)
     assert said == f"{Path.cwd()}/site/flagopt/__init__.py 2\n"

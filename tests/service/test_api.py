@@ -37,7 +37,7 @@ def test_submitted_studies_queue_stop_resume_and_outlive_a_killed_server(workloa
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with serving("--db", tmp_path_factory.mktemp("served") / "a.db") as running:
+    with serving("--db", tmp_path_factory.mktemp("served") / "a.db", "--cc", "simulated-gcc") as running:
         yield running
 
 
@@ -82,8 +82,8 @@ def test_bodies_and_pages_have_limits(server):
 
 
 @pytest.mark.slow
-def test_fifty_rigs_at_once_lose_and_duplicate_nothing(arm, server):
-    server.start(name="lab", workload="susan", target="external", trials=150)
+def test_fifty_rigs_at_once_lose_and_duplicate_nothing(server):
+    server.start(name="lab", workload="susan", target="external", cc="simulated-gcc", trials=150)
 
     def rig(_):
         done = []

@@ -28,7 +28,7 @@ def server(tmp_path_factory):
     work, broken = make_workload(folder=folder / "w" / "tiny"), make_workload(folder=folder / "w" / "broken")
     (broken / "sums.c").write_text("#error not yet\n")
     offered = "--workload", folder / "w" / ".." / "w" / "tiny", "--workload", broken, "--target", "simulated"
-    with serving("--db", folder / "a.db", *offered, "--jobs", 1) as running:
+    with serving("--db", folder / "a.db", *offered, "--cc", "simulated-gcc", "--jobs", 1) as running:
         running.folder, running.work, running.db = folder, work, folder / "a.db"
         running.cli = lambda *words, **options: flagopt_command(*words, "--db", running.db, **options)
         yield running
@@ -43,7 +43,7 @@ def state(server, name):
 
 
 def external(server, name, **budget):
-    server.start(name=name, workload="tiny", target="external", **budget)
+    server.start(name=name, workload="tiny", target="external", cc="simulated-gcc", **budget)
 
 
 def test_a_study_that_failed_at_its_baselines_names_no_path_or_command_and_can_be_deleted(server):

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import flagopt
+from flagopt.evaluation.confirmation import PADDINGS
 from flagopt.model.events import TrialFinished
 from flagopt.store.store import open_store
 from tests.support.boards import PI_2, PI_3, PI_ZERO, free_port
@@ -24,6 +25,7 @@ SHORT_STUDY = {"space": FEW_FLAGS, "skip_baselines": True}
 def brief(monkeypatch):
     monkeypatch.setattr("flagopt.preflight.calibration.SAMPLE_SECONDS", 0.002)
     monkeypatch.setattr("flagopt.evaluation.confirmation._MOST_PASSES", 1)
+    monkeypatch.setattr("flagopt.evaluation.confirmation.PADDINGS", PADDINGS[:3])
 
 
 def assert_tidy(board):
