@@ -52,7 +52,8 @@ def test_a_study_opens_with_the_same_trials_front_and_exports(release, db, name)
     assert released["trials"]
     # 2918c8e claimed a board's evidence for Thumb code, and for the Cortex-M4.
     trust = "from the manual, not compared" if name == "cortex-m" else "compared with another model"
-    released = json.loads(json.dumps(released).replace("compared with a board", trust))
+    shown = r'(?<!"modelled": true, "trust": ")' * (name != "cortex-m")  # A stored goal keeps its model's best word.
+    released = json.loads(re.sub(f"{shown}compared with a board", trust, json.dumps(released)))
     if released["flags"] is None:
         del released["flags"]
     # 7ae2e0c's CSV did not say that a point needs a profile, and its server called an open external study running.
