@@ -111,7 +111,8 @@ def test_points_that_name_a_cpu_are_offered_only_once_the_user_names_it(release,
     resumed = flagopt.resume("tuned", trials=len(released["trials"]) + 1, jobs=1, db=db)
     *old, new = resumed.trials()
     assert [each.uid for each in old] == [each["uid"] for each in released["trials"]]
-    assert new.ok and not any("cortex-a53" in flag for each in resumed.front for flag in each.flags if "-mcpu" in flag)
+    assert new.ok, (new.flags, new.diagnostic)
+    assert not any(flag.startswith("-mcpu") for each in resumed.front for flag in each.flags)
     named = flagopt.resume("tuned", cpu="cortex-a53", jobs=1, db=db)
     assert named.pick("fastest").values["time"] <= released["front"][0]["values"]["time"]
     assert names_a_cpu(named.front)
