@@ -12,7 +12,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from flagopt.model.fingerprint import UNKNOWN, fact_key, key_of
-from flagopt.model.guards import INSTRUCTION_SET
 from flagopt.model.redaction import public_target
 from flagopt.model.study import EXTERNAL
 from flagopt.model.trust import Trust
@@ -44,14 +43,13 @@ _CORES_WITHOUT_A_NAME = {
 """7ae2e0c knew these by their part numbers, or by the kernel's words."""
 # fmt: on
 _TRUST_OF_THE_A53 = {"qemu-arm": "compared with a board", "qemu-aarch64": "compared with another model"}
-_BUNDLED = ("bw-filter", "memfunc", "susan", "zlib")
 _CXX_DRIVERS = {"gcc": "g++", "cc": "c++", "clang": "clang++"}
 _COMPOSED_FROM, _NUMBERS_A_CANDIDATE = 20_000_001, 100
 
 
 def upgrade_study(study: Json) -> Json:
     fingerprint = upgrade_fingerprint(study["fingerprint"], study["context"]["workload"], study["context"]["run"])
-    context = _with_named_cpu(_context(study["context"], fingerprint), study["settings"])
+    context = _context(study["context"], fingerprint)
     context |= {"target": public_target(context["target"])}  # Until 0.2.0 it had a command's arguments.
     study = study | {"settings": _settings(study["settings"])}
     return study | {"fingerprint": fingerprint, "context": context, "goal": _goal(study["goal"], context)}
@@ -147,14 +145,6 @@ def _context(context: Json, fingerprint: Mapping[str, str]) -> Json:
         cxx = re.sub(r"(gcc|cc|clang)(?=[-\d.]*$)", lambda driver: _CXX_DRIVERS[driver[0]], cc)
         built_with["drivers"] = {"c": [cc, *own], "cpp": [cxx, *own]}
     return context | {"built_with": built_with}
-
-
-def _with_named_cpu(context: Json, settings: Json) -> Json:
-    """The bundled workloads now name the CPU that their studies were built for anyway."""
-    is_bundled = settings["workload"] == context["workload"] and settings["workload"] in _BUNDLED
-    if "guards" in context or not (is_bundled and context["target"].startswith("qemu-")):
-        return context
-    return context | {"guards": {context["workload"]: {INSTRUCTION_SET: {"state": {"cpu": context["cpu"]}}}}}
 
 
 def _goal(goal: Json, context: Json) -> Json:
