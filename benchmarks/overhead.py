@@ -16,7 +16,7 @@ from benchmarks.common import ARM_GCC, FLAGOPT, SUSAN, cost, main, report
 from flagopt.model.candidate import Candidate
 from flagopt.model.snapshot import SearchPosition
 from flagopt.model.trial import Binary, Origin, Outcome, Status, Trial
-from flagopt.space.stored import load_space
+from flagopt.space.space import load_space
 from flagopt.store.store import open_store
 
 TUNE = ("tune", "susan", "--objective", "time,size", "--target", "qemu-arm")

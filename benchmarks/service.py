@@ -16,7 +16,7 @@ from flagopt.model.events import TrialFinished
 from flagopt.model.run import Program
 from flagopt.model.trial import Binary, Outcome, Status
 from flagopt.search.ask_tell import AskTell
-from flagopt.space.stored import load_space
+from flagopt.space.space import load_space
 from flagopt.store.store import open_store
 from tests.support.cluster import running_cluster
 from tests.support.service import serving

@@ -13,7 +13,7 @@ from flagopt.model.flags import NO_FUSING, is_unasked, safety_of
 from flagopt.model.instruction_set import cpu_built_for, names_a_board, raising_flags
 from flagopt.model.platform import NATIVE
 from flagopt.model.trial import Origin, Trial
-from flagopt.space.stored import load_space
+from flagopt.space.space import load_space
 from flagopt.store.records import StudyRecords
 from flagopt.workload.workload import read_manifest
 

@@ -19,7 +19,7 @@ from flagopt.model.goal import STANDARD_METRICS, Goal, Metric
 from flagopt.model.snapshot import Snapshot
 from flagopt.model.study import State
 from flagopt.model.trust import Trust
-from flagopt.space.stored import load_space
+from flagopt.space.space import load_space
 from flagopt.store.upgrade import upgrade_export, upgrade_trial
 
 Json = dict[str, Any]

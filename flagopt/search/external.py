@@ -23,8 +23,7 @@ from flagopt.preflight.baselines import LEVELS, expert_flags
 from flagopt.search.ask_tell import Asked, AskTell
 from flagopt.space.definition import load_definition
 from flagopt.space.resolve import fitted_space, searched_space
-from flagopt.space.space import Space
-from flagopt.space.stored import dump_space, load_space
+from flagopt.space.space import Space, dump_space, load_space
 from flagopt.store.records import StudyRecords
 from flagopt.store.store import Store
 from flagopt.targets.cpus import named_platform

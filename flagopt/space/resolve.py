@@ -16,8 +16,7 @@ from flagopt.space.definition import Definition, SpaceFile, extend, is_bundled
 from flagopt.space.fitting import Compiler, discover, keep_accepted, keep_listed, keep_runnable
 from flagopt.space.option import Option
 from flagopt.space.pinning import pinned_by
-from flagopt.space.space import Space
-from flagopt.space.stored import dump_space, load_space
+from flagopt.space.space import Space, dump_space, load_space
 
 
 def modelled_space(definition: Definition) -> Space:

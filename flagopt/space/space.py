@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
+
+from pydantic import TypeAdapter
 
 from flagopt.model.candidate import Candidate, Flag, Flags, Setting
 from flagopt.model.command_line import join_params
@@ -178,3 +180,17 @@ def _confined(settings: list[Setting], sources: tuple[str, ...]) -> list[Setting
     movable = [each for each in settings if isinstance(each, Flag) and not each.source and suits_one_file(each)]
     moved = [replace(flag, source=source) for source in sources for flag in movable]
     return [Flag(("-Os",)), *moved, *(each for each in settings if each not in movable)]
+
+
+def dump_space(space: Space) -> str:
+    """As JSON, for the cache and for the copy that a study keeps."""
+    return _adapter().dump_json(space).decode()
+
+
+def load_space(text: str | bytes) -> Space:
+    return _adapter().validate_json(text)
+
+
+@cache
+def _adapter() -> TypeAdapter[Space]:
+    return TypeAdapter(Space)

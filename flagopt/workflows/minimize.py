@@ -21,7 +21,7 @@ from flagopt.model.events import Stage, Step
 from flagopt.model.goal import Metric
 from flagopt.model.trial import SHORT, Origin, Outcome, Trial, Worth
 from flagopt.repair.diagnosis import known_breakages, with_repairs, without_repairs
-from flagopt.space.stored import load_space
+from flagopt.space.space import load_space
 from flagopt.store.records import StudyRecords
 
 DEFAULT_TOLERANCE = 0.005

@@ -39,8 +39,7 @@ from flagopt.search.study_space import study_space, within_guards
 from flagopt.search.validation import validate
 from flagopt.search.warm_start import Earlier, earlier_study, warmed
 from flagopt.space.definition import DEFAULT_SPACE, load_definition
-from flagopt.space.space import Space
-from flagopt.space.stored import dump_space, load_space
+from flagopt.space.space import Space, dump_space, load_space
 from flagopt.store.records import FinishedTrial, StudyRecords
 from flagopt.store.store import Store
 from flagopt.store.submissions import supersede

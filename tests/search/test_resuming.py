@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 import flagopt
 from flagopt.search.ask_tell import AskTell
-from flagopt.space.stored import load_space
+from flagopt.space.space import load_space
 from flagopt.store.schema import trials
 from flagopt.store.store import open_store
 from flagopt.strategies.registry import built_in_strategies

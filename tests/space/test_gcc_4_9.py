@@ -13,7 +13,7 @@ from flagopt.model.flags import PARAM, Safety
 from flagopt.space.definition import load_definition
 from flagopt.space.listing import Listing
 from flagopt.space.resolve import modelled_space, searched_space
-from flagopt.space.stored import dump_space, load_space
+from flagopt.space.space import dump_space, load_space
 from tests.support.spaces import violations
 from tests.support.tools import recorded
 
