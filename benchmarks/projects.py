@@ -29,7 +29,9 @@ def generated(files: int, whole: bool = False) -> Path:
     rule = f"part1.o: part1.c\n\t$(CC) $(CFLAGS) -c $<\n\t{_OBJCOPY} --redefine-sym f1=g1 $@\n" if whole else ""
     objects = "$(patsubst %.c,%.o,$(wildcard *.c))"
     (folder / "Makefile").write_text(f"CFLAGS = -O2\napp: {objects}\n\t$(CC) $(CFLAGS) $^ -o $@\n{rule}")
-    (folder / "flagopt.toml").write_text('target = "qemu-arm"\n[build]\ncommand = "make"\nartifact = "app"')
+    (folder / "flagopt.toml").write_text(
+        'target = "qemu-arm"\ncpu = "cortex-a53"\n[build]\ncommand = "make"\nartifact = "app"'
+    )
     return folder
 
 

@@ -47,7 +47,8 @@ def workload(program: str, folder: Path) -> Path:
         cflags += ["-idirafter", "/usr/include"]
     manifest = folder / f"{program}.toml"
     manifest.write_text(
-        f'name = "{program}"\ntarget = "{library.target if library else "qemu-arm"}"\n[build]\n'
+        f'name = "{program}"\ntarget = "{library.target if library else "qemu-arm"}"\n'
+        'cpu = "cortex-a53"\n[build]\n'
         + (f'package = "{library.package}"\n' if library else "")
         + f'sources = {json.dumps(sources)}\ncflags = {json.dumps(cflags)}\nldflags = ["-lm"]\n'
         "timeout = 90\n[run.default]\ntimeout = 30\n"  # Long enough that a busy machine fails no candidate.

@@ -8,7 +8,7 @@ from functools import lru_cache
 from flagopt.compiler.built import Built
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.profiling import time_shares
-from flagopt.guards.rejected import image_of
+from flagopt.guards.rejected import image_of, unshipped
 from flagopt.host import elf
 from flagopt.model.candidate import Candidate
 from flagopt.model.composition import Cost, timed_metric
@@ -51,7 +51,7 @@ class Attributor:
         if (values := self.values(candidate)) is None:
             return None
         sampled = bool(timed) and not measurer.pool.target.profiles
-        if not (built := self._usable(self._evaluator.build(candidate, inspect=True, sampled=sampled))):
+        if not (built := self._usable(unshipped(self._evaluator.build(candidate, inspect=True, sampled=sampled)))):
             return None
         shares, total = (time_shares(measurer, built), values[timed.name]) if timed else ({}, 0)
         if timed and not shares:

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from flagopt.compiler.built import Built
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.sampling import Expectation, Measurer, execute
+from flagopt.guards.rejected import unshipped
 from flagopt.host import elf
 from flagopt.model.errors import InputError
 from flagopt.model.events import Notice
@@ -68,7 +69,7 @@ def profile(evaluator: Evaluator) -> Profile:
         "-fno-inline-functions -fno-inline-functions-called-once" if builder.toolchain.name == "gcc" else "-fno-inline"
     )
     candidate = builder.candidate(["-O2", *apart.split(), NO_LTO])
-    built = builder.build(candidate, inspect=True, sampled=not measurer.pool.target.profiles)
+    built = unshipped(builder.build(candidate, inspect=True, sampled=not measurer.pool.target.profiles))
     if isinstance(built, Failure):
         return Profile({}, measurer.timing_reference)
     return Profile(time_shares(measurer, built), built)

@@ -5,6 +5,7 @@ from functools import partial
 
 from flagopt.evaluation.sampling import Measurer
 from flagopt.guards.output.comparison import abnormal_end
+from flagopt.guards.rejected import unshipped
 from flagopt.harness.building import CandidateBuilder
 from flagopt.host.files import scratch_folder, write_files
 from flagopt.model.candidate import Candidate, pack_counts
@@ -18,7 +19,9 @@ _INTO_THE_RUNS_FOLDER = {"GCOV_PREFIX": ".", "GCOV_PREFIX_STRIP": "99"}
 def train(builder: CandidateBuilder, measurer: Measurer, candidate: Candidate) -> Candidate | Failure:
     """Counts fit only the control flow that the same flags give, so each candidate is trained by itself."""
     counting = (PROFILE_GENERATE if flag == PROFILE_USE else flag for flag in candidate.flags)
-    if isinstance(built := builder.build(Candidate.of(counting, candidate.files, candidate.variables)), Failure):
+    if isinstance(
+        built := unshipped(builder.build(Candidate.of(counting, candidate.files, candidate.variables))), Failure
+    ):
         return built
     sources = {f"{index}.gcda": unit.name for index, unit in enumerate(builder.units)}
     counts: dict[str, bytes] = {}

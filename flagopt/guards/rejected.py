@@ -23,6 +23,12 @@ def image_of(result: Built | Failure) -> Built | None:
     return result.built if isinstance(result, Rejected) else None if isinstance(result, Failure) else result
 
 
+def unshipped(result: Built | Failure) -> Built | Failure:
+    """For a build that is only profiled or examined. A Linux program runs here whatever the guards say of it."""
+    built = image_of(result)
+    return built if built and not any(part.firmware for part in built.parts or (built,)) else result
+
+
 def breaches_in(result: Built | Failure) -> tuple[Breach, ...]:
     """What a build does wrong, of the things that its flags can be blamed for."""
     if isinstance(result, Rejected):

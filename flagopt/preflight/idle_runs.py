@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.sampling import Expectation, Measurer
+from flagopt.guards.rejected import unshipped
 from flagopt.model.errors import InputError
 from flagopt.model.goal import TIME, TIMED, Metric
 from flagopt.model.trial import Failure, Trial
@@ -97,7 +98,7 @@ def _idleness(
 
 def _quickest(evaluator: Evaluator, expected: Expectation, trial: Trial) -> float:
     """The least of many timings is the one that a busy machine disturbs least."""
-    if isinstance(built := evaluator.build(trial.candidate), Failure):
+    if isinstance(built := unshipped(evaluator.build(trial.candidate)), Failure):
         return math.nan
     runs = _QUICK_RUNS if expected.reference.seconds < _QUICK_SECONDS else 1
     job = RunJob.of(built.programs[expected.case.workload], expected.case.run, expected.timeout, runs)

@@ -10,7 +10,7 @@ from flagopt.analysis.front import beats
 from flagopt.evaluation.confirmation import measured
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.profiling import function_costs
-from flagopt.guards.rejected import image_of
+from flagopt.guards.rejected import image_of, unshipped
 from flagopt.host import elf
 from flagopt.model.candidate import BuildSetting, Candidate
 from flagopt.model.errors import FlagoptError
@@ -130,7 +130,7 @@ def _by_function(evaluator: Evaluator, candidate: Candidate) -> tuple[Counter[st
     timed = (
         built
         if pool.target.profiles or not evaluator.goal.needs_run
-        else evaluator.build(candidate, inspect=True, sampled=True)
+        else unshipped(evaluator.build(candidate, inspect=True, sampled=True))
     )
     if evaluator.goal.needs_run and not isinstance(timed, Failure):
         for expected in evaluator.measurer.expectations:

@@ -12,6 +12,7 @@ from flagopt.compiler.built import Built
 from flagopt.compiler.command_lines import compile_lines
 from flagopt.compiler.commands import Unit
 from flagopt.compiler.toolchain import Toolchain, compiler_environment
+from flagopt.guards.rejected import unshipped
 from flagopt.harness.building import CandidateBuilder
 from flagopt.harness.opening import open_harness
 from flagopt.harness.request import resolve
@@ -37,7 +38,7 @@ def sanitizer_verdict(settings: Settings, ours: tuple[Path, ...]) -> str:
     here = replace(settings, targets=("local",), cc=None, cpu=None, space=None, build_on="host")
     try:
         with open_harness(resolve(here, Resources(jobs=1), ours=ours)) as native:
-            built = native.builder.build(native.builder.candidate(_SANITIZED))
+            built = unshipped(native.builder.build(native.builder.candidate(_SANITIZED)))
     except FlagoptError as error:
         return f"No sanitizer build could be made: {error.problem.splitlines()[0]}"
     if not isinstance(built, Built):

@@ -11,6 +11,7 @@ import numpy as np
 from flagopt.analysis.causes import MISBEHAVING, Cause, Kind, cause_of
 from flagopt.analysis.reduction import reduce
 from flagopt.evaluation.evaluator import Evaluator
+from flagopt.guards.rejected import unshipped
 from flagopt.model.candidate import Candidate
 from flagopt.model.events import Notice, Stage
 from flagopt.model.flags import DEBUG_LEVELS, LEVEL, stem
@@ -66,7 +67,8 @@ class Fuzzer:
             self._notify(Stage(f"tried {self.tried} flag sets; causes of failure so far: {len(self.faults)}"))
 
     def _try(self, candidate: Candidate) -> Outcome:
-        return self._evaluator.evaluate(candidate, insist=True)
+        """A build that must not ship, as for its instruction set, is no fault of the compiler's."""
+        return self._evaluator.run(unshipped(self._evaluator.build(candidate)), insist=True)
 
     def _take(self, candidate: Candidate, outcome: Outcome) -> None:
         cause = cause_of(outcome.status, outcome.diagnostic)
@@ -95,7 +97,7 @@ class Fuzzer:
 
         def fails(candidate: Candidate) -> bool:
             nonlocal diagnostic
-            built = self._evaluator.build(candidate)
+            built = unshipped(self._evaluator.build(candidate))
             # A build's failure needs no run, and a build that succeeds is then no failure of the same kind.
             if cause.kind not in MISBEHAVING and not isinstance(built, Failure):
                 return False
