@@ -1,8 +1,11 @@
 """An image as the emulator needs it: what is memory, where it starts, and which functions may be called directly."""
 
 import io
+import re
+import struct
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -11,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from elftools.elf.elffile import ELFFile
 
-from flagopt.firmware.image import Image, Section, Symbol
+from flagopt.firmware.image import LOCAL, Image, Section, Symbol
 from flagopt.firmware.layout import Layout
 from flagopt.firmware.link_map import Region
 from flagopt.firmware.vectors import vector_table
@@ -22,6 +25,8 @@ _SPARE_STACK = 0x10000
 _SMALLEST_STACK = 64
 # By Tag_CPU_arch. A Cortex-M7 runs all of Armv7-M.
 _ARCHITECTURES = {10: "v7e-dp", 11: "v6", 12: "v6", 13: "v7e-dp", 16: "v8-base", 17: "v8", 21: "v8.1"}
+_SYMBOL = struct.Struct("<4xI5xB2x")
+_LIBRARY = re.compile(r"(^|/)lib(c|g|m|gcc|nosys|rdimon|stdc\+\+|supc\+\+|clang_rt[^/]*)(_nano)?\.a\(")
 _CLONES = (".constprop", ".isra", ".part", ".cold", ".specialized")
 
 
@@ -33,8 +38,9 @@ class Memory(IntEnum):
     DEVICE = 1
     ROM = 2
     ERASED = 3
-    FLASH = 4
-    RAM = 5
+    EXTERNAL = 4
+    FLASH = 5
+    RAM = 6
 
 
 class Area(NamedTuple):
@@ -47,7 +53,7 @@ class Area(NamedTuple):
 _UNDECLARED = (
     Area(0, 0x20000000, Memory.ROM),
     Area(0x20000000, 0x60000000, Memory.DEVICE),
-    Area(0x60000000, 0xA0000000, Memory.ERASED),
+    Area(0x60000000, 0xA0000000, Memory.EXTERNAL),
     Area(0xA0000000, 0xF1000000, Memory.DEVICE),
 )
 
@@ -60,6 +66,8 @@ class Bootable:
     vector_section: str
     vector_offset: int
     vector_count: int
+    libraries: frozenset[int] = frozenset()
+    """The addresses of the toolchain's own functions, which are the same in every build."""
     more_ram: tuple[int, ...] = ()
     """Blocks of 64 KiB that the linker script does not declare, but that the firmware uses as memory."""
     needs_room: bool = False
@@ -75,11 +83,13 @@ class Bootable:
             raise NotBootable("it does not begin with a Cortex-M vector table")
         section, start, end = table
         offset = start - image.sections[section].address
-        return cls(image, layout.map.regions, architecture, section, offset, (end - start) // 4)
+        inputs = ((address, layout.map.input_at(address)) for address in image.functions)
+        libraries = frozenset(address for address, held in inputs if held and _LIBRARY.search(held.file))
+        return cls(image, layout.map.regions, architecture, section, offset, (end - start) // 4, libraries)
 
     def for_build(self, image: Image) -> "Bootable":
         """Another build of the same firmware. The hardware looks for its vector table in the same place."""
-        other = replace(self, image=image)
+        other = replace(self, image=image, libraries=frozenset(), tolerated=())
         if not (other.stack_top and other.reset_handler):
             raise NotBootable(f"it has no vector table at the start of {self.vector_section}")
         return other
@@ -159,16 +169,36 @@ class Bootable:
         return spans or [range(each.address, each.address + each.size) for each in functions]
 
     @cached_property
+    def pointed_at(self) -> dict[str, int]:
+        """The functions whose addresses are taken. These keep their calling convention in every build."""
+        taken = self._addresses_taken()
+        return self._by_name(each for each in self._whole_functions if each.address | 1 in taken)
+
+    @cached_property
+    def exported(self) -> dict[str, int]:
+        """The functions that the compiler has left open to other files. With LTO, few are."""
+        # LTO hides those that only its other partitions call, and may assume what they pass.
+        tables = (each for each in self.image.every_section if each.name == ".symtab")
+        rows = (row for t in tables for row in _SYMBOL.iter_unpack(self.image.data[t.offset : t.offset + t.size]))
+        hidden = {value for value, visibility in rows if visibility & 3}
+        return self._by_name(f for f in self._whole_functions if f.binding != LOCAL and f.address | 1 not in hidden)
+
+    @cached_property
     def callable(self) -> dict[str, int]:
-        """The functions whose addresses are taken. Only those keep their calling convention in every build."""
-        taken, found = self._addresses_taken(), {}
-        for address, aliases in self.image.functions.items():
-            if address | 1 in taken and aliases[0] != self.reset_handler:
-                for each in aliases:
-                    namesakes = [other for other in self.image.named(each.name) if _is_whole_function(other)]
-                    if namesakes == [each]:
-                        found[each.name] = address
-        return found
+        return self.pointed_at | self.exported
+
+    @cached_property
+    def _whole_functions(self) -> list[Symbol]:
+        """No clones, whose arguments may be others, and not the reset handler."""
+        functions = (each for aliases in self.image.functions.values() for each in aliases)
+        reset = self.reset_handler
+        whole = (each for each in functions if not any(suffix in each.full_name for suffix in _CLONES))
+        return [each for each in whole if not (reset and each.address == reset.address)]
+
+    def _by_name(self, functions: Iterable[Symbol]) -> dict[str, int]:
+        """Static functions that share a name cannot be told apart in another build."""
+        counts = Counter(each.name for each in self._whole_functions)
+        return {each.name: each.address for each in functions if counts[each.name] == 1}
 
     @cached_property
     def bounded_variables(self) -> list[tuple[int, int]]:
@@ -222,10 +252,6 @@ class Bootable:
             upper.update(constants[first & 0xFBF0 == 0xF2C0].tolist())  # MOVT
         pointers = (address | 1 for address in self.image.functions)
         return taken | {each for each in pointers if each & 0xFFFF in lower and each >> 16 in upper}
-
-
-def _is_whole_function(symbol: Symbol) -> bool:
-    return symbol.is_function and not any(suffix in symbol.full_name for suffix in _CLONES)
 
 
 def _architecture(image: Image) -> str:

@@ -1,27 +1,24 @@
 """The boots of one firmware: planned once on the project's own build, and then repeated on any other."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from flagopt.boot.bootable import Bootable, NotBootable
 from flagopt.boot.comparison import Divergence, Trace, common_length, other_values, vanished_wait
 from flagopt.boot.differences import Wording, ending_in_words
-from flagopt.boot.emulator import Emulator, Ending, Job, Kind, Run, Stack
+from flagopt.boot.emulator import ARGUMENTS, EFFORT_OF_A_STEP, Emulator, Ending, Job, Kind, Run, Stack
 from flagopt.boot.scenario import Chance, Scenario
-from flagopt.boot.search import MOST_EFFORT, Search, UnsetWrite, first_boots
+from flagopt.boot.search import Search, UnsetWrite, first_boots
+from flagopt.boot.twin import usable_twin
 from flagopt.firmware.image import Image
 
-_CHECKS = (
-    "bounds,bool,enum,shift-exponent,integer-divide-by-zero,float-cast-overflow,signed-integer-overflow,"
-    "unreachable,return"
-)
-_TRAPS, _REORDERS = (f"-fsanitize={_CHECKS}", "-fsanitize-undefined-trap-on-error"), ("-fno-toplevel-reorder",)
-TWIN_FLAGS = ((*_REORDERS, *_TRAPS, "-w"), (*_TRAPS, "-w"), (*_REORDERS, "-w"))
-"""To add to the reference's. Some firmware depends on the order of its data, and some compilers have no sanitizer."""
 _MORE_CHANCES = tuple(Chance(pattern, phase) for phase, pattern in enumerate((2**32 - 1, 1, 0, 0xA5A5A5A5) * 2, 3))
 _OTHER_PHASES = tuple(Chance(phase=phase) for phase in range(1, 9))
+_OTHER_PATTERNS = Chance(0x5A5A5A5A), Chance(0)
+_IDLE = Ending.STUCK, Ending.BLOCKED
 _SLOWEST, _SPARE_EFFORT = 30, 2_000_000
 """How much longer than the reference another build may take."""
 _BLOCK, _MOST_REGISTERS = 0x10000, 200
@@ -54,7 +51,7 @@ class Comparison:
 def plan_boots(emulator: Emulator, reference: Bootable, twins: Iterable[Image], wording: Wording) -> Plan:
     """Of `twins`, the first is used that boots about as far as the reference. See `Search`."""
     reference, first = _settled(emulator, reference)
-    twin = next(filter(None, (_usable_twin(emulator, reference, image, first) for image in twins)), None)
+    twin = next(filter(None, (usable_twin(emulator, reference, image, first) for image in twins)), None)
     search = Search(emulator, reference, twin)
     search.run([job for job, _ in first])
     if not any((kept.run.events["kind"] <= Kind.WRITE).any() for kept in search.kept):
@@ -86,40 +83,6 @@ def _settled(emulator: Emulator, reference: Bootable) -> tuple[Bootable, list[tu
     return reference, first
 
 
-def _usable_twin(
-    emulator: Emulator, reference: Bootable, image: Image, first: list[tuple[Job, Run]]
-) -> Bootable | None:
-    """Undefined behaviour that no boot gets past happens on the board too, and does no harm there."""
-    try:
-        twin = replace(reference.for_build(image), tolerated=())
-    except NotBootable:
-        return None
-    jobs, expected = zip(*first, strict=True)
-    wanted = 0.8 * _reached(expected, [run.length for run in expected])
-    for _ in range(_MOST_ADJUSTMENTS):
-        [found] = emulator.run(twin, jobs, effort=2 * MOST_EFFORT)
-        runs = [run for run in found if run]
-        counts = [common_length(ours.events, theirs.events) for ours, theirs in zip(expected, runs, strict=True)]
-        traps = Counter(int(run.events["pc"][-1]) for run in runs if run.ending == Ending.UNDEFINED)
-        if not twin.needs_room and any(run.stacks[0].lowest < twin.stack_limit for run in runs):
-            twin = replace(twin, needs_room=True)
-        elif _reached(expected, counts) >= wanted:
-            return twin
-        elif traps:
-            twin = replace(twin, tolerated=(*twin.tolerated, traps.most_common()[0][0]))
-        else:
-            break
-    return None
-
-
-def _reached(runs: Sequence[Run], counts: Sequence[int]) -> int:
-    """The instructions that ran before so many events."""
-    pairs = zip(runs, counts, strict=True)
-    return len(
-        {each for run, count in pairs for each in run.coverage["address"][run.coverage["event"] < count].tolist()}
-    )
-
-
 def _why_not(reference: Bootable, run: Run, wording: Wording) -> str:
     if run.ending and not (run.events["kind"] <= Kind.WRITE).any():
         last = run.events[-1]
@@ -136,8 +99,8 @@ class Boots:
 
     @cached_property
     def _expected(self) -> list[Run]:
-        jobs = [Job(scenario, 2 * MOST_EFFORT) for scenario in self.plan.scenarios]
-        [runs] = self._emulator.run(self.reference, jobs, effort=2 * MOST_EFFORT)
+        jobs = [Job(scenario, 2 * EFFORT_OF_A_STEP) for scenario in self.plan.scenarios]
+        [runs] = self._emulator.run(self.reference, jobs, effort=2 * EFFORT_OF_A_STEP)
         pairs = zip(self.plan.scenarios, runs, strict=True)
         return [run._replace(events=run.events[: each.end - each.start]) for each, run in pairs if run]
 
@@ -174,15 +137,43 @@ class Boots:
         """Before a build is refused, the scenario is tried harder than the search could afford."""
         if _was_cut_short(ours, theirs, index):
             return True
-        for [run] in self._emulator.run(ours.firmware, [job], _MORE_CHANCES, effort=effort):
-            other = _first_difference(job.scenario, ours, Trace(ours.firmware, run.events)) if run else None
-            if other is not None and other <= index:
-                return True
-        for [run] in self._emulator.run(theirs.firmware, [job], _OTHER_PHASES, effort=effort):
-            other = _first_difference(job.scenario, ours, Trace(theirs.firmware, run.events)) if run else index
-            if other is None or other > index:
-                return True
-        return False
+        if any(other <= index for other in self._differences(job, effort, ours, ours.firmware, _MORE_CHANCES)):
+            return True
+        if any(other > index for other in self._differences(job, effort, ours, theirs.firmware, _OTHER_PHASES)):
+            return True
+        if not job.scenario.function:
+            return False
+        # Made-up arguments may lead to a variable that is not set, which the reference happens to keep in a register.
+        own = theirs._replace(events=theirs.events[: index + 1])
+        unset = index in self._differences(job, effort, own, theirs.firmware, _OTHER_PATTERNS)
+        return unset or any(self._may_be_a_bool(job, effort, theirs.firmware, position) for position in range(4))
+
+    def _may_be_a_bool(self, job: Job, effort: int, build: Bootable, position: int) -> bool:
+        """Whether an argument above 1 runs no code that 0 and 1 do not, while the builds agree on those."""
+        *steps, call = job.scenario.steps
+        if call.arguments[position] < 2 or call.arguments[position] in ARGUMENTS:
+            return False
+        others = ((*call.arguments[:position], value, *call.arguments[position + 1 :]) for value in (0, 1))
+        scenarios = [replace(job.scenario, steps=(*steps, call._replace(arguments=each))) for each in others]
+        jobs = [job._replace(scenario=each) for each in scenarios]
+        [[given, *ours]] = self._emulator.run(self.reference, [job, *jobs], effort=effort)
+        [theirs] = self._emulator.run(build, jobs, effort=effort)
+        assert given
+        left = set(given.coverage["address"].tolist())
+        for scenario, expected, found in zip(scenarios, ours, theirs, strict=True):
+            assert expected and found
+            left -= set(expected.coverage["address"].tolist())
+            sound = Trace(self.reference, expected.events[: min(expected.sound_length, scenario.end) - scenario.start])
+            if _first_difference(scenario, sound, Trace(build, found.events)) is not None:
+                return False
+        return not left
+
+    def _differences(
+        self, job: Job, effort: int, expected: Trace, build: Bootable, chances: Sequence[Chance]
+    ) -> Iterator[float]:
+        for [run] in self._emulator.run(build, [job], chances, effort=effort):
+            index = _first_difference(job.scenario, expected, Trace(build, run.events)) if run else None
+            yield math.inf if index is None else index
 
 
 def _first_difference(scenario: Scenario, ours: Trace, theirs: Trace) -> int | None:
@@ -199,7 +190,7 @@ def _was_cut_short(ours: Trace, theirs: Trace, index: int) -> bool:
         return True
     expected, found = ours.events[index], theirs.events[index]
     ran_out = found["kind"] == Kind.END and found["address"] == Ending.BUSY
-    was_idle = expected["kind"] == Kind.INTERRUPT or (expected["kind"], expected["address"]) == (Kind.END, Ending.STUCK)
+    was_idle = expected["kind"] == Kind.INTERRUPT or (expected["kind"] == Kind.END and expected["address"] in _IDLE)
     return bool(ran_out and (was_idle or ours.events["rounds"][: index + 1].sum() > _SPARE_EFFORT / _SLOWEST))
 
 

@@ -22,6 +22,7 @@ from flagopt.model.errors import FlagoptError
 ARGUMENTS = range(0x70000000, 0x70020000)
 CALL_STACK = range(0x70100000, 0x70111000)
 PAGE = 4096
+EFFORT_OF_A_STEP = 20_000_000
 _AREA, _LOAD, _START, _VARIABLE, _KNOWN, _TOLERATE, _RESET, _CHANGE, _CALL, _RUN, _SAVE, _RESTORE, _REPORT = range(13)
 _EVENT = np.dtype([(name, "<u4") for name in "kind address value width pc instructions rounds stores".split()])
 _COVERAGE = np.dtype([(name, "<u4") for name in ("address", "size", "event", "compared")])

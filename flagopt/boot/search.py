@@ -14,16 +14,14 @@ import numpy as np
 
 from flagopt.boot.bootable import Bootable
 from flagopt.boot.comparison import Trace, common_length, other_values
-from flagopt.boot.emulator import ARGUMENTS, PAGE, Emulator, Ending, Events, Job, Kind, Report, Run
+from flagopt.boot.emulator import ARGUMENTS, EFFORT_OF_A_STEP, PAGE, Emulator, Ending, Events, Job, Kind, Report, Run
 from flagopt.boot.scenario import EVERY_ADDRESS, Answer, Chance, Policy, Scenario, Step
 
-MOST_EFFORT = 20_000_000
-"""For one step of a scenario."""
 _CHANCES = (Chance(), Chance(0x5A5A5A5A), Chance(0, 1))
 _FIRST_POLICIES = (Policy.MIXED, Policy.MOSTLY_READ_BACK, Policy.MOSTLY_ZERO, Policy.MIXED)
-_GENERATIONS = 14
-_EFFORT_FOR_A_BYTE, _EFFORT_OF_A_JOB = 6000, 6000
-_LEAST_EFFORT_IN_ALL, _MOST_EFFORT_IN_ALL = 40_000_000, 400_000_000
+_EFFORT_FOR_A_BYTE, _LEAST_EFFORT, _MOST_EFFORT = 400, 4_000_000, 25_000_000
+"""For each generation."""
+_EFFORT_OF_A_JOB, _SIBLINGS = 6000, 4
 _MOST_EVENTS, _LONG_PATIENCE, _PATIENCE, _FIRST_TAIL, _TAIL = 300_000, 10_000, 300, 2000, 64
 _EFFORT_OF_A_CHANGE, _EFFORT_OF_A_CALL, _EVENTS_OF_A_CALL = 300_000, 30_000, 1000
 _MOST_STEPS, _MOST_CALLS, _MOST_UNHANDLED = 40, 4, 5
@@ -66,14 +64,12 @@ class _Arm:
 
 class Search:
     def __init__(self, emulator: Emulator, reference: Bootable, twin: Bootable | None) -> None:
-        """`twin` is built from the same sources, but is laid out otherwise, and traps at undefined behaviour."""
+        """`twin` is explained in twin.py."""
         self._emulator, self._reference, self._twin = emulator, reference, twin
         self._random = random.Random(0)
-        functions = {address: name for name, address in reversed(reference.callable.items())}
-        self._arms = {name: _Arm() for name in (_BOOT, *sorted(functions.values()))}
+        self._arms = {_BOOT: _Arm()}
         self._unreached = {address: aliases[0].size for address, aliases in reference.image.functions.items()}
-        for address, name in functions.items():
-            self._arms[name].functions.add(address)
+        self._extended: set[Scenario] = set()
         self._covered: set[int] = set()
         self._disappointments = Counter[int]()
         self._starts: list[tuple[tuple[Step, ...], int]] = []
@@ -85,22 +81,36 @@ class Search:
         self._vet(first)
         if not self.kept:
             return
-        size = sum(map(len, self._reference.code))
-        effort = min(max(size * _EFFORT_FOR_A_BYTE, _LEAST_EFFORT_IN_ALL), _MOST_EFFORT_IN_ALL) / _GENERATIONS
-        fruitless = 0
-        for generation in range(_GENERATIONS):
-            before = len(self._covered)
-            self._generation(effort, with_calls=generation >= 2 or fruitless > 0)
-            fruitless = 0 if len(self._covered) > before else fruitless + 1
-            if fruitless == 2:
-                break
+        reference = self._reference
+        size = sum(map(len, reference.code))
+        effort = min(max(size * _EFFORT_FOR_A_BYTE, _LEAST_EFFORT), _MOST_EFFORT)
+        self._stage(3, effort, for_boots=1)
+        self._add_arms(reference.pointed_at)
+        self._stage(7, effort, for_boots=0.35)
+        # These come last, so that what a build with LTO is compared on does not depend on them.
+        self._add_arms({name: at for name, at in reference.exported.items() if at not in reference.libraries})
+        self._stage(6, effort, for_boots=0)
 
-    def _generation(self, effort: float, with_calls: bool) -> None:
-        share = 0.3 if with_calls and len(self._arms) > 1 else 1
-        boots = self._arms[_BOOT]
-        jobs = [job for _ in range(int(effort * share / boots.cost / 4) + 1) for job in self._changed_boots(4)]
-        if share < 1:
-            jobs += self._calls(effort * (1 - share))
+    def _add_arms(self, functions: Mapping[str, int]) -> None:
+        taken = {self._reference.callable[name] for name in self._arms if name != _BOOT}
+        for name, address in sorted(functions.items()):
+            if address not in taken:
+                taken.add(address)
+                self._arms[name] = _Arm(functions={address})
+
+    def _stage(self, generations: int, effort: float, for_boots: float) -> None:
+        fruitless = 0
+        for _ in range(generations):
+            before = len(self._covered)
+            self._generation(effort, for_boots)
+            fruitless = 0 if len(self._covered) > before else fruitless + 1
+            if fruitless == (1 if effort == _LEAST_EFFORT else 2):
+                return
+
+    def _generation(self, effort: float, for_boots: float) -> None:
+        changes = math.ceil(effort * for_boots / self._arms[_BOOT].cost / _SIBLINGS)
+        jobs = [job for _ in range(changes) for job in self._changed_boots()]
+        jobs += self._calls(effort * (1 - for_boots))
         jobs = list({job.scenario.steps: job for job in jobs}.values())
         for arm in self._arms.values():
             arm.gain /= 2
@@ -118,7 +128,9 @@ class Search:
 
     def _run(self, jobs: Sequence[Job]) -> list[Run]:
         known = [*self._covered, *(address for address, count in self._disappointments.items() if count >= 3)]
-        [runs] = self._emulator.run(self._reference, jobs, effort=MOST_EFFORT, strict=True, known=known)
+        if not jobs:
+            return []
+        [runs] = self._emulator.run(self._reference, jobs, effort=EFFORT_OF_A_STEP, strict=True, known=known)
         return [run for run in runs if run]
 
     def _vet(self, jobs: Sequence[Job]) -> None:
@@ -126,11 +138,11 @@ class Search:
         if not jobs:
             return
         plain, *others = self._emulator.run(
-            self._reference, jobs, _CHANCES, effort=MOST_EFFORT, strict=True, known=self._covered
+            self._reference, jobs, _CHANCES, effort=EFFORT_OF_A_STEP, strict=True, known=self._covered
         )
         builds = [self._reference] * len(others)
         if self._twin:
-            others += self._emulator.run(self._twin, jobs, [Chance(phase=2)], effort=2 * MOST_EFFORT)
+            others += self._emulator.run(self._twin, jobs, [Chance(phase=2)], effort=2 * EFFORT_OF_A_STEP)
             builds.append(self._twin)
         for job, run, *variants in zip(jobs, plain, *others, strict=True):
             assert run and variants[0]
@@ -179,16 +191,21 @@ class Search:
         """An index, more often a late one: what was found last has had the fewest tries."""
         return int(count * self._random.random() ** 0.5)
 
-    def _changed_boots(self, count: int) -> Iterator[Job]:
+    def _changed_boots(self) -> Iterator[Job]:
         """Several that part from one boot at one place."""
         choose, kept = self._random, self._arms[_BOOT].kept
         scenario, run = kept[self._recent(len(kept))]
         if len(scenario.steps) >= _MOST_STEPS:
             return
         asked = np.flatnonzero(np.isin(run.events["kind"], (Kind.READ, Kind.INTERRUPT, Kind.ROM_CALL)))
-        if not len(asked) or choose.random() < 0.02:
+        if scenario not in self._extended and not run.ending and choose.random() < 0.02:
+            self._extended.add(scenario)
             step = Step(scenario.end, (self._answer(EVERY_ADDRESS),))
-            yield Job(Scenario((*scenario.steps, step), _MOST_EVENTS), MOST_EFFORT // 8, Report.NEWS, _LONG_PATIENCE)
+            yield Job(
+                Scenario((*scenario.steps, step), _MOST_EVENTS), EFFORT_OF_A_STEP // 8, Report.NEWS, _LONG_PATIENCE
+            )
+            return
+        if not len(asked):
             return
         if len(run.coverage) and choose.random() < 0.4:
             _, _, event, compared = run.coverage[choose.randrange(len(run.coverage))].tolist()
@@ -200,7 +217,7 @@ class Search:
         same = asked[places == choose.choice(np.unique(places).tolist())]
         index = int(same[0] if choose.random() < 0.5 else choose.choice(same.tolist()))
         nearby = run.events["address"][asked[asked >= index][:8]].tolist()
-        for _ in range(count):
+        for _ in range(_SIBLINGS):
             addresses = choose.choice([[EVERY_ADDRESS], nearby[:1], nearby[:1], choose.choices(nearby, k=3)])
             yield _boot_job(scenario, Step(scenario.start + index, tuple(map(self._answer, addresses))))
 
@@ -221,9 +238,9 @@ class Search:
         return Answer(address, policy, 1 << choose.randrange(1, 13))
 
     def _calls(self, effort: float) -> Iterator[Job]:
-        if not self._starts:
-            return
         names = [name for name in self._arms if name != _BOOT]
+        if not (names and self._starts):
+            return
         # Each start has to be booted first, so a generation has only a few.
         starts = [max(self._starts, key=lambda each: each[1]), *self._random.choices(self._starts, k=3)]
         untried = [name for name in names if not self._arms[name].tries]
@@ -289,8 +306,8 @@ def first_boots(emulator: Emulator, reference: Bootable) -> list[tuple[Job, Run]
     for _ in range(_MOST_UNHANDLED):
         seeds = (Answer(EVERY_ADDRESS, policy, seed) for seed, policy in enumerate(_FIRST_POLICIES))
         scenarios = [Scenario((Step(0, (seed, *unhandled)),), _MOST_EVENTS) for seed in seeds]
-        jobs = [Job(scenario, MOST_EFFORT, Report.EVERYTHING, _LONG_PATIENCE) for scenario in scenarios]
-        [found] = emulator.run(reference, jobs, effort=MOST_EFFORT, strict=True)
+        jobs = [Job(scenario, EFFORT_OF_A_STEP, Report.EVERYTHING, _LONG_PATIENCE) for scenario in scenarios]
+        [found] = emulator.run(reference, jobs, effort=EFFORT_OF_A_STEP, strict=True)
         runs = [run for run in found if run]
         if not (fatal := {number for run in runs if (number := _fatal_interrupt(run))}):
             break
@@ -308,7 +325,7 @@ def _trimmed(scenario: Scenario, run: Run, tail: int) -> Job:
     """Up to a little after the last new code."""
     last = int(run.coverage["event"].max(initial=scenario.start))
     end = run.length if run.ending == Ending.RETURNED else min(run.length, last + tail)
-    return Job(replace(scenario, end=end), 4 * run.effort + _EFFORT_OF_A_CALL)
+    return Job(replace(scenario, end=end), 6 * run.effort + _EFFORT_OF_A_CALL)
 
 
 def _boot_job(parent: Scenario, step: Step) -> Job:

@@ -9,9 +9,10 @@ from functools import cache, partial
 from pydantic import TypeAdapter
 
 from flagopt.boot.bootable import Bootable, NotBootable
-from flagopt.boot.boots import TWIN_FLAGS, Boots, Comparison, Plan, plan_boots
+from flagopt.boot.boots import Boots, Comparison, Plan, plan_boots
 from flagopt.boot.differences import Difference, Wording
 from flagopt.boot.emulator import Emulator
+from flagopt.boot.twin import TWIN_FLAGS
 from flagopt.compiler.toolchain import Compilers
 from flagopt.firmware.image import Image
 from flagopt.firmware.vectors import vector_table

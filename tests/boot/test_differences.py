@@ -66,6 +66,12 @@ def test_a_function_that_no_boot_reaches_is_called_directly():
     assert sound == "ok" and "when command() is called, " in wrong
 
 
+def test_a_function_that_other_files_may_call_is_called_directly_too():
+    unused = "int checksum(const char *text) { return DATA = *text * 3 + WRONG; }"
+    project = make_bootable(ldflags="-Wl,-u,checksum", main="int main(void) { for (;;) DATA = 1; }", sum=WRONG + unused)
+    assert "when checksum() is called, " in booted(project, "-fno-inline")[1]
+
+
 def test_the_search_finds_answers_that_lead_deep():
     main = """int main(void) {
         for (int i = 0; i < 3; i++) DATA = i;
@@ -84,6 +90,11 @@ BY_CHANCE = {
         __attribute__((noipa)) void take(char *to, int count) { while (count--) *to++ = DATA; }
         int main(void) { for (;; DATA = *(volatile char *)before + *(volatile char *)after)
             take(line, STATUS & 15); }""",
+    "overrun on the stack": """__attribute__((noipa)) void send(char *from, int count) { while (count--) DATA = *from++; }
+        int main(void) { for (;;) { char a[2] = {1, 2}, b[4] = {3, 4, 5, 6}, c[2] = {7, 8};
+            send(a, 2); send(c, 2); send(b, STATUS & 7); } }""",
+    "argument that is a bool": """void (*volatile hook)(_Bool); static void power(_Bool on) { DATA = !on << 8 | 3; }
+        int main(void) { for (hook = power;;) DATA = 1; }""",
     "index": """int before[4] = {1, 2, 3, 4}, table[4] = {5, 6, 7, 8}, after[4] = {9, 10, 11, 12};
         int main(void) { for (;; DATA = before[STATUS & 3] + after[STATUS & 3])
             if (table[STATUS & 7] & 1) BAUD = 1; }""",

@@ -16,6 +16,7 @@ static struct {
     enum { PAUSED, COMPARING_REGISTERS, COMPARING_MEMORY, DUE } step;
     uint32_t next_look, head, steps, steps_left, returns_left, read_count, reads[MAX_READS], values[MAX_READS];
     struct registers first;
+    struct memory_copy memory;
 } idle;
 
 static struct {
@@ -23,6 +24,7 @@ static struct {
     uint32_t next_look, head, round, length, step;
     struct registers seen[2][LONGEST_ROUND];
     const struct instruction *instructions[LONGEST_ROUND];
+    struct memory_copy memory;
 } delay;
 
 static uint32_t executed; /* Since the last event. */
@@ -88,12 +90,12 @@ static void follow_idle(uint32_t pc, const struct instruction *instruction)
         if (!idle.steps_left-- || (pc == idle.head && !idle.returns_left--))
             pause_idle();
     } else if (idle.step == COMPARING_REGISTERS) {
-        copy_memory();
+        copy_memory(&idle.memory);
         now.effort += COST_OF_A_LOOK;
         idle.step = COMPARING_MEMORY;
         idle.steps_left = idle.returns_left = idle.steps;
         idle.steps = idle.read_count = 0;
-    } else if (changed_words(NULL, NULL, 0)) {
+    } else if (changed_words(&idle.memory, NULL, NULL, 0)) {
         pause_idle();
     } else {
         /* Where in the loop an interrupt arrives is chance, so the reference is tried with several phases. */
@@ -156,7 +158,7 @@ static uint32_t saturated(uint64_t value) { return value < UINT32_MAX ? value : 
 static bool skip_rounds(void)
 {
     uint32_t addresses[MAX_COUNTERS], before[MAX_COUNTERS], stride = common_stride();
-    uint32_t count = stride ? changed_words(addresses, before, MAX_COUNTERS) : 0;
+    uint32_t count = stride ? changed_words(&delay.memory, addresses, before, MAX_COUNTERS) : 0;
     if (!stride || count > MAX_COUNTERS)
         return false;
     for (uint32_t i = 0; i < count; i++) {
@@ -191,7 +193,7 @@ static void follow_delay(uint32_t pc, const struct instruction *instruction)
         }
         delay.length = delay.step;
         delay.step = 0;
-        copy_memory();
+        copy_memory(&delay.memory);
         now.effort += COST_OF_A_LOOK;
     }
     bool repeats = !delay.round || (delay.step < delay.length && delay.instructions[delay.step] == instruction);

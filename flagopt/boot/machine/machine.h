@@ -15,7 +15,7 @@ enum { SP = 13, LR = 14, PC = 15 };
 #define CALL_STACK_SIZE (16 * PAGE)
 #define RETURN_ADDRESS 0xfe000000u
 
-enum memory_kind { NOTHING, DEVICE, ROM, ERASED, FLASH, RAM, FOR_ARGUMENTS };
+enum memory_kind { NOTHING, DEVICE, ROM, ERASED, EXTERNAL, FLASH, RAM, FOR_ARGUMENTS };
 enum event_kind { READ, WRITE, ROM_CALL, INTERRUPT, STORE, END };
 enum ending { RUNNING, RETURNED, STUCK, RESET, HALTED, BLOCKED, BUSY, BAD_ACCESS, BAD_JUMP, UNDEFINED, OVERRUN };
 enum policy { DEFAULT, MIXED, CONSTANT, READ_BACK, BELOW, ONE_BIT, TEXT, RISING, MOSTLY_ZERO, MOSTLY_READ_BACK };
@@ -140,9 +140,12 @@ void begin_epoch(void);
 void undo_writes(uint32_t count, uint32_t kept);
 void forget_arguments(void);
 bool argument_page_is_used(uint32_t address);
-void copy_memory(void);
+struct memory_copy {
+    uint32_t pages, (*words)[PAGE / 4];
+};
+void copy_memory(struct memory_copy *copy);
 /* The words that differ from the copy, with their values there. Returns how many, which may be more than `room`. */
-uint32_t changed_words(uint32_t *addresses, uint32_t *before, uint32_t room);
+uint32_t changed_words(const struct memory_copy *copy, uint32_t *addresses, uint32_t *before, uint32_t room);
 
 /* peripherals.c */
 void give_change(uint32_t at, uint32_t address, enum policy policy, uint32_t parameter);

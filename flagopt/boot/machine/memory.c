@@ -16,9 +16,9 @@ static struct segment {
 
 static struct copy {
     uint32_t page, words[PAGE / 4];
-} *undone, *written;
+} *undone;
 
-static uint32_t *filled, filled_count, segment_count, written_count, copied_count, epoch = 1;
+static uint32_t *filled, filled_count, *written, written_count, segment_count, epoch = 1;
 uint8_t *memory;
 uint32_t pattern;
 
@@ -49,8 +49,9 @@ static void first_contents(uint32_t page, uint32_t *words)
 {
     uint64_t start = (uint64_t)page * PAGE;
     enum memory_kind kind = pages[page].kind;
+    uint32_t plain = kind == RAM ? pattern : kind == EXTERNAL ? 0 : ~0u;
     for (uint32_t i = 0, at = start; i < PAGE / 4; i++, at += 4)
-        words[i] = kind == RAM ? pattern : kind == ROM ? rom_word(at) : kind == FOR_ARGUMENTS ? argument_word(at) : ~0u;
+        words[i] = kind == ROM ? rom_word(at) : kind == FOR_ARGUMENTS ? argument_word(at) : plain;
     for (struct segment *each = segments; each < segments + segment_count; each++) {
         uint64_t from = each->address > start ? each->address : start, to = (uint64_t)each->address + each->size;
         to = to < start + PAGE ? to : start + PAGE;
@@ -91,7 +92,7 @@ static bool prepare(uint32_t number, bool writing)
     }
     if (!page->written) {
         MAKE_ROOM(written, written_count);
-        written[written_count++].page = number;
+        written[written_count++] = number;
         page->written = true;
     }
     return true;
@@ -173,24 +174,26 @@ void forget_arguments(void)
 
 bool argument_page_is_used(uint32_t address) { return pages[address / PAGE].filled; }
 
-void copy_memory(void)
+/* Of the pages that any run has written. */
+void copy_memory(struct memory_copy *copy)
 {
-    for (copied_count = 0; copied_count < written_count; copied_count++)
-        memcpy(written[copied_count].words, words_of(written[copied_count].page), PAGE);
+    if (copy->pages != written_count && !(copy->words = realloc(copy->words, (size_t)written_count * PAGE)))
+        give_up("out of memory");
+    for (copy->pages = 0; copy->pages < written_count; copy->pages++)
+        memcpy(copy->words[copy->pages], words_of(written[copy->pages]), PAGE);
 }
 
-uint32_t changed_words(uint32_t *addresses, uint32_t *before, uint32_t room)
+uint32_t changed_words(const struct memory_copy *copy, uint32_t *addresses, uint32_t *before, uint32_t room)
 {
-    uint32_t count = 0;
-    /* What was written in an earlier run must not matter, or a run's result would depend on the others. */
-    for (struct copy *copy = written; copy < written + written_count && count <= room; copy++) {
-        uint32_t *words = words_of(copy->page);
-        if (copy >= written + copied_count)
-            first_contents(copy->page, copy->words);
-        for (uint32_t i = memcmp(words, copy->words, PAGE) ? 0 : PAGE / 4; i < PAGE / 4; i++) {
-            if (words[i] != copy->words[i] && count++ < room) {
-                addresses[count - 1] = copy->page * PAGE + 4 * i;
-                before[count - 1] = copy->words[i];
+    uint32_t count = 0, first[PAGE / 4];
+    for (uint32_t index = 0; index < written_count && count <= room; index++) {
+        uint32_t *words = words_of(written[index]), *old = index < copy->pages ? copy->words[index] : first;
+        if (old == first)
+            first_contents(written[index], first);
+        for (uint32_t i = memcmp(words, old, PAGE) ? 0 : PAGE / 4; i < PAGE / 4; i++) {
+            if (words[i] != old[i] && count++ < room) {
+                addresses[count - 1] = written[index] * PAGE + 4 * i;
+                before[count - 1] = old[i];
             }
         }
     }

@@ -2,7 +2,7 @@
 #include "machine.h"
 
 #define EXCEPTION_RETURN 0xffffff00u
-enum { NULL_PAGE = 256, COST_OF_AN_EVENT = 10, COST_OF_A_STOP = 100, FEW_EVENTS = 64, USUAL_EFFORT = 50 };
+enum { NULL_PAGE = 256, COST_OF_AN_EVENT = 10, COST_OF_A_STOP = 100, FEW_EVENTS = 32, USUAL_EFFORT = 50 };
 
 struct state now;
 struct event *events;
@@ -144,7 +144,7 @@ static void leave_code(void)
         if (now.in_call)
             note_stores();
         end(RETURNED, 0);
-    } else if (now.pc >= PAGE && (kind == ROM || kind == ERASED || kind == FOR_ARGUMENTS)) {
+    } else if (now.pc >= PAGE && (kind == ROM || kind == ERASED || kind == EXTERNAL || kind == FOR_ARGUMENTS)) {
         call_stub();
     } else {
         end(BAD_JUMP, now.pc);
