@@ -1,6 +1,7 @@
 """Real firmware from Debian's packages, and its image under a set of flags. Each image is built once, and kept."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -44,7 +45,8 @@ class Project:
         """With its map beside it. `None` if it does not build."""
         if "-flto" in flags.split():
             flags = f"{flags} {self.for_lto}"
-        kept = FOLDER / "images" / self.name / f"{digest(flags.encode())[:12]}.elf"
+        name = digest(re.sub(r" --include=\S+", "", flags).encode())[:12]
+        kept = FOLDER / "images" / self.name / f"{name}.elf"
         if not kept.with_suffix(".log").exists():
             kept.parent.mkdir(parents=True, exist_ok=True)
             kept.with_suffix(".log").write_text(f"{flags}\n{self._build(flags, kept)}")
@@ -113,6 +115,7 @@ ADJUSTED_ON = (
         "LDFLAGS='$(CFLAGS_CORTEX_M4) -nostdlib -Tstm32f405.ld -Wl,--gc-sections'",
         "build/firmware.elf",
         clean="find build -name '*.o' -delete",
+        for_lto="-fno-toplevel-reorder",
     ),
     Project(
         "micropython-freertos",
@@ -123,3 +126,23 @@ ADJUSTED_ON = (
         clean="find build -name '*.o' -delete",
     ),
 )
+HELD_OUT = (
+    Project(
+        "snek",
+        "snek",
+        "ports/metrom0",
+        "make PROG=snek.elf SNEK_MOST_WARNINGS= snek.elf",
+        "snek.elf",
+        clean="rm -f *.o",
+        for_lto="-Wl,-u,stdin,-u,stdout,-u,stderr",
+    ),
+    Project(
+        "pico-sdk",
+        "pico-sdk",
+        ".",
+        "cmake -B out -DPICO_NO_PICOTOOL=1 -DCMAKE_BUILD_TYPE=MinSizeRel && make -C out/test/pico_time_test",
+        "out/test/pico_time_test/pico_time_test.elf",
+        clean="find . -name '*.o' -delete -o -name '*.obj' -delete",
+    ),
+)
+PROJECTS = {each.name: each for each in (*ADJUSTED_ON, *HELD_OUT)}

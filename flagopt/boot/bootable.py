@@ -25,6 +25,7 @@ _SPARE_STACK = 0x10000
 _SMALLEST_STACK = 64
 # By Tag_CPU_arch. A Cortex-M7 runs all of Armv7-M.
 _ARCHITECTURES = {10: "v7e-dp", 11: "v6", 12: "v6", 13: "v7e-dp", 16: "v8-base", 17: "v8", 21: "v8.1"}
+_MOVW, _MOVT = 0xF240, 0xF2C0
 _SYMBOL = struct.Struct("<4xI5xB2x")
 _LIBRARY = re.compile(r"(^|/)lib(c|g|m|gcc|nosys|rdimon|stdc\+\+|supc\+\+|clang_rt[^/]*)(_nano)?\.a\(")
 _CLONES = (".constprop", ".isra", ".part", ".cold", ".specialized")
@@ -240,18 +241,35 @@ class Bootable:
             and each.address < 0xE0000000
         ]
 
+    @cached_property
+    def named_pages(self) -> set[int]:
+        """The pages of 4 KiB at or beside an address that the image spells out. Its peripherals are in those."""
+        image, words = self.image, set[int]()
+        for section in image.sections.values():
+            data = (
+                span for span in image.spans(section.address, section.end) if span[2] != "$t" or not section.executable
+            )
+            words.update(word for start, end, _ in data for _, word in image.words(section.name, start, end))
+        pages = {(word >> 12) + shift for word in words if word % 4 == 0 for shift in (-1, 0, 1)}
+        return pages | {upper << 4 | page for upper in (*self._halves(_MOVT), 0x4000, 0xE000) for page in range(16)}
+
     def _addresses_taken(self) -> set[int]:
-        taken, lower, upper = set[int](), set[int](), set[int]()
+        taken = set[int]()
         for address, contents in self.segments:
             aligned = contents[-address % 4 :]
             taken.update(np.frombuffer(aligned, "<u4", len(aligned) // 4).tolist())
+        pointers, lower, upper = (at | 1 for at in self.image.functions), self._halves(_MOVW), self._halves(_MOVT)
+        return taken | {each for each in pointers if each & 0xFFFF in lower and each >> 16 in upper}
+
+    def _halves(self, opcode: int) -> set[int]:
+        """What the instructions of that kind load. Every build pays for this, so nothing is decoded."""
+        found = set[int]()
+        for _, contents in self.segments:
             halves = np.frombuffer(contents, "<u2", len(contents) // 2).astype(np.uint32)
             first, second = halves[:-1], halves[1:]
             constants = (first & 15) << 12 | (first & 0x400) << 1 | (second & 0x7000) >> 4 | (second & 255)
-            lower.update(constants[first & 0xFBF0 == 0xF240].tolist())  # MOVW
-            upper.update(constants[first & 0xFBF0 == 0xF2C0].tolist())  # MOVT
-        pointers = (address | 1 for address in self.image.functions)
-        return taken | {each for each in pointers if each & 0xFFFF in lower and each >> 16 in upper}
+            found.update(constants[first & 0xFBF0 == opcode].tolist())
+        return found
 
 
 def _architecture(image: Image) -> str:

@@ -69,6 +69,7 @@ class Search:
         self._random = random.Random(0)
         self._arms = {_BOOT: _Arm()}
         self._unreached = {address: aliases[0].size for address, aliases in reference.image.functions.items()}
+        self._peripheral_pages = set(reference.named_pages)
         self._extended: set[Scenario] = set()
         self._covered: set[int] = set()
         self._disappointments = Counter[int]()
@@ -99,11 +100,12 @@ class Search:
                 self._arms[name] = _Arm(functions={address})
 
     def _stage(self, generations: int, effort: float, for_boots: float) -> None:
+        """In its first generation, it only learns which arguments are pointers."""
         fruitless = 0
-        for _ in range(generations):
+        for generation in range(generations):
             before = len(self._covered)
             self._generation(effort, for_boots)
-            fruitless = 0 if len(self._covered) > before else fruitless + 1
+            fruitless = 0 if len(self._covered) > before or not generation else fruitless + 1
             if fruitless == (1 if effort == _LEAST_EFFORT else 2):
                 return
 
@@ -154,6 +156,8 @@ class Search:
             return
         count = min(scenario.end, run.sound_length) - scenario.start
         count = min(count, *(common_length(run.events, each.events) for each in variants))
+        if scenario.function:
+            count = min(count, self._before_a_wild_access(run.events))
         own = Trace(self._reference, run.events[: max(count, 0)])
         by_chance = [list(other_values(own, each, count)) for each in variants] if count > 0 else [[]]
         if not scenario.function:
@@ -175,10 +179,17 @@ class Search:
                 self._unreached[function.address] = max(self._unreached[function.address] - size, 0)
         self.kept.append(kept)
         if not scenario.function:
+            self._peripheral_pages.update(np.unique(own.events["address"] // PAGE).tolist())
             if (at := _at_rest(own.events)) is not None:
                 self._starts.append((scenario.steps, scenario.start + at))
         elif run.ending == Ending.RETURNED and scenario.end == run.length and _calls_in(scenario) < _MOST_CALLS:
             self._returned.append(scenario)
+
+    def _before_a_wild_access(self, events: Events) -> int:
+        """A made-up pointer may lead among the peripherals, and a compiler is free to move an access through it."""
+        accesses = np.flatnonzero(events["kind"] <= Kind.WRITE)
+        pages = zip(accesses.tolist(), (events["address"][accesses] // PAGE).tolist(), strict=True)
+        return int(next((index for index, page in pages if page not in self._peripheral_pages), len(events)))
 
     def _comparisons(self, coverage: Events) -> Events:
         """Those that may lead on. One with an address in the image does not hold for other builds."""

@@ -13,7 +13,9 @@ FLAGOPT_REPORT(4)
 FLAGOPT_REPORT(8)
 FLAGOPT_REPORT(16)
 FLAGOPT_REPORT(_n)
-FLAGOPT_DEFINE(handle_no_return, (void)0)
+/* A longjmp() leaves frames without clearing their shadow. Its offset is also in twin.py. */
+#define FLAGOPT_SHADOW ((volatile unsigned *)(0x78000000u + (unsigned)__builtin_frame_address(0) / 32 * 4))
+FLAGOPT_DEFINE(handle_no_return, int word = 256; while (word--) FLAGOPT_SHADOW[word] = 0)
 FLAGOPT_DEFINE(before_dynamic_init, (void)0)
 FLAGOPT_DEFINE(after_dynamic_init, (void)0)
 #endif

@@ -55,8 +55,10 @@ static void decode_narrow(struct instruction *it, uint32_t address, uint16_t cod
     } else if (code >> 12 == 5) {
         set_access(it, low, 0, (code >> 9 & 7) > 2);
         it->index = code >> 6 & 7;
+        it->traits |= code & 0x600 ? 0 : OF_A_WORD;
     } else if (code >> 12 >= 6 && code >> 12 <= 8) {
         set_access(it, low, five * (code >> 12 == 6 ? 4 : code >> 12 == 7 ? 1 : 2), loads);
+        it->traits |= code >> 12 == 6 ? OF_A_WORD : 0;
     } else if (code >> 12 == 9) {
         set_access(it, SP, 4 * (code & 255), loads);
     } else if (code >> 12 == 12) {
@@ -115,6 +117,7 @@ static void decode_wide(struct instruction *it, uint32_t address, uint16_t high,
         int32_t offset = high & 0x80 ? low & 0xfff : by_byte && low & 0x400 ? low & 255 : 0;
         it->traits = COUNTS | (loads && low >> 12 == SP ? SETS_SP : base == SP && by_byte && low & 0x100 ? PUSHES : 0);
         set_access(it, base, by_byte && !(low & 0x200) ? -offset : offset, loads);
+        it->traits |= high & 0x40 ? OF_A_WORD : 0;
         if (base != PC && !(high & 0x80) && !by_byte) {
             it->index = low & 15;
             it->shift = low >> 4 & 3;

@@ -40,6 +40,7 @@ enum trait {
     COUNTS = 1 << 9,
     BRANCHES = 1 << 10, /* On a condition. */
     COMPARES = 1 << 11,
+    OF_A_WORD = 1 << 12,
 };
 
 /* The addresses that one instruction has accessed in a row. */

@@ -48,7 +48,9 @@ static void cover(uint32_t address, struct instruction *instruction)
 static void check_access(struct instruction *instruction)
 {
     uint32_t address = accessed_address(instruction);
-    if (now.in_call && address < PAGE && read_register(register_name(instruction->base)) < NULL_PAGE)
+    bool is_null = address < PAGE && read_register(register_name(instruction->base)) < NULL_PAGE;
+    /* In a boot these may be meant. With made-up arguments, they show that something was taken for a pointer. */
+    if (now.in_call && (is_null || (instruction->traits & OF_A_WORD && address % 4)))
         end(BAD_ACCESS, address);
     else if (overruns(&instruction->walk, address) && !instruction->tolerated)
         end(OVERRUN, address);
