@@ -45,7 +45,10 @@ def test_a_run_with_every_setting_has_the_digest_that_2918c8e_stored():
 
 def test_a_new_setting_of_a_run_is_fingerprinted_or_named_here_as_deciding_no_figure():
     elsewhere, deciding_no_figure = {"name", "inputs"}, {"timeout", "hot"}
-    assert {each.name for each in fields(Run)} == {*EVERY_SETTING, *elsewhere, *deciding_no_figure}
+    later = {"mask": ("x",)}
+    assert {each.name for each in fields(Run)} == {*EVERY_SETTING, *later, *elsewhere, *deciding_no_figure}
+    for name, value in (EVERY_SETTING | later).items():
+        assert run_entries([Case("", Run("", **{name: value}))]) != run_entries([Case("", Run(""))]), name
 
 
 def test_short_forms_take_the_next_numbers_and_a_resumed_search_goes_on_after_them(workload):
