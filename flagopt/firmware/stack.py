@@ -20,7 +20,8 @@ from flagopt.firmware.stack_room import room_below
 from flagopt.firmware.vectors import vector_table
 from flagopt.model.memory import MAIN_STACK, STACK, STACK_ROOM
 
-_EXCEPTION_FRAME, _WITH_FPU_REGISTERS = 32, 104
+_EXCEPTION_FRAME, _WITH_FPU_REGISTERS = 36, 108
+"""With the word that the core may skip to align the stack."""
 _MOST_NESTED_HANDLERS = 2
 _MOST_REMEMBERED = 256
 _SAVED_REGISTERS: dict[int, int] = {Machine.ARM: 36, Machine.AVR: 36, Machine.RISCV: 128}

@@ -55,7 +55,7 @@ def test_firmware_is_labelled_as_not_run_and_keeps_its_vector_table(cli):
     assert "lost vectors" in document["baselines"][-1]["diagnostic"]
     values = document["baselines"][2]["values"]
     assert values["ram"] == 404
-    arrays, exception_frame = 4 * (64 + 32), 32
+    arrays, exception_frame = 4 * (64 + 32), 36
     assert arrays <= values["stack"] - exception_frame <= arrays + 40
 
 
