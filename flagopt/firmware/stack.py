@@ -95,16 +95,20 @@ class Stacks:
         for nested in range(MOST_NESTED_POINTERS + 1):
             depth = partial(graph.depth, behind_pointers=graph.behind_pointers(targets, nested))
             deepest = nlargest(_MOST_NESTED_HANDLERS if nest else 1, returning, key=depth)
-            interrupts = sum(self._exception_frame + depth(at) for at in deepest)
-            by_nesting.append(sum(map(depth, roots)) + interrupts)
+            depths = [sum(map(depth, roots)), *map(depth, deepest)]
+            by_nesting.append(sum(map(self._interrupted, depths[:-1])) + depths[-1])
         # A Cortex-M runs handlers on the main stack, and others on whichever is in use.
-        on_a_task = self._exception_frame if layout.image.is_arm else interrupts
+        on_a_task = 0 if layout.image.is_arm else sum(depths[1:])
         return StackUse(
             tuple(by_nesting),
             program.room,
-            {program.routines[at].label: depth(at) + on_a_task for at in sorted(tasks, key=depth)},
+            {program.routines[at].label: self._interrupted(depth(at)) + on_a_task for at in sorted(tasks, key=depth)},
             {program.routines[at]: program.bodies[at].frame for root in (*roots, *deepest) for at in graph.chain(root)},
         )
+
+    def _interrupted(self, depth: int) -> int:
+        """A Cortex-M aligns the stack to 8 bytes before it puts an exception's frame there."""
+        return depth + -depth % 8 + self._exception_frame if self._exception_frame else depth
 
     def room_of_task(self, layout: Layout, top: int) -> int | None:
         """For a stack that was seen to begin at `top`. Any other variable there may be a heap, or hold more."""

@@ -116,7 +116,7 @@ def test_what_the_reference_does_by_chance_is_not_compared(kind):
 @pytest.mark.parametrize("make", [make_board, make_project])
 def test_sound_firmware_passes_at_the_plain_levels_and_with_lto(make):
     record, *verdicts = booted(make(), "-O2", "-O3", LTO)
-    assert verdicts == ["ok"] * 3 and reach(record) >= 25 and "never set" not in "".join(record.findings)
+    assert verdicts == ["ok"] * 3 and reach(record) >= 25 and not record.findings
 
 
 def test_constructors_and_virtual_calls_of_cxx_are_compared():
