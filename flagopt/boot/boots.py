@@ -143,6 +143,11 @@ class Boots:
             return True
         if not job.scenario.function:
             return False
+        # Where the reference gave up on its arguments, they were not valid, and may have done harm before that.
+        last, found = ours.events[-1], theirs.events[index]
+        gave_up = last["kind"] == Kind.END and last["address"] != Ending.RETURNED
+        if gave_up and found["kind"] == Kind.END and found["address"] > Ending.BUSY:
+            return True
         # Made-up arguments may lead to a variable that is not set, which the reference happens to keep in a register.
         own = theirs._replace(events=theirs.events[: index + 1])
         unset = index in self._differences(job, effort, own, theirs.firmware, _OTHER_PATTERNS)

@@ -109,7 +109,9 @@ class Behaviour(Guard):
         try:
             emulator = Emulator.built(Compilers(reference.toolchain).build_for_host)
         except InputError as error:
-            raise InputError(f"cannot boot the firmware: {error.problem}", error.fix) from None
+            if self._state:  # The study's points have been booted, so the rest must be too.
+                raise InputError(f"cannot boot the firmware: {error.problem}", error.fix) from None
+            raise NotBootable(f"{error.problem.splitlines()[0].rstrip(':')} ({error.fix})") from None
         key = digest(ascii((emulator.version, own.segments, own.regions, own.callable)).encode())
         if self._state.get("for") != key:
             packed = cached("boots", key, partial(self._search, emulator, own)).read_bytes()
