@@ -27,7 +27,8 @@ struct call {
 
 static __typeof__(execve) *real_execve, *real_execvpe;
 static __typeof__(posix_spawn) *real_spawn, *real_spawnp;
-static char library[PATH_MAX], wrapper[PATH_MAX], tree[PATH_MAX], started[PATH_MAX], emulator[PATH_MAX], date[64];
+static char library[PATH_MAX], wrapper[PATH_MAX], tree[PATH_MAX], started[PATH_MAX], emulator[PATH_MAX];
+static char temporary[PATH_MAX], date[64];
 static int own_machine;
 
 __attribute__((constructor)) static void set_up(void)
@@ -43,6 +44,7 @@ __attribute__((constructor)) static void set_up(void)
     snprintf(started, sizeof started, "%.*s/record/started", slot, library);
     snprintf(emulator, sizeof emulator, "%.*s/emulator.sh", slot, library);
     own_machine = machine_of(library);
+    snprintf(temporary, sizeof temporary, "TMPDIR=%.*s", slot, library);
     snprintf(date, sizeof date, "SOURCE_DATE_EPOCH=%s", epoch ? epoch : "0");
     real_execve = dlsym(RTLD_NEXT, "execve");
     real_execvpe = dlsym(RTLD_NEXT, "execvpe");
@@ -103,7 +105,7 @@ static int with_environment(const struct call *call, const char *file, char *con
                             int watched)
 {
     const char *given = value_in(envp, "LD_PRELOAD=") ?: "", *ours = strstr(given, library);
-    char preload[sizeof "LD_PRELOAD=" + strlen(given) + strlen(library) + 1], *env[count(envp) + 4];
+    char preload[sizeof "LD_PRELOAD=" + strlen(given) + strlen(library) + 1], *env[count(envp) + 5];
     size_t n = 0;
     if (watched)
         sprintf(preload, "LD_PRELOAD=%s%s%s", given, ours || !*given ? "" : ":", ours ? "" : library);
@@ -118,6 +120,8 @@ static int with_environment(const struct call *call, const char *file, char *con
     env[n++] = "CCACHE_DISABLE=1";
     if (!value_in(envp, "SOURCE_DATE_EPOCH="))
         env[n++] = date;
+    if (!value_in(envp, "TMPDIR=")) /* A confined build cannot write to /tmp. */
+        env[n++] = temporary;
     env[n] = NULL;
     return pass_on(call, file, argv, env);
 }

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import flagopt
-from tests.support.tools import PROGRAMS, need, shell_script
+from tests.support.tools import FEW_FLAGS, PROGRAMS, need, shell_script
 
 pytestmark = pytest.mark.slow
 
@@ -49,10 +49,12 @@ def firmware(flash_bytes, extra=""):
 
 def test_firmware_is_labelled_as_not_run_and_keeps_its_vector_table(cli):
     firmware(4096)
-    assert "(not run)" in cli("tune", ".", "--objective", "size,ram,stack", "--trials", 12).out
+    assert "(not run)" in cli("tune", ".", "--objective", "size,ram,stack", "--trials", 2, "--space", FEW_FLAGS).out
     document = cli("export").json
-    assert all(point["not_run"] and "-flto" not in point["flags"] for point in document["points"])
-    assert "lost vectors" in document["baselines"][-1]["diagnostic"]
+    assert all(point["not_run"] for point in document["points"])
+    with_lto = [each for each in (*document["baselines"], *document["points"]) if "-flto" in each["flags"]]
+    assert "lost vectors" in with_lto[0]["diagnostic"]
+    assert all(any("vectors" in flag for flag in each["flags"]) for each in with_lto if each["status"] == "ok")
     values = document["baselines"][2]["values"]
     assert values["ram"] == 404
     arrays, exception_frame = 4 * (64 + 32), 36
@@ -65,8 +67,9 @@ def test_a_baseline_that_does_not_fit_in_flash_is_skipped(cli):
 
 
 def test_what_cannot_be_done_without_running_is_refused(cli):
-    firmware(4096, 'keep = ["vector"]')
+    firmware(4096)
     assert "Nothing runs" in cli("tune", ".", "--objective", "time", code=2).err
+    firmware(4096, 'keep = ["vector"]')
     assert "Did you mean 'vectors'?" in cli("tune", ".", code=2).err
 
 

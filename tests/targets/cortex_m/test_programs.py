@@ -167,9 +167,8 @@ def test_a_failure_of_the_emulator_is_not_the_programs():
 @pytest.mark.parametrize(
     ("asked", "flags", "core"),
     [
-        (None, None, "cortex-m4"),
-        ("Cortex-M0+", None, "cortex-m0plus"),
-        ("M4F", None, "cortex-m4"),
+        ("Cortex-M0+", "-march=armv6-m", "cortex-m0plus"),
+        ("M4F", "-march=armv6-m", "cortex-m4"),
         (None, "-mcpu=cortex-m0 -mthumb -mcpu=cortex-m33+nodsp", "cortex-m33"),
         (None, "-march=armv7e-m+fp -mtune=cortex-m4", "cortex-m4"),
         ("cortex-m4", "-mcpu=cortex-m0", "cortex-m4"),
@@ -178,13 +177,17 @@ def test_a_failure_of_the_emulator_is_not_the_programs():
     ],
 )
 def test_the_core_is_the_one_asked_for_or_else_the_builds(asked, flags, core):
-    assert choose_core(asked, flags and flags.split()).name == core
+    assert choose_core(asked, flags.split()).name == core
+
+
+def test_sources_that_name_no_core_are_built_for_the_cortex_m4():
+    assert "-mcpu=cortex-m4" in open_core(None).runtime.cpu_flags
 
 
 @pytest.mark.parametrize(
     ("asked", "flags", "said"),
     [
-        ("cortex-a53", None, "unknown CPU 'cortex-a53'"),
+        ("cortex-a53", "-march=armv6-m", "unknown CPU 'cortex-a53'"),
         ("cortex-m0", "-mcpu=cortex-m4", "whose instructions a cortex-m0 does not have"),
         (None, "-march=armv7-m", "as in --cpu cortex-m3"),
         (None, "-mcpu=cortex-r5", "no Cortex-M that flagopt knows"),
@@ -193,4 +196,4 @@ def test_the_core_is_the_one_asked_for_or_else_the_builds(asked, flags, core):
 )
 def test_a_core_that_cannot_run_the_build_is_refused(asked, flags, said):
     with pytest.raises(InputError, match=said):
-        choose_core(asked, flags and flags.split())
+        choose_core(asked, flags.split())
