@@ -114,6 +114,7 @@ def _retuning(check: Check) -> str:
         ("--warm-start", os.path.relpath(check.file.path)),
         ("--objective", ",".join(given.objectives)),
         *(("--constraint", each) for each in given.constraints),
+        *(("--allow", each) for each in given.allow),
         *(("--target", public_target(each)) for each in given.targets),
         *(("--dataset", each) for each in given.datasets),
         *((f"--{name}".replace("_", "-"), getattr(given, name)) for name in ("cc", "cpu", "run", "link", "build_mode")),

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from flagopt.compiler.base import Build
 from flagopt.compiler.toolchain import Toolchain
@@ -15,7 +16,7 @@ from flagopt.harness.executors import BuildExecutor, OnCluster, OnHost, OnTarget
 from flagopt.harness.goal import choose_goal, named_metrics, require_possible
 from flagopt.harness.guarding import guarded
 from flagopt.harness.harness import Harness, Workers
-from flagopt.harness.projects import Recorder
+from flagopt.harness.projects import Recorded, Recorder
 from flagopt.harness.request import MAX_JOBS, Request
 from flagopt.harness.targets import join_cluster, open_targets, target_instead
 from flagopt.host import process
@@ -29,6 +30,9 @@ from flagopt.targets.meter import Meter
 from flagopt.targets.pool import Pool
 from flagopt.workload.workload import Workload
 
+if TYPE_CHECKING:
+    from flagopt.cluster.client import Cluster
+
 
 @contextmanager
 def open_harness(request: Request) -> Iterator[Harness]:
@@ -41,27 +45,10 @@ def _opened(request: Request, stack: ExitStack) -> Harness:
     settings, notify = request.settings, request.notify
     cluster = join_cluster(request, stack)
     jobs = request.resources.jobs or (min(MAX_JOBS, cluster.slots) if cluster else process.cores())
-    names = request.named_targets or (request.default_target(),)
-
-    def open_them(wanted: Request) -> list[Target]:
-        return open_targets(names, wanted, cluster, stack)
-
-    cpu, targets = opened_for_cpu(request, names, open_them)
-    workloads = for_target(request.workloads, targets[0])
-    request = replace(request, workloads=workloads, earlier=None if request.imported else request.earlier)
-    on_targets = settings.build_on == "target" and not targets[0].is_host
-
-    recorded = Recorder(request, targets).record(on_targets, stack)
+    request, names, targets, recorded = recorded_for_targets(request, stack, cluster)
+    cpu, workloads = request.settings.cpu, request.workloads
     toolchain, compilers = recorded.toolchain, recorded.compilers(request.earlier)
-    if targets[0].runtime:
-        require_bare_metal(toolchain, targets[0], settings)
-    elif recorded.projects and (other := target_instead(targets[0], toolchain, request)):
-        notify(Notice(f"The build runs {toolchain.cc}, so the target is {other}."))
-        names = (other,)
-        cpu, targets = opened_for_cpu(request, names, open_them, toolchain)
-    elif cpu and not (settings.cpu or suits(cpu, toolchain)):  # Some targets take any CPU until they know the compiler.
-        cpu, targets = opened_for_cpu(request, names, open_them, toolchain)
-    request = replace(request, settings=replace(settings, cpu=cpu and cpu.lower()))
+    on_targets = settings.build_on == "target" and not targets[0].is_host
     pool, target = Pool(targets, jobs, notify), targets[0]
     if not cluster and len(targets) == len(names):
         names = tuple(each.address for each in targets)
@@ -109,6 +96,34 @@ def _opened(request: Request, stack: ExitStack) -> Harness:
     )
     cases, held_out = request.cases, request.held_out
     return Harness(settings, goal, workloads, cases, held_out, definition, builder, pool, meter, workers, notify)
+
+
+def recorded_for_targets(
+    request: Request, stack: ExitStack, cluster: "Cluster | None" = None
+) -> tuple[Request, tuple[str, ...], list[Target], Recorded]:
+    """The request with its CPU, the targets by name and opened, and the recording that had the last word on them."""
+    settings, notify = request.settings, request.notify
+    names = request.named_targets or (request.default_target(),)
+
+    def open_them(wanted: Request) -> list[Target]:
+        return open_targets(names, wanted, cluster, stack)
+
+    cpu, targets = opened_for_cpu(request, names, open_them)
+    workloads = for_target(request.workloads, targets[0])
+    request = replace(request, workloads=workloads, earlier=None if request.imported else request.earlier)
+    on_targets = settings.build_on == "target" and not targets[0].is_host
+
+    recorded = Recorder(request, targets).record(on_targets, stack)
+    toolchain = recorded.toolchain
+    if targets[0].runtime:
+        require_bare_metal(toolchain, targets[0], settings)
+    elif recorded.projects and (other := target_instead(targets[0], toolchain, request)):
+        notify(Notice(f"The build runs {toolchain.cc}, so the target is {other}."))
+        names = (other,)
+        cpu, targets = opened_for_cpu(request, names, open_them, toolchain)
+    elif cpu and not (settings.cpu or suits(cpu, toolchain)):  # Some targets take any CPU until they know the compiler.
+        cpu, targets = opened_for_cpu(request, names, open_them, toolchain)
+    return replace(request, settings=replace(settings, cpu=cpu and cpu.lower())), names, targets, recorded
 
 
 def _builder(request: Request, builds: Mapping[str, Build], executor: BuildExecutor) -> CandidateBuilder:

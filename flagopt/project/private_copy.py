@@ -1,5 +1,7 @@
 """One private copy of a project."""
 
+import os
+import re
 import shlex
 import shutil
 from collections.abc import Mapping
@@ -16,11 +18,11 @@ from flagopt.host import confinement, process
 from flagopt.host.elf import MAGIC
 from flagopt.host.site import HOST
 from flagopt.model.candidate import Flags
-from flagopt.model.errors import FlagoptError
+from flagopt.model.errors import FlagoptError, InputError
 from flagopt.project.checkouts import WITHOUT_GIT_VARIABLES, Checkouts, find_checkouts
 from flagopt.project.goals import Narrowed, narrowed
 from flagopt.project.invocations import Invocation, Started, read_invocations, read_started
-from flagopt.project.tree import copy_project
+from flagopt.project.tree import LONG_AGO, copy_project, is_compiled
 from flagopt.workload.recipe import OwnBuild
 
 _DRY_RUN_SECONDS = 120
@@ -144,10 +146,21 @@ class PrivateCopy:
 
     def made(self, name: str) -> Path:
         """Libtool leaves a script or a note in the artifact's place, and the real file in .libs."""
-        path = self.cwd / name
+        path = self._matching(name)
         hidden = path.parent / ".libs" / (path.with_suffix(".so").name if path.suffix == ".la" else path.name)
         is_stand_in = path.is_file() and not path.read_bytes().startswith(MAGIC) and hidden.is_file()
         return (hidden if is_stand_in else path).resolve()
+
+    def _matching(self, name: str) -> Path:
+        """A wildcard stands for the one program or library that this build made. Older versions may lie beside it."""
+        if (self.cwd / name).exists():
+            return self.cwd / name
+        found = {path.resolve() for path in self.cwd.glob(re.sub(r"\*+", "*", name)) if path.is_file()}
+        made = sorted(path for path in found if is_compiled(path) and path.stat().st_mtime > LONG_AGO)
+        if made[1:]:
+            names = " and ".join(os.path.relpath(path, self.cwd) for path in made[:2])
+            raise InputError(f"'{name}' matches both {names}", "Narrow it in the manifest, so that it matches one.")
+        return made[0] if made else self.cwd / name
 
     def _shell(self, command: str, steps: Steps) -> None:
         argv = [*WITHOUT_GIT_VARIABLES, "/bin/sh", "-ec", self.redirected(command)]

@@ -70,6 +70,7 @@ class Project(Build):
     def __init__(self, copies: Copies, recording: Recording, metrics: Collection[str], stack: ExitStack) -> None:
         self.recipe, self.own, self._copies, self._stack = copies.recipe, copies.own, copies, stack
         self.tools, self.copy, self.invocations = recording.tools, recording.copy, recording.invocations
+        self.ours = copies.ours
         self._files: dict[str, Path] = {}
         self._machine_flags = recording.machine_flags
         self.kept = find_kept(self.recipe, list(self._trace(NOTHING_KEPT).parts), self.tools.toolchain.name)
@@ -90,7 +91,8 @@ class Project(Build):
         return self._traced.parts
 
     def inputs(self, toolchain: Toolchain) -> dict[str, Path]:
-        paths = build_inputs(self.own.root, self._copies.ours, f"{self.own.configure} {self.own.command}")
+        commands = f"{self.own.configure} {self.own.command}"
+        paths = build_inputs(self.own.root, self.ours, commands, self.own.artifact, self.copy.tree)
         others = {name: self.recipe.folder / name for name in (*self.recipe.sources, *self._traced.prebuilt)}
         named = {str(path.relative_to(self.own.root)): path for path in paths}
         named |= {f"{name} (driver)": self.recipe.folder / name for name in self.recipe.driver}
@@ -216,7 +218,7 @@ class Project(Build):
         self.links(self.copy, Tracer(self.copy, self.invocations))
         flags = {key: part.added(candidate) for part, key in self.parts().items()}
         made = {name if name == PROGRAM else f"lib/{name}": path for name, path in self._files.items()}
-        return _script_lines(self.copy, self.own, self._copies.ours, flags, made)
+        return _script_lines(self.copy, self.own, self.ours, flags, made)
 
     def _driver(self, copy: PrivateCopy, library: list[Input]) -> Link:
         recipe = self.recipe

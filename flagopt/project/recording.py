@@ -72,6 +72,8 @@ class Copies:
     ours: tuple[Path, ...]
     """flagopt's own files, which are no part of it."""
     timeout: float
+    with_exports: bool = False
+    """Whether an export that the project has merged applies to the recorded build."""
 
     @property
     def own(self) -> OwnBuild:
@@ -93,7 +95,8 @@ class Copies:
 def record(copies: Copies, default: DefaultCompiler, stack: ExitStack) -> Recording:
     """Try each way of giving the build its compiler. If none works, the first failure is the one to show."""
     recipe, errors, tried = copies.recipe, list[InputError](), set[ToolOverrides]()
-    with_default = ToolOverrides(default.toolchain, *(((), ()) if recipe.sources else (recipe.cflags, recipe.ldflags)))
+    cflags, ldflags = ((), ()) if recipe.sources else (recipe.cflags, recipe.ldflags)
+    with_default = ToolOverrides(default.toolchain, cflags, ldflags, with_exports=copies.with_exports)
     waiting = _attempts(with_default, default)
     if left := _saved_by_init(copies, default, waiting[0], stack):
         return left
@@ -136,7 +139,7 @@ def _saved_by_init(
 ) -> Recording | None:
     """`init` only watches a build, so its recording serves where `tools` would change nothing about that build."""
     own = copies.own
-    if tools.cflags or tools.ldflags or (tools.cross and tools.chooses_compiler):
+    if tools.cflags or tools.ldflags or tools.with_exports or (tools.cross and tools.chooses_compiler):
         return None
     with ExitStack() as attempt:
         if copies.recipe.folder.resolve() != own.root or not (copy := restore_build(own, copies.ours, tools, attempt)):
@@ -181,7 +184,8 @@ def _build(copies: Copies, copy: PrivateCopy, tools: ToolOverrides) -> Path:
     for name in filter(None, (own.artifact, own.driver)):
         if not copy.made(name).is_file():
             made = [os.path.relpath(each.output(), copy.cwd) for each in commands if each.links]
-            raise InputError(f"'{own.command}' did not make {name}", unknown("artifact", name, made).fix)
+            fix = f"{unknown('artifact', name, made).fix} A name that changes takes a wildcard, as in fw-*.elf."
+            raise InputError(f"'{own.command}' did not make {name}", fix)
         if not is_compiled(copy.made(name)):
             raise InputError(f"{name} is not a program or a library", "Name the ELF file that the build links.")
     return copy.made(own.artifact)

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Iterator
+from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from flagopt.model.errors import InputError
 MAX_BYTES = 4 * 2**30
 LONG_AGO = 1
 """The date given to what an earlier build left. Whatever has a rule is made again, and a vendor's blob stays."""
+EXPORT_MARK = b"# flagopt"
+"""How an export for a build system begins."""
 _SKIPPED_FOLDERS = {".git", ".hg", ".svn", "CMakeFiles", "__pycache__", "autom4te.cache"}
 _MARKS_OF_A_BUILD_FOLDER = ("CMakeCache.txt", "meson-private", "pyvenv.cfg", "CACHEDIR.TAG")
 # SCons and waf know by these, and not by dates, that an object is up to date.
@@ -25,6 +28,7 @@ OTHER_RULES = re.compile(r"(?i)sconstruct|sconscript.*|wscript.*|platformio\.ini
 _SCRIPTS = re.compile(r"[^.]+|.*\.(sh|bash|py|pl|rb|lua|ini|m4|inc|in)")
 _GIT = re.compile(rb"(?im)^[^#\n]*?(?<![a-z])git(?![a-z])")
 _PROSE = re.compile(r"(?i)readme.*|.*\.(md|rst|log)")
+_FROM_AN_IMAGE = re.compile(r"(?i)\.(i?hex|bin|srec|s19|mot|uf2|dfu|img|eep|map|lst|lss|sym|dis|size)")
 _STAMPS = (".lo", ".la")
 _SETTINGS = re.compile(r"(?i).*config.*|.*\.(conf|cfg|env|make|d|dep|rsp|ninja|lds?|la|pc|txt)")
 _FOR_OTHER_TOOLS = re.compile(r"(^|/)(\.vscode/|\.idea/|compile_commands\.json$|flagopt\.toml$)|\.(map|lst|html)$")
@@ -100,7 +104,7 @@ def _is_for_outputs(folder: Path, outputs: Collection[Path]) -> bool:
     files = list(islice((Path(top, name) for top, _, names in os.walk(folder) for name in names), _MOST_LINKED_FILES))
     if len(files) == _MOST_LINKED_FILES or sum(path.lstat().st_size for path in files) > _MOST_LINKED_BYTES:
         return False
-    has_code = any(_CODE.fullmatch(path.name) or _is_rules(path) for path in files)
+    has_code = any(_CODE.fullmatch(path.name) or is_rules(path) for path in files)
     is_sdk = any((folder / name).is_dir() for name in ("include", "libexec")) and (folder / "lib").is_dir()
     return folder.is_dir() and not is_sdk and (not has_code or any(path.suffix == ".o" for path in files))
 
@@ -110,15 +114,19 @@ def _mention_of(root: Path) -> re.Pattern[bytes]:
     return re.compile(rb"(?:(?<![\w./-])|(?<=-[A-Za-z]))%b(?![\w.+-])" % re.escape(os.fsencode(root)))
 
 
-def _text_of(path: Path) -> bytes:
+def text_of(path: Path) -> bytes:
     text = path.read_bytes() if path.stat().st_size <= _MOST_TEXT_BYTES else b""
     return b"" if b"\0" in text else text
 
 
+def may_steer(path: Path) -> bool:
+    """Whether its name is that of a rule, a script or a setting."""
+    return bool(is_rules(path) or _SCRIPTS.fullmatch(path.name) or _SETTINGS.fullmatch(path.name))
+
+
 def pointed_at_copy(path: Path, root: Path, copy: Path) -> bytes | None:
     """The text for the copy, if the file is a rule or a setting that names the project by its absolute path."""
-    may_steer = _is_rules(path) or _SCRIPTS.fullmatch(path.name) or _SETTINGS.fullmatch(path.name)
-    if may_steer and len(root.parts) > 1 and os.fsencode(root) in (text := _text_of(path)):
+    if may_steer(path) and len(root.parts) > 1 and os.fsencode(root) in (text := text_of(path)):
         return _mention_of(root).sub(lambda _: os.fsencode(copy), text)
     return None
 
@@ -132,7 +140,7 @@ def _require_no_way_back(root: Path, copy: Path) -> None:
             leads_back = root.is_relative_to(path.resolve())
         else:
             unread = _PROSE.fullmatch(path.name) or _FOR_OTHER_TOOLS.search(str(name))
-            leads_back = path.is_file() and not unread and bool(mention.search(_text_of(path)))
+            leads_back = path.is_file() and not unread and bool(mention.search(text_of(path)))
         if leads_back:
             raise InputError(
                 f"{name} leads back into {root}, and this kernel cannot keep a build from writing there",
@@ -145,25 +153,35 @@ def is_compiled(path: Path) -> bool:
         return file.read(8).startswith((MAGIC, b"!<arch>\n", b"!<thin>\n", b"BC\xc0\xde"))
 
 
-def _is_rules(path: Path) -> bool:
+def is_rules(path: Path) -> bool:
     return bool(_RULES.fullmatch(path.name) or OTHER_RULES.fullmatch(path.name))
 
 
 def mentions_git(root: Path, ours: tuple[Path, ...]) -> bool:
     """Whether a build rule or a script may call it."""
     for path in (root / name for name in entries(root, ours)):
-        may_run = _is_rules(path) or _SCRIPTS.fullmatch(path.name)
+        may_run = is_rules(path) or _SCRIPTS.fullmatch(path.name)
         if may_run and path.is_file() and not is_compiled(path) and _GIT.search(path.read_bytes()):
             return True
     return False
 
 
-def build_inputs(root: Path, ours: tuple[Path, ...], commands: str) -> list[Path]:
-    """Code, build rules, and other files that the rules name. Notes, logs and exports may change as they like."""
+def build_inputs(root: Path, ours: tuple[Path, ...], commands: str, artifact: str, built: Path) -> list[Path]:
+    """Code, build rules, and other files that the rules name. Notes, logs and outputs may change as they like.
+
+    `built` is a copy of `root` in which the build has run.
+    """
+
+    def is_output(path: Path) -> bool:
+        if _FROM_AN_IMAGE.fullmatch(path.suffix) and fnmatchcase(path.stem, Path(artifact).stem):
+            return True
+        made = built / path.relative_to(root)
+        return made.is_file() and made.stat().st_mtime_ns > max(path.stat().st_mtime_ns, LONG_AGO * 10**9)
+
     files = [path for name in entries(root, ours) if (path := root / name).is_file()]
     texts = {path: path.read_text(errors="replace") for path in files if _RULES.fullmatch(path.name)}
-    rules = {path: text for path, text in texts.items() if not text.startswith("# flagopt study")}
+    rules = {path: text for path, text in texts.items() if not text.startswith(EXPORT_MARK.decode())}
     named = set(re.findall(r"[\w+-]+\.[\w.+-]+", " ".join([commands, *rules.values()])))
     data = {path for path in files if path.name in named and not (_PROSE.fullmatch(path.name) or is_compiled(path))}
-    wanted = {*rules, *(data - set(texts))}
+    wanted = {*rules, *(path for path in data - set(texts) if not is_output(path))}
     return [path for path in files if path in wanted or _CODE.fullmatch(path.name) or OTHER_RULES.fullmatch(path.name)]

@@ -22,6 +22,7 @@ from flagopt.preflight.reference import prepare
 from flagopt.space.imported_flags import require_harmless
 from flagopt.workflows.check.claim import claim_of
 from flagopt.workflows.check.request import settings_for
+from flagopt.workflows.check.shipped import judge_shipped
 from flagopt.workflows.check.verdicts import Figures, Verdict, judge_gain, judge_limit
 
 _FAILURES = {
@@ -86,7 +87,7 @@ def run_check(file: FlagsFile, given: Settings, jobs: int | None, min_gain: floa
         evaluator, (baseline, point) = _measured(harness, claim.baseline, file.point)
         context = replace(harness.context(), imported=False, guards=evaluator.guard_records())
         report = Report(replace(file.study, goal=harness.goal, context=context), (), (), {})
-        changes = _changes(file, harness)
+        changes, shipped = _changes(file, harness), judge_shipped(harness, point)
     gains = []
     for was, metric in zip(file.study.goal.objectives, harness.goal.objectives, strict=True):
         then, bar = Figures.of(file.point, claim.baseline, was), 1 + max(min_gain, metric.least_gain)
@@ -95,8 +96,8 @@ def run_check(file: FlagsFile, given: Settings, jobs: int | None, min_gain: floa
         gains.append(CheckedGain(then, Figures.of(point, baseline, metric), verdict))
     checked = [CheckedLimit(each, point.values.get(each.metric.name), judge_limit(point, each)) for each in limits]
     notes = [f"The constraint {each} is in another unit than this target's, so it is not checked." for each in apart]
-    notes += [*([report.held_to(point)] if point.ok else []), *report.findings]
-    problems = _problems(point, baseline, gains, checked, min_gain)
+    notes += [*([report.held_to(point)] if point.ok else []), *report.findings, *shipped.notes]
+    problems = [*_problems(point, baseline, gains, checked, min_gain), *shipped.problems]
     return Check(file, harness.settings, point, baseline, gains, checked, problems, changes, notes)
 
 

@@ -16,6 +16,7 @@ from flagopt.workflows.init.project_folder import ProjectFolder, project_names
 from flagopt.workflows.init.run_plans import plan_for_library, plan_for_program
 from flagopt.workflows.init.runs import RunDrafter
 from flagopt.workflows.init.systems import BuildSystem, Commands
+from flagopt.workflows.init.versioned_names import lasting_name
 
 _MOST_NAMED = 8
 
@@ -76,7 +77,11 @@ def _draft(
         else:
             plan = plan_for_library(product, build, tests, drafter, notify)
         compiler = product.compiler
-        keys = {"configure": commands.configure, "command": commands.command, "artifact": product.name}
+        name = lasting_name(product.name, [each.name for each in build.products if each != product], build.tree)
+        # A command that names this version would not build the next. A study narrows the first one again by itself.
+        is_dated = name != product.name and build.narrowed and Path(product.name).name in commands.command
+        command = built_by.command if is_dated else commands.command
+        keys = {"configure": commands.configure, "command": command, "artifact": name}
         products = Selection(product.name, choice.reason, {each.name: each.kind for each in build.products})
         draft = Draft(selection, products, keys | {"cc": build.cc_for(product)}, plan, compiler, remarks)
         notify(Stage("looking for the project's tests"))
