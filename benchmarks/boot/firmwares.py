@@ -134,7 +134,7 @@ HELD_OUT = (
         "make PROG=snek.elf SNEK_MOST_WARNINGS= snek.elf",
         "snek.elf",
         clean="rm -f *.o",
-        for_lto="-Wl,-u,stdin,-u,stdout,-u,stderr -fno-inline-small-functions -fno-inline-functions",
+        for_lto="-Wl,-u,stdin,-u,stdout,-u,stderr",
     ),
     Project(
         "pico-sdk",
@@ -143,7 +143,6 @@ HELD_OUT = (
         "cmake -B out -DPICO_NO_PICOTOOL=1 -DCMAKE_BUILD_TYPE=MinSizeRel && make -C out/test/pico_time_test",
         "out/test/pico_time_test/pico_time_test.elf",
         clean="find . -name '*.o' -delete -o -name '*.obj' -delete",
-        for_lto="-Wl,-u,__wrap_printf,-u,__wrap_puts,-u,__wrap_putchar,-u,__wrap_vprintf",
     ),
 )
 PROJECTS = {each.name: each for each in (*ADJUSTED_ON, *HELD_OUT)}

@@ -2,6 +2,7 @@
 #include "machine.h"
 
 enum { ARGUMENT_REGISTERS = 4, STACKED_ARGUMENTS = 8, MAX_LOADED = 64, MAX_STORES = 32, OBJECT = 512 };
+enum { LARGEST_NUMBER = 1 << 26 };
 
 uint32_t loaded_arguments[MAX_LOADED], loaded_count;
 static uint32_t call_seed;
@@ -23,6 +24,15 @@ void note_argument_load(uint32_t address)
             return;
     if (loaded_count < MAX_LOADED)
         loaded_arguments[loaded_count++] = address & ~3u;
+}
+
+/* Where the flash begins at 0, a number behind an argument that is taken for a pointer leads into the image. */
+bool is_made_up(uint32_t address)
+{
+    for (uint32_t i = 0; address < LARGEST_NUMBER && i < loaded_count; i++)
+        if (address - *(uint32_t *)(memory + loaded_arguments[i]) + OBJECT < 2 * OBJECT)
+            return true;
+    return false;
 }
 
 /* Builds stop a little differently after event number `at`, so only what is in memory is kept of the boot. */

@@ -182,5 +182,6 @@ void stack_reached(uint32_t sp);
 extern uint32_t loaded_arguments[], loaded_count;
 uint32_t argument_word(uint32_t address);
 void note_argument_load(uint32_t address);
+bool is_made_up(uint32_t address);
 void begin_call(uint32_t at, uint32_t function, uint32_t seed, const uint32_t *arguments);
 void note_stores(void);

@@ -50,7 +50,7 @@ static void check_access(struct instruction *instruction)
     uint32_t address = accessed_address(instruction);
     bool is_null = address < PAGE && read_register(register_name(instruction->base)) < NULL_PAGE;
     /* In a boot these may be meant. With made-up arguments, they show that something was taken for a pointer. */
-    if (now.in_call && (is_null || (instruction->traits & OF_A_WORD && address % 4)))
+    if (now.in_call && (is_null || is_made_up(address) || (instruction->traits & OF_A_WORD && address % 4)))
         end(BAD_ACCESS, address);
     else if (overruns(&instruction->walk, address) && !instruction->tolerated)
         end(OVERRUN, address);
