@@ -150,9 +150,8 @@ class Diagnoser:
 
         named = [flag for flag, unit in undoing.items() if _is_named_by(self._outcome(cause), unit)]
         start = next((each for each in (named, list(undoing)) if each and pass_with(each)), [])
-        # With no file exempt it is known to fail, so that costs no build.
         fewest = reduce(
-            start, pass_with, lambda flag: min(0.5, (3 if flag in named else 1) / len(start)), _BUILDS_FOR_FILES
+            start, pass_with, lambda flag: min(0.5, 1 / len(named if flag in named else start)), _BUILDS_FOR_FILES
         )
         return list(fewest) if len(fewest) < len(undoing) else []
 
@@ -210,8 +209,9 @@ def _undoing(cause: Settings, unit: Unit) -> str | None:
 
 
 def _is_named_by(outcome: Outcome, unit: Unit) -> bool:
-    """Whether the diagnostic has the file's name, or the file has the name of a symbol that was refused."""
-    names = [re.escape(name) for each in outcome.breaches for name in each.symbols]
+    """Whether the diagnostic has the file's name, or the file has the name of a symbol that a breach mentions."""
+    mentioned = (each.symbols or re.findall(r"(\w+)\(\)", each.harm) for each in outcome.breaches)
+    names = [re.escape(name) for symbols in mentioned for name in symbols]
     with suppress(OSError):
         if names and re.search(rf"\b({'|'.join(names)})\b".encode(), (unit.cwd / unit.source).read_bytes()):
             return True
