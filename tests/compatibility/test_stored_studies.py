@@ -100,22 +100,19 @@ def test_points_that_name_a_cpu_are_offered_only_once_the_user_names_it(release,
     def names_a_cpu(trials):
         return any(re.match("-m(cpu|arch|fpu)=", flag) for trial in trials for flag in trial.flags)
 
-    manifest, released = release.folder / "sums" / "flagopt.toml", release.results["studies"]["tuned"]
+    manifest, released = release.folder / "make" / "flagopt.toml", release.results["studies"]["make"]
     request.addfinalizer(partial(manifest.write_text, manifest.read_text()))
     manifest.write_text(manifest.read_text().removeprefix(NAMES_THE_CPU))
-    stored = flagopt.load("tuned", db=db)
+    stored = flagopt.load("make", db=db)
     assert stored.front and not names_a_cpu((*stored.front, *stored.baselines))
-    assert "flagopt resume tuned --cpu cortex-a53" in " ".join(stored.report.notes)
+    assert "flagopt resume make --cpu cortex-a53" in " ".join(stored.report.notes)
     assert differences(released["trials"], studies.described(stored.trials())) == []
 
-    resumed = flagopt.resume("tuned", trials=len(released["trials"]) + 1, jobs=1, db=db)
-    *old, new = resumed.trials()
-    assert [each.uid for each in old] == [each["uid"] for each in released["trials"]]
-    assert new.ok, (new.flags, new.diagnostic)
-    assert not any(flag.startswith("-mcpu") for each in resumed.front for flag in each.flags)
-    named = flagopt.resume("tuned", cpu="cortex-a53", jobs=1, db=db)
-    assert named.pick("fastest").values["time"] <= released["front"][0]["values"]["time"]
-    assert names_a_cpu(named.front)
+    resumed = flagopt.resume("make", jobs=1, db=db)
+    assert [each.uid for each in resumed.baselines] == [each["uid"] for each in released["baselines"]]
+    assert all(each.ok != names_a_cpu([each]) for each in resumed.baselines) and not names_a_cpu(resumed.front)
+    named = flagopt.resume("make", cpu="cortex-a53", jobs=1, db=db)
+    assert all(each.ok for each in named.baselines) and names_a_cpu(named.baselines)
 
 
 @for_each_release
