@@ -1,4 +1,4 @@
-# Sourced by scripts/run and scripts/test. Says what it is about to do on stderr, and is quick when all is there.
+# Sourced by scripts/run, scripts/test and .ci/run. Says on stderr what it is about to do, and is quick when all is there.
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 venv=$root/.venv
@@ -27,6 +27,14 @@ install_packages() {
 compiler_packages() {
     echo gcc libc6-dev gcc-arm-linux-gnueabihf libc6-dev-armhf-cross qemu-user openssh-client make dpkg-dev
     [ "$(uname -m)" = aarch64 ] || echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+}
+
+test_packages() {
+    compiler_packages
+    echo g++ g++-arm-linux-gnueabihf cmake meson ninja-build scons ccache git \
+        clang lld llvm autoconf automake libtool dpkg-dev \
+        gcc-avr avr-libc gcc-riscv64-unknown-elf gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib \
+        curl openssh-server dropbear-bin busybox-static musl-tools postgresql chromium-headless-shell openssl
 }
 
 find_python() {

@@ -4,10 +4,10 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from flagopt.host.interpreter import configure_interpreter
 from tests.support.tools import LONGEST_WAIT
 
-# As the command line does. These threads would only compete with the other tests.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+configure_interpreter()  # As the command line does.
 
 _SUPPORT = ("fixtures", "boards", "postgres", "shared_builds", "simulated", "synthetic")
 pytest_plugins = [f"tests.support.{name}" for name in _SUPPORT]

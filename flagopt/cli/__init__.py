@@ -1,10 +1,10 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
-import os
 import signal
 import sys
 from typing import NoReturn
 
+from flagopt.host.interpreter import configure_interpreter
 from flagopt.model.errors import FlagoptError
 
 INTERRUPTED = 130
@@ -16,8 +16,7 @@ def main() -> NoReturn:
             signal.signal(number, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    # These threads would only compete with the compilers, and starting them takes time.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    configure_interpreter()
     sys.exit(run_command(sys.argv[1:]))
 
 

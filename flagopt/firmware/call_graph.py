@@ -6,8 +6,6 @@ from graphlib import TopologicalSorter
 from heapq import nlargest
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from flagopt.firmware.decoding.walk import Call
 
@@ -71,11 +69,13 @@ class CallGraph:
 
     def _callees_first(self) -> list[list[int]]:
         """The strongly connected components."""
+        from scipy.sparse import coo_array, csgraph  # Half a second to import, which only a stack's figure needs.
+
         index = {function: number for number, function in enumerate(self._frames)}
         edges = [(index[each], index[target]) for each in index for target, _ in self._by_name(each)]
         rows, columns = np.array(edges, dtype=np.int32).reshape(-1, 2).T
         matrix = coo_array((np.ones(len(edges)), (rows, columns)), shape=(len(index), len(index)))
-        labels = connected_components(matrix, connection="strong")[1].tolist()
+        labels = csgraph.connected_components(matrix, connection="strong")[1].tolist()
         members, order = defaultdict(list), TopologicalSorter[int](dict.fromkeys(labels, ()))
         for function, label in zip(index, labels, strict=True):
             members[label].append(function)

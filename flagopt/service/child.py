@@ -1,17 +1,18 @@
 """Runs one submitted study, in a process of its own. Its arguments come on stdin, and an error goes to stdout."""
 
 import json
-import os
 import signal
 import sys
 
-from flagopt.api.tuning import resume, tune
+from flagopt.host.interpreter import configure_interpreter
 from flagopt.model.errors import FlagoptError
 
 
 def main() -> int:
+    configure_interpreter()
+    from flagopt.api.tuning import resume, tune
+
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         arguments = json.load(sys.stdin)
         (tune if "workload" in arguments else resume)(**arguments)
