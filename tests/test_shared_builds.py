@@ -22,7 +22,8 @@ def test_a_step_runs_again_only_if_a_file_that_it_reads_has_changed(monkeypatch)
     made, real = [], process.run
 
     def counting(argv, *limits, **options):
-        made.extend(word for word in argv if word in ("dsp.c", "-Tlink.ld"))
+        if "-fno-toplevel-reorder" not in argv:  # The boots' twin names its folder, so it cannot be shared.
+            made.extend(word for word in argv if word in ("dsp.c", "-Tlink.ld"))
         return real(argv, *limits, **options)
 
     monkeypatch.setattr(process, "run", SharedBuilds(Path("builds").absolute(), counting).run)

@@ -17,7 +17,7 @@ from flagopt.formats.exports.registry import export_format
 from flagopt.formats.json_import import read_export
 from flagopt.formats.output import Output
 from flagopt.host.files import scratch_folder
-from flagopt.model.errors import FlagoptError, InputError
+from flagopt.model.errors import InputError
 from flagopt.model.events import Notify, ignore
 from flagopt.model.report import Gain, Report
 from flagopt.model.study import checked_name
@@ -74,8 +74,10 @@ class Result:
         if self.db and re.fullmatch("[0-9a-f]{8,16}", choice) and not any(t.uid.startswith(choice) for t in self.front):
             with open_store(self.db) as store:
                 records, trial = store.point(choice, self.name)
-                if trial.ok:
-                    return with_confirmation(trial, records.confirmed_figures())
+                if not trial.ok:
+                    problem = f"the point {trial.uid} must not be used ({trial.status}): {trial.diagnostic}"
+                    raise InputError(problem, "Pick another. 'flagopt show' lists those that are offered.")
+                return with_confirmation(trial, records.confirmed_figures())
         return pick_point([trial for trial in self.front if trial.ok], self.report.study.goal, choice)
 
     def export(self, format: str = "json", *, pick: str | None = None, all: bool = False) -> str:
@@ -93,8 +95,6 @@ class Result:
 
         with open_store(self.db) as store:
             guard_stored(store, self.name, trial, notify)
-            if pick and trial.uid.startswith(pick) and not (now := store.point(trial.uid, self.name)[1]).ok:
-                raise FlagoptError(f"the point must not be used ({now.status}): {now.diagnostic}", "Pick another.")
         return load(self.name, db=self.db)
 
     def export_optuna(self, path: str | os.PathLike[str], *, force: bool = False) -> None:

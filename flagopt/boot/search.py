@@ -121,7 +121,11 @@ class Search:
             arm = self._arms[job.scenario.function]
             arm.tries += 1
             arm.effort += run.effort
-            arm.pointers |= run.pointers
+            if run.pointers & ~arm.pointers:  # Its code may have failed only for lack of that pointer.
+                arm.pointers |= run.pointers
+                for address in list(self._disappointments):
+                    if (function := self._reference.function_at(address)) and function.address in arm.functions:
+                        del self._disappointments[address]
             if len(run.coverage):
                 found.append(_trimmed(job.scenario, run, _TAIL))
                 news.update(run.coverage["address"].tolist())
@@ -280,6 +284,8 @@ class Search:
         choose, arm = self._random, self._arms[name]
         scenario, run = arm.kept[self._recent(len(arm.kept))]
         *steps, step = scenario.steps
+        known = (_POINTERS[index] if arm.pointers >> index & 1 else each for index, each in enumerate(step.arguments))
+        step = step._replace(arguments=tuple(known))
         hints = choose.choice((run, choose.choice(arm.kept).run)).coverage["compared"].tolist()
         read = run.events["address"][run.events["kind"] == Kind.READ]
         for _ in range(choose.choice((1, 1, 2, 3))):

@@ -52,9 +52,9 @@ def test_list_show_export_and_delete(cli, workload):
     assert cli("show", "--json").json["study"] == "two"
     assert "Did you mean 'two'?" in cli("show", "tow", code=2).err
     Path("kept.csv").write_text("precious")
-    assert "no fastest point" in cli("export", "--pick", "fastest", "-o", "kept.csv", code=2).err
+    assert "no fastest point" in cli("export", "--pick", "fastest", "-o", "kept.csv", "--force", code=2).err
     assert Path("kept.csv").read_text() == "precious"
-    cli("export", "--all", "-o", "kept.csv")
+    cli("export", "--all", "-o", "kept.csv", "--force")
     assert len(Path("kept.csv").read_text().splitlines()) == 3
     assert not [line for line in cli("show").out.splitlines() if line != line.rstrip()]
     assert "--yes" in cli("delete", "two", code=2).err

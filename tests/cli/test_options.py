@@ -22,7 +22,7 @@ from flagopt.store.store import open_store
 COMMANDS = typer.main.get_command(app).commands
 FUNCTIONS = {name: name for name in ("tune", "resume", "sweep", "minimize", "explain", "compare", "replay", "fuzz")}
 FUNCTIONS |= {"measure": "measure_flags", "import": "import_studies"}
-ABOUT_PRINTING = {"json", "script", "output"}
+ABOUT_PRINTING = {"json", "script", "output", "force"}
 
 
 def each_of(parameters):

@@ -33,27 +33,28 @@ def for_each_study(names):
     return pytest.mark.parametrize(("release", "name"), pairs, indirect=["release"])
 
 
-def documented(results):
+def documented(release, name):
     """Without the parts of an export that only flagopt reads. The tests that resume, import and check cover those."""
-    results = copy.deepcopy(results)
+    results = copy.deepcopy(release.results["studies"][name])
     for document in (results["json"], results["json --all"]):
         document.get("setup", {}).pop("facts", None)
     stored = results["json --all"]["stored"]
+    settings = stored["study"]["settings"]  # MB is refused as ambiguous now, so a stored one is spelled out.
+    settings["constraints"] = [each.replace("1MB", "1000000") for each in settings["constraints"]]
     stored["positions"] = stored.pop("places")
     del stored["study"]["fingerprint"], stored["space"]
     # Exports no longer have absolute paths.
-    stored["study"] = Redactor.of(stored["study"]["settings"]["workload"]).data(stored["study"], keep=["kept"])
-    return results
+    stored["study"] = Redactor.of(settings["workload"]).data(stored["study"], keep=["kept"])
+    # 2918c8e claimed a board's evidence for Thumb code, and for the Cortex-M4.
+    trust = "from the manual, not compared" if name == "cortex-m" else "compared with another model"
+    shown = r'(?<!"modelled": true, "trust": ")' * (name != "cortex-m")  # A stored goal keeps its model's best word.
+    return json.loads(re.sub(f"{shown}compared with a board", trust, json.dumps(results)))
 
 
 @for_each_study(STORED)
 def test_a_study_opens_with_the_same_trials_front_and_exports(release, db, name):
-    released, today = documented(release.results["studies"][name]), studies.results(name, db)
+    released, today = documented(release, name), studies.results(name, db)
     assert released["trials"]
-    # 2918c8e claimed a board's evidence for Thumb code, and for the Cortex-M4.
-    trust = "from the manual, not compared" if name == "cortex-m" else "compared with another model"
-    shown = r'(?<!"modelled": true, "trust": ")' * (name != "cortex-m")  # A stored goal keeps its model's best word.
-    released = json.loads(re.sub(f"{shown}compared with a board", trust, json.dumps(released)))
     if released["flags"] is None:
         del released["flags"]
     # 7ae2e0c's CSV did not say that a point needs a profile, and its server called an open external study running.
@@ -109,10 +110,10 @@ def test_points_that_name_a_cpu_are_offered_only_once_the_user_names_it(release,
     assert differences(released["trials"], studies.described(stored.trials())) == []
 
     resumed = flagopt.resume("make", jobs=1, db=db)
-    assert [each.uid for each in resumed.baselines] == [each["uid"] for each in released["baselines"]]
-    assert all(each.ok != names_a_cpu([each]) for each in resumed.baselines) and not names_a_cpu(resumed.front)
+    assert resumed.front and not names_a_cpu((*resumed.front, *resumed.baselines))
     named = flagopt.resume("make", cpu="cortex-a53", jobs=1, db=db)
-    assert all(each.ok for each in named.baselines) and names_a_cpu(named.baselines)
+    assert [each.uid for each in named.baselines if each.ok] == [each["uid"] for each in released["baselines"]]
+    assert names_a_cpu(named.baselines)
 
 
 @for_each_release
@@ -146,7 +147,7 @@ def test_a_stored_point_still_exports_to_the_binary_that_was_measured(release, d
 
 @for_each_release
 def test_a_json_export_imports_whole_and_goes_on(release, monkeypatch, tmp_path):
-    released, db = documented(release.results["studies"]["per-file"]), tmp_path / "new.db"
+    released, db = documented(release, "per-file"), tmp_path / "new.db"
     flagopt.import_studies(release.folder / "per-file.json", db=db)
     today = studies.results("per-file", db)
     assert any(trial["files"] for trial in (*today["trials"], *today["front"]))

@@ -5,9 +5,10 @@ from tests.support.projects import project
 
 pytestmark = pytest.mark.slow
 # An unoptimised library exports many more functions, as a C++ one does with those that it has not inlined.
-USED, EXTRA = [f"used{number}" for number in range(12)], [f"extra{number}" for number in range(60)]
+USED, EXTRA = [f"used{number}" for number in range(12)], [f"_ZSt7extra{number}v" for number in range(10, 70)]
 LIBRARY = "".join(f"int {name}(int n) {{ return n * 3; }}\n" for name in USED)
-LIBRARY += "#ifndef __OPTIMIZE__\n" + "".join(f"void {name}(void) {{}}\n" for name in EXTRA) + "#endif\n"
+INLINE = "".join(f"__attribute__((weak)) void {name}(void) {{}}\n" for name in EXTRA)
+LIBRARY += f"#ifndef __OPTIMIZE__\n{INLINE}#endif\n"
 MAIN = f"int {', '.join(f'{name}(int)' for name in USED)};\n"
 MAIN += f"int main(void) {{ return {' + '.join(f'{name}(0)' for name in USED)}; }}\n"
 

@@ -36,9 +36,7 @@ def test_inputs_in_that_folder_stand_for_all_that_is_needed_of_it():
 def test_a_study_in_the_top_folder_resumes_beside_its_database_and_exports(cli, monkeypatch):
     monkeypatch.chdir(project('cwd = "."\nargs = ["data/typed", "sum"]\noutputs = ["sum"]'))
     cli("tune", ".", "--objective", "size", "--trials", 1, "--db", "flagopt.db", "--space", FEW_FLAGS)
-    cli(
-        "export", "--format", "make", "--pick", "smallest", "-o", "flags.mk", "--db", "flagopt.db", "--space", FEW_FLAGS
-    )
+    cli("export", "--format", "make", "--pick", "smallest", "-o", "flags.mk", "--db", "flagopt.db")
     assert Path("flagopt.db").exists()
     cli("tune", ".", "--objective", "size", "--trials", 2, "--db", "flagopt.db", "--space", FEW_FLAGS)
 

@@ -52,4 +52,4 @@ class Sources:
         sources = [f"./{name}" for name in keys["sources"]]
         with scratch_folder() as folder:
             argv = [driver, *keys["cflags"], *sources, *keys["ldflags"], "-o", str(folder / "program")]
-            return not process.run(argv, process.Limits(600), cwd=self._root).code
+            return not process.run(argv, process.Limits(600, writable=(folder,)), cwd=self._root).code

@@ -141,9 +141,9 @@ def test_a_study_from_before_the_guards_loses_its_broken_points_and_keeps_its_me
         released.setattr("flagopt.store.records.result_columns", lambda t: result_columns(replace(t, guarded=False)))
         tune(board, "--constraint", "RAM<=1KiB", "--baseline", f"{LTO} -fno-tree-loop-distribute-patterns", trials=1)
     smallest = flagopt.load().pick("smallest")
-    refused = cli("export", "--format", "make", "--pick", "smallest", "--verify", code=1)
-    assert "moves erase() out of ram" in refused.err
-    assert f"Trial {smallest.number} is withdrawn" in cli("resume", "--trials", 2, "--jobs", 1).err
+    refused = cli("export", "--format", "make", "--pick", smallest.uid, code=2).err
+    assert f"Trial {smallest.number} is withdrawn" in refused
+    assert "moves erase() out of ram" in refused.partition("must not be used")[2]
     assert flagopt.load().pick("smallest").values["size"] > smallest.values["size"]
     assert cli("export").json["constraints"] == ["ram<=1024"]
 

@@ -17,7 +17,8 @@ def built(project, init, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
     monkeypatch.setattr(saved_build, "LEAST_SECONDS", 0)
     monkeypatch.setattr(saved_build, "_INCIDENTAL", (*saved_build._INCIDENTAL, "PYTEST_CURRENT_TEST"))
-    log = tmp_path / "log"
+    (log := tmp_path / "log").touch()
+    monkeypatch.setenv("FLAGOPT_WRITABLE", str(log))
     folder = project({"Makefile": f"app: main.o work.o rare.o\n\t$(CC) $^ -o $@\n\techo >>'{log}'\n"})
     init(folder)
     return folder, lambda: len(log.read_text())
