@@ -39,7 +39,7 @@ def cut_links() -> None:
             if isinstance(event, TrialFinished) and event.done % 9 == 0 and board.wifi.cuts < 20:
                 threading.Timer(source.uniform(0, 0.3), board.wifi.cut).start()
 
-        trials = flagopt.tune("susan", target=board.url, trials=200, notify=cut).trials()
+        trials = flagopt.tune("susan", target=board.url, trials=200, notify=cut).candidates()
     blamed = sum(bool(trial.binary) and not trial.ok for trial in trials)
     figure = f"{board.wifi.cuts} cuts, {200 - len(trials)} trials lost, {blamed} blamed"
     report("cut links in 200 trials", figure, "20, 0, 0", board.wifi.cuts >= 20 and (len(trials), blamed) == (200, 0))

@@ -52,7 +52,7 @@ def _cpu_seconds() -> float:
 def _compare(what: str, workload: str, plain: Mapping[str, Callable[[Flags], None]]) -> None:
     """A trial is the build, the guards, the run, the check of its output and the model."""
     study = flagopt.tune(workload, target="cortex-m", trials=CANDIDATES, jobs=1, db="study.db")
-    distinct = {trial.binary: trial.flags for trial in study.trials() if trial.ok}
+    distinct = {trial.binary: trial.flags for trial in study.candidates() if trial.ok}
     _run(*GCC, "-c", PROGRAMS / "cortex_m_start.s", "-o", "start.o")
     with open_harness(resolve(Settings(workload, targets=("cortex-m",)), Resources(jobs=1))) as harness:
         evaluator = evaluator_for(harness)

@@ -23,7 +23,7 @@ def false_wins() -> None:
     for seed in range(20):
         result = flagopt.tune(folder, "time", trials=TRIALS, seed=seed, study=str(seed))
         claims += result.gains["time"].significant
-        binaries.append(len({trial.binary for trial in result.trials()}))
+        binaries.append(len({trial.binary for trial in result.candidates()}))
         noise.append(result.report.study.calibration.noise["time"])
     figure = (
         f"{claims} of 20, with {statistics.mean(binaries):.0f} binaries each and {statistics.mean(noise):.1%} noise"

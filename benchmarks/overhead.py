@@ -110,7 +110,7 @@ def random_failures() -> None:
     for target, space in (("qemu-arm", "gcc"), ("qemu-arm", "gcc-4.9"), ("qemu-aarch64", "gcc"), ("local", "gcc")):
         db = Path(f"{target}-{space}.db")
         trials = flagopt.tune("susan", "size", target=target, space=space, strategy="random", trials=400, seed=1, db=db)
-        failed = sum(trial.binary is None for trial in trials.trials())
+        failed = sum(trial.binary is None for trial in trials.candidates())
         report(f"random candidates of {space} that fail to compile for {target}", f"{failed} of 400", "2%", failed < 8)
 
 

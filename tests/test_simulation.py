@@ -16,7 +16,7 @@ def test_a_study_gets_the_figures_and_faults_that_a_test_dictates(simulated, wor
     simulated.figures = figures
     space = space_of("-DSMALL", *faults)
     result = flagopt.tune(workload(), target="simulated", space=space, strategy="random", trials=32)
-    assert {trial.status for trial in result.trials()} == {"ok", *faults.values()}
+    assert {trial.status for trial in result.candidates()} == {"ok", *faults.values()}
     (best,) = result.front
     assert (best.flags, best.values["time"], best.values["size"]) == (("-O2", "-DSMALL"), 2, 700)
 

@@ -50,7 +50,7 @@ def run(tuner: str, code_base: str, seed: int, trials: int) -> dict:
         (folder := Path(place, code_base)).mkdir()
         workload, db = CODE_BASES[code_base](folder), Path(place, "study.db")
         result = flagopt.tune(workload, "size", trials=trials, seed=seed, jobs=1, db=db)
-        tried = result.trials()
+        tried = result.candidates()
     every = [trial for trial in (*result.baselines, *tried) if "compile-time" in trial.values]
     return {
         "job": [tuner, code_base, seed],

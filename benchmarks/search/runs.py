@@ -93,7 +93,7 @@ def run(job: Job) -> dict:
             db=folder / "study.db",
             notify=note,
         )
-        trials = result.trials()
+        trials = result.candidates()
     spent = [round(each - clock[0], 1) for each in clock]
     return {
         "job": job,

@@ -80,9 +80,9 @@ def _shortest(point: Trial, shorter: Sequence[Trial], confirmations: Confirmatio
     return None
 
 
-def every_candidate(records: StudyRecords) -> tuple[Trial, ...]:
+def every_trial(records: StudyRecords) -> tuple[Trial, ...]:
     confirmations = records.confirmed_figures()
-    return tuple(with_confirmation(trial, confirmations) for trial in records.candidates())
+    return tuple(with_confirmation(trial, confirmations) for trial in records.beyond_baselines())
 
 
 def report(study: Study, baselines: Sequence[Trial], points: Sequence[Trial], comparisons: int) -> Report:

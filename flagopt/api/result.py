@@ -10,23 +10,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flagopt.analysis.gains import pick as pick_point
-from flagopt.analysis.reports import every_candidate, stored_report, with_confirmation
+from flagopt.analysis.reports import every_trial, stored_report, with_confirmation
 from flagopt.formats.ck_import import read_experiments
 from flagopt.formats.exports.base import profile_files
 from flagopt.formats.exports.registry import export_format
 from flagopt.formats.json_import import read_export
 from flagopt.formats.output import Output
+from flagopt.formats.table import dataframe
 from flagopt.host.files import scratch_folder
 from flagopt.model.errors import InputError
 from flagopt.model.events import Notify, ignore
 from flagopt.model.report import Gain, Report
 from flagopt.model.study import checked_name
-from flagopt.model.trial import Trial
+from flagopt.model.trial import DERIVED, Trial
 from flagopt.space.imported_flags import require_harmless
 from flagopt.store.database import Database
 from flagopt.store.store import open_store
 
 if TYPE_CHECKING:
+    import pandas
+
     from flagopt.analysis.importance import Importance
 
 Location = str | os.PathLike[str] | None
@@ -63,11 +66,19 @@ class Result:
         return self.report.gains
 
     def trials(self) -> tuple[Trial, ...]:
-        """Every candidate, in order."""
+        """All that was measured besides the baselines, in order: candidates, short forms, and other derived points."""
         if self.db is None:
             return self.front
         with open_store(self.db) as store:
-            return every_candidate(store.get(self.name))
+            return every_trial(store.get(self.name))
+
+    def candidates(self) -> tuple[Trial, ...]:
+        """The trials that the search proposed, and that count against its budget."""
+        return tuple(trial for trial in self.trials() if trial.origin not in DERIVED)
+
+    def dataframe(self) -> "pandas.DataFrame":
+        """A row for each baseline and trial, and a column for each figure and for each option that varied."""
+        return dataframe(self.report, (*self.baselines, *self.trials()))
 
     def pick(self, choice: str = "balanced") -> Trial:
         """`fastest`, `smallest`, `balanced`, an objective's name, or the UID of a point."""
@@ -102,9 +113,9 @@ class Result:
         from flagopt.formats.optuna_storage import write_storage
 
         output = output_file(Path(path), force, self.db)
-        important = [each.option for ranking in self.important_options().values() for each in ranking]
+        important = {each.flag for ranking in self.important_options().values() for each in ranking}
         with scratch_folder() as folder:
-            write_storage(replace(self.report, points=self.trials()), important, folder / "study.db")
+            write_storage(self.report, (*self.baselines, *self.trials()), important, folder / "study.db")
             output.write((folder / "study.db").read_bytes())
 
     def important_options(self) -> dict[str, list["Importance"]]:
@@ -139,12 +150,12 @@ def exported(result: Result, format: str, pick: str | None = None, all: bool = F
     chosen = export_format(format)
     if all and (pick or chosen.one_point):
         raise InputError(
-            f"--all gives every candidate, but {'--pick' if pick else f'the {format.lower()} format'} takes one",
+            f"--all gives every point, but {'--pick' if pick else f'the {format.lower()} format'} takes one",
             "Leave out --all.",
         )
-    points = (
-        result.trials() if all else (result.pick(pick or "balanced"),) if pick or chosen.one_point else result.front
-    )
+    points = (result.pick(pick or "balanced"),) if pick or chosen.one_point else result.front
+    if all:  # A snapshot lists the baselines and the derived points apart.
+        points = result.candidates() if chosen.render_snapshot else (*result.baselines, *result.trials())
     if result.report.study.context.imported and chosen.for_a_build:
         for trial in points:
             require_harmless(trial.candidate, trial.variables)

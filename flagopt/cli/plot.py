@@ -7,8 +7,6 @@ from flagopt.model.trial import Trial
 from flagopt.model.units import format_quantity
 
 _HEIGHT = 10
-_FURTHEST = 1.6
-"""A baseline this many times beyond the front, as -O0 is, would squeeze the rest into a corner."""
 
 
 def plot(report: Report, width: int) -> str:
@@ -17,9 +15,7 @@ def plot(report: Report, width: int) -> str:
     def places(trials: Sequence[Trial]) -> list[tuple[float, float]]:
         return [(t.values[across.name], t.values[up.name]) for t in trials if t.ok]
 
-    front = places(report.points)
-    reach = [_FURTHEST * max(map(abs, axis)) for axis in zip(*front, strict=True)]
-    baselines = [(x, y) for x, y in places(report.baselines) if abs(x) <= reach[0] and abs(y) <= reach[1]]
+    front, baselines = places(report.points), places(report.near_baselines)
     (left, right), (bottom, top) = ((min(axis), max(axis)) for axis in zip(*front, *baselines, strict=True))
     labels = {0: format_quantity(top, up.unit), _HEIGHT - 1: format_quantity(bottom, up.unit)}
     margin = max(map(len, labels.values()))

@@ -6,23 +6,30 @@ import typer
 
 from flagopt.cli import options as o
 from flagopt.cli.parameters import Commands
+from flagopt.host.extras import needs_extra
 from flagopt.model.errors import InputError
 
 app = Commands()
+_FIGURES = ("svg", "pdf", "png")
 
 
 @app.command()
 def report(study: o.Study = None, output: o.Output = None, force: o.Force = False, db: o.Db = None) -> None:
-    """Write a study's page as one HTML file."""
+    """Write a study's page as one HTML file, or draw its front as .svg, .pdf or .png."""
+    from flagopt.api.result import load
     from flagopt.cli.output import open_output, write_text
     from flagopt.web.report import html_report
 
-    if output and output.suffix.lower() not in ("", ".html", ".htm"):
-        raise InputError(
-            f"a report is HTML, and {output} is named as something else", "Give -o a name that ends in .html."
-        )
+    kind = output.suffix.lower()[1:] if output else ""
+    if kind not in ("", "html", "htm", *_FIGURES):
+        raise InputError(f"a report cannot be a .{kind} file", "Give -o a name that ends in .html, .svg, .pdf or .png.")
     opened = open_output(output, force, db)
-    write_text(html_report(study, db=db), opened)
+    if opened and kind in _FIGURES:
+        from flagopt.formats.figure import image
+
+        opened.write(image(load(study, db=db).report, kind))
+    else:
+        write_text(html_report(study, db=db), opened)
 
 
 @app.command()
@@ -39,12 +46,8 @@ def serve(
     db: o.Db = None,
 ) -> None:
     """Serve the HTTP API and pages."""
-    try:
+    with needs_extra("service", "serving"):
         from flagopt.service import catalogue, server
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"serving needs {error.name}", "Install flagopt with its extra: pip install '.[service]'"
-        ) from None
     from flagopt.store.store import open_store
 
     offered = catalogue.Catalogue(workload or (), target or (), cc or ())

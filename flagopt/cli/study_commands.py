@@ -49,7 +49,7 @@ def export(
     format: Annotated[
         str | None, o.choice(f"{', '.join(_FORMATS)}. By default, as -o suggests, or json.", *_FORMATS)
     ] = None,
-    all: Annotated[bool, typer.Option("--all", help="Every candidate, in order, and not just the front.")] = False,
+    all: Annotated[bool, typer.Option("--all", help="All that was measured, and not just the front.")] = False,
     pick: o.Pick = None,
     output: o.Output = None,
     verify: Annotated[bool, typer.Option("--verify", help="Check that it gives the measured binary.")] = False,

@@ -63,8 +63,9 @@ class Evaluator:
 
     def evaluate(self, candidate: Candidate, insist: bool = False) -> Outcome:
         """With `insist`, it is run and held to every guard, whether or not it could reach the front."""
-        built = self.build(candidate)
-        return self.run(built, insist, Occasion.RESULT if insist else Occasion.CONTENDER)
+        began = time.time()
+        outcome = self.run(self.build(candidate), insist, Occasion.RESULT if insist else Occasion.CONTENDER)
+        return replace(outcome, span=(began, time.time()))
 
     def build(
         self, candidate: Candidate, paddings: tuple[int, ...] = (), inspect: bool = False, sampled: bool = False
@@ -78,6 +79,10 @@ class Evaluator:
 
     def run(self, built: Built | Failure, insist: bool = False, up_to: Occasion = Occasion.CONTENDER) -> Outcome:
         """Unless told to `insist`, a binary that cannot reach the front is neither run nor held to the dear guards."""
+        began = time.time() - (built.seconds if isinstance(built, Built) else 0)
+        return replace(self._run(built, insist, up_to), span=(began, time.time()))
+
+    def _run(self, built: Built | Failure, insist: bool, up_to: Occasion) -> Outcome:
         if isinstance(built, Rejected):
             return Outcome(
                 built.status, built.diagnostic, built.built.binary, built.built.values, breaches=built.breaches

@@ -18,6 +18,9 @@ _OURS = re.compile(
     rb"|uid,number,origin,status,"
     rb"|<!doctype html>\n(<.*>\n){0,8}<title>.* \xc2\xb7 flagopt</title>\n"
 )
+_OUR_FIGURE = re.compile(
+    rb"(?s)(<\?xml|%PDF|\x89PNG).*(<dc:title>flagopt</dc:title>|/Creator \(flagopt\)|Software\0flagopt)"
+)
 _OPTUNA_TRIALS_OF_OTHERS = """
     SELECT count(*) FROM studies LEFT JOIN trials USING (study_id)
     WHERE trial_id IS NULL OR trial_id NOT IN (SELECT trial_id FROM trial_user_attributes WHERE key = 'uid')
@@ -71,6 +74,10 @@ class Output:
             if head.startswith(b"SQLite format 3\0"):
                 return self._holds_an_optuna_export()
             if not head or _OURS.match(head.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")):
+                return True
+            if head.startswith(b"%PDF"):  # It names its creator at its end.
+                head += file.read(16 * _HEAD_BYTES)
+            if _OUR_FIGURE.match(head):
                 return True
             return head.startswith(b"-") and self.is_ours(head + file.read())
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.harness.bare_metal import chip_of
 from flagopt.harness.request import Request
+from flagopt.host.extras import needs_extra
 from flagopt.model.errors import InputError
 from flagopt.model.events import Notice
 from flagopt.targets.base import Target, TargetRequest
@@ -20,12 +21,8 @@ if TYPE_CHECKING:
 def join_cluster(request: Request, stack: ExitStack) -> "Cluster | None":
     if not request.resources.cluster:
         return None
-    try:
+    with needs_extra("cluster", "--cluster"):
         from flagopt.cluster.client import Cluster
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"--cluster needs {error.name}", "Install flagopt with its extra: pip install '.[cluster]'"
-        ) from None
     cluster = Cluster(request.resources.cluster, request.notify)
     stack.callback(cluster.close)
     return cluster

@@ -11,6 +11,8 @@ from flagopt.model.study import Study
 from flagopt.model.trial import Status, Trial
 from flagopt.model.trust import SecondModel, Trust, trust_of
 
+_FURTHEST = 1.6
+
 
 @dataclass(frozen=True)
 class Gain:
@@ -79,6 +81,19 @@ class Report:
     def warnings(self, trial: Trial) -> list[str]:
         names = " and ".join(self.unconfirmed(trial))
         return [f"Its {names} is unconfirmed, and may be a lucky timing."] if names else []
+
+    @property
+    def near_baselines(self) -> list[Trial]:
+        """Those to plot. One that is far beyond the front, as -O0 is, would squeeze the rest into a corner."""
+        goal = self.study.goal
+        measured = [each for each in self.baselines if each.ok and goal.covers(each.values)]
+        reach = {
+            m.name: _FURTHEST * max(abs(each.values[m.name]) for each in self.points)
+            for m in goal.objectives
+            if self.points
+        }
+        rivals = [gain.baseline for gain in self.gains.values()]
+        return [t for t in measured if t in rivals or all(abs(t.values[n]) <= reach[n] for n in reach)]
 
     @property
     def trust(self) -> Trust | None:

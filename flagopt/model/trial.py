@@ -158,6 +158,8 @@ class Outcome:
     guarded: bool = False
     """Whether every guard has passed it. The dear ones are not asked about a candidate that cannot win."""
     breaches: tuple[Breach, ...] = ()
+    span: tuple[float, float] | None = field(default=None, compare=False)
+    """When its build began and its checks ended, in seconds since 1970."""
 
 
 @dataclass(frozen=True)
@@ -184,7 +186,8 @@ class Trial:
     seconds: float | None = field(default=None, compare=False)
     breakages: tuple[Breakage, ...] = ()
     guarded: bool = field(default=False, compare=False)
-    """These three are as in `Outcome`."""
+    span: tuple[float, float] | None = field(default=None, compare=False)
+    """These four are as in `Outcome`."""
     worth: Worth = field(default_factory=dict, compare=False)
     """Of each flag, where that has been measured."""
     explained: Explained | None = field(default=None, compare=False)
@@ -210,6 +213,7 @@ class Trial:
             seconds=outcome.seconds,
             breakages=outcome.breakages,
             guarded=outcome.guarded,
+            span=outcome.span,
         )
 
     def with_estimates(self, estimates: Mapping[str, Estimate]) -> "Trial":

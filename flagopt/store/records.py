@@ -185,6 +185,9 @@ class StudyRecords:
     def baselines(self) -> list[Trial]:
         return list(self._trials(trials.c.origin == Origin.BASELINE))
 
+    def beyond_baselines(self) -> Iterator[Trial]:
+        return self._trials(trials.c.origin != Origin.BASELINE)
+
     def candidates(self) -> Iterator[Trial]:
         return self._trials(IS_CANDIDATE)
 

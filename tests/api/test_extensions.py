@@ -18,4 +18,4 @@ def test_a_package_adds_a_target_and_a_strategy(workload, monkeypatch):
     )
     monkeypatch.syspath_prepend(Path.cwd())
     result = flagopt.tune(workload(), "time", target="bench:7", cc="simulated-gcc", strategy="levels", trials=2)
-    assert [(len(trial.flags), trial.values["time"]) for trial in result.trials()] == [(2, 7), (2, 7)]
+    assert [(len(trial.flags), trial.values["time"]) for trial in result.candidates()] == [(2, 7), (2, 7)]

@@ -110,6 +110,6 @@ def test_the_wheel_tunes_susan_from_any_folder(arm, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path("site").absolute()), prepend=os.pathsep)
     script = """import flagopt
 flagopt.tune("susan", "time", target="qemu-arm", trials=0, skip_baselines=True)
-print(flagopt.__file__, len(flagopt.tune("susan", target="simulated", study="search", trials=2).trials()))"""
+print(flagopt.__file__, len(flagopt.tune("susan", target="simulated", study="search", trials=2).candidates()))"""
     said = output_of(sys.executable, "-c", script)
     assert said == f"{Path.cwd()}/site/flagopt/__init__.py 2\n"

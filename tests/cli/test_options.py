@@ -151,7 +151,7 @@ def test_a_keyword_that_is_not_an_option_is_refused(asked):
 
 
 def test_replay_and_explain_act_on_their_keywords(synthetic):
-    uid = synthetic.tune(A=[1]).trials()[0].uid
+    uid = synthetic.tune(A=[1]).candidates()[0].uid
     for function in (flagopt.replay, flagopt.script, flagopt.explain):
         for keyword in (*FOR_REPLAY, "workload", "study"):
             with pytest.raises(flagopt.InputError, match="dataset" if keyword == "dataset" else "no-such-thing"):

@@ -10,6 +10,7 @@ import flagopt
 FILES = ["a.mk", "a.cmake", "a.ini", "a.sh", "a.json", "a.csv", "a.flags"]
 COMMANDS = [("export", "-o", name) for name in FILES]
 COMMANDS += [("export", "--format", "optuna", "-o", "a.db"), ("report", "-o", "a.html")]
+COMMANDS += [("report", "-o", name) for name in ("a.svg", "a.pdf", "a.png")]
 COMMANDS += [("replay", "UID", "--script", "-o", "again.sh")]
 
 
@@ -20,6 +21,8 @@ def study(workload):
 
 @pytest.mark.parametrize("words", COMMANDS, ids=lambda words: words[-1])
 def test_only_flagopts_own_file_is_replaced_and_it_keeps_its_mode(cli, study, words):
+    if words[-1].endswith(("svg", "pdf", "png")):
+        pytest.importorskip("matplotlib")
     words, path = [study.front[0].uid if word == "UID" else word for word in words], Path(words[-1])
     path.write_text("-O2 -Wall\n")
     path.chmod(0o640)
@@ -64,7 +67,7 @@ def test_an_export_that_fails_to_verify_is_not_written(cli, workload):
     assert not Path("new.mk").exists()
 
 
-@pytest.mark.parametrize(("command", "name"), [("export", "front.svg"), ("export", "x.bbappend"), ("report", "x.pdf")])
+@pytest.mark.parametrize(("command", "name"), [("export", "front.svg"), ("export", "x.bbappend"), ("report", "x.jpg")])
 def test_a_name_that_promises_another_format_is_refused(cli, study, command, name):
     assert name.partition(".")[2] in cli(command, "-o", name, code=2).err
     assert not Path(name).exists()

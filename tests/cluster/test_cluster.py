@@ -35,8 +35,8 @@ def test_workers_need_no_shared_disk_and_one_may_die_in_a_trial(arm, workload):
         result = flagopt.tune(folder, target="qemu-arm", trials=12, cluster=cluster.address, notify=kill, **SHORT_STUDY)
         built = flagopt.tune(app, "size", target="qemu-arm", trials=0, cluster=cluster.address, **SHORT_STUDY)
     assert doomed.returncode == -9
-    assert [trial.status for trial in result.trials()] == ["ok"] * 12
-    assert flagopt.replay(result.trials()[5].uid).same_binary
+    assert [trial.status for trial in result.candidates()] == ["ok"] * 12
+    assert flagopt.replay(result.candidates()[5].uid).same_binary
     assert built.verify().startswith("Verified")
 
 
@@ -53,7 +53,7 @@ def test_a_worker_with_another_compiler_is_refused(arm, workload):
         with pytest.raises(flagopt.InputError, match=r"no worker can take part: it has gcc .* for x86_64"):
             flagopt.tune(workload(), "size", **arguments)
         cluster.worker()
-        assert flagopt.tune(workload(), "size", notify=events.append, **arguments).trials()[0].ok
+        assert flagopt.tune(workload(), "size", notify=events.append, **arguments).candidates()[0].ok
     assert any(isinstance(event, Notice) and "is refused" in event.text for event in events)
 
 

@@ -26,6 +26,7 @@ TUNED = {
 }
 """What `record.py` stores. The older recording has studies of its own."""
 SUSAN = ON_ARM | {"workload": "susan", "trials": 20, "seed": 1}
+_CANDIDATES = ("search", "imported", "external")
 _OF_A_TRIAL = "uid number origin parent status diagnostic flags files variables profile binary checked values intervals"
 
 
@@ -51,15 +52,16 @@ def results(name, db):
     flags = None
     with suppress(flagopt.InputError):  # Not every front fits on plain command lines.
         flags = result.export("flags")
+    rows = csv.DictReader(io.StringIO(result.export("csv", all=True)))
     return {
-        "trials": described(result.trials()),
+        "trials": described(each for each in result.trials() if each.origin in _CANDIDATES),
         "front": described(result.front),
         "baselines": described(result.baselines),
         "gains": {metric: [gain.baseline.uid, gain.ratio, gain.significant] for metric, gain in result.gains.items()},
         "picks": {each: result.pick(each).uid for each in ("balanced", *result.gains)},
         "json": json.loads(result.export("json")),
         "json --all": json.loads(result.export("json", all=True)),
-        "csv --all": list(csv.DictReader(io.StringIO(result.export("csv", all=True)))),
+        "csv --all": [row for row in rows if row["origin"] in _CANDIDATES],
         "flags": flags,
     }
 

@@ -82,7 +82,7 @@ def test_a_study_is_shown_and_reported(release, db, cli, name):
 
 def assert_went_on(released, result):
     """It has one trial more. None is lost, changed or repeated."""
-    *old, new = studies.described(result.trials())
+    *old, new = studies.described(result.candidates())
     kept = [{name: trial[name] for name in ("uid", "flags", "files", "variables", "status")} for trial in released]
     assert differences(kept, old) == []
     decided = [[trial[name] for name in ("flags", "files", "variables")] for trial in (*old, new)]
@@ -107,7 +107,7 @@ def test_points_that_name_a_cpu_are_offered_only_once_the_user_names_it(release,
     stored = flagopt.load("make", db=db)
     assert stored.front and not names_a_cpu((*stored.front, *stored.baselines))
     assert "flagopt resume make --cpu cortex-a53" in " ".join(stored.report.notes)
-    assert differences(released["trials"], studies.described(stored.trials())) == []
+    assert differences(released["trials"], studies.described(stored.candidates())) == []
 
     resumed = flagopt.resume("make", jobs=1, db=db)
     assert resumed.front and not names_a_cpu((*resumed.front, *resumed.baselines))
@@ -121,7 +121,7 @@ def test_an_interrupted_study_first_finishes_the_trials_that_were_under_way(rele
     done, pending = release.results["studies"]["interrupted"]["trials"], release.results["pending"]
     result = flagopt.resume("interrupted", trials=len(done) + len(pending), jobs=1, db=db)
     expected = {trial["number"]: trial["flags"] for trial in (*done, *pending)}
-    assert {trial.number: list(trial.flags) for trial in result.trials()} == expected
+    assert {trial.number: list(trial.flags) for trial in result.candidates()} == expected
 
 
 @for_each_release

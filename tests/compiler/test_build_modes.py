@@ -30,7 +30,7 @@ def test_a_static_program_holds_its_c_library(workload):
 def test_clang_has_a_space_of_its_own_on_every_target(arm, workload, target):
     result = flagopt.tune(workload(), "size", cc=need("clang"), target=target, strategy="random", trials=6)
     assert result.report.study.context.space == "clang"
-    assert sum(trial.ok for trial in result.trials()) >= 5
+    assert sum(trial.ok for trial in result.candidates()) >= 5
     assert any("-mllvm" in trial.flags for trial in result.trials())
     assert result.verify().startswith("Verified")
 

@@ -45,7 +45,7 @@ def test_flags_win_over_a_hard_coded_level_in_trials_and_in_the_export():
 def test_a_flag_that_carries_meaning_stays():
     folder = project({"Makefile": MAKEFILE + "work.o: CFLAGS += -fwrapv\nmain.o: CFLAGS += -DWRAPS=1\n"})
     assert flagopt.measure_flags(folder, "-O3 -fno-wrapv", "size").front[0].ok
-    trials = flagopt.tune(folder, "size", trials=6, strategy="random", allow="semantics").trials()
+    trials = flagopt.tune(folder, "size", trials=6, strategy="random", allow="semantics").candidates()
     assert not [flag for trial in trials for flag in trial.flags if re.search("wrapv|trapv|strict-overflow", flag)]
 
 
@@ -61,7 +61,7 @@ def test_a_tree_that_is_built_already_is_built_from_clean_and_may_hold_the_datab
     assert contents(folder).items() >= before.items()
     (folder / "flags.mk").write_text(result.export("make"))
     (folder / "notes").write_text("a log")
-    assert len(flagopt.resume(trials=2).trials()) == 2
+    assert len(flagopt.resume(trials=2).candidates()) == 2
     (folder / "work.h").write_text(
         'static const char added[] __attribute__((used)) = "new";\n' + (folder / "work.h").read_text()
     )

@@ -6,6 +6,7 @@ import typing
 from collections import abc
 from contextlib import AbstractContextManager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from numpy import uint8
@@ -20,6 +21,8 @@ CLASSES = [name for name in re.findall(r"(?m)^### (\w+)$", PAGE) if name != "Key
 NAMES = {name: getattr(flagopt, name) for name in flagopt.__all__}
 TYPES = vars(abc) | NAMES | {"AbstractContextManager": AbstractContextManager, "Path": Path}
 TYPES |= {"NDArray": NDArray, "uint8": uint8}
+# An extra, which is not imported for its name alone.
+NAMES["pandas"] = TYPES["pandas"] = SimpleNamespace(DataFrame=type("DataFrame", (), {}))
 
 
 def rows(section):

@@ -20,7 +20,7 @@ def confirming_samples(result):
     """How many each candidate got, by its last flag."""
     samples = json.loads(result.export("json", all=True))["stored"]["samples"]
     counts = Counter(each["binary"] for each in samples if (each["phase"], each["metric"]) == ("confirm", "time"))
-    return {trial.flags[-1]: counts[trial.binary] for trial in result.trials()}
+    return {trial.flags[-1]: counts[trial.binary] for trial in result.candidates()}
 
 
 def close_race(defines):
@@ -42,7 +42,7 @@ def test_close_finalists_get_further_passes_until_they_are_known_well_enough(syn
 def test_of_many_close_finalists_only_two_run_in_each_further_pass(synthetic):
     synthetic.seconds, synthetic.noise = lambda defines: 1 + 0.002 * defines.a if defines.a else 2.0, 0.15
     result = synthetic.tune(A=[1, 2, 3, 4])
-    close = {trial.binary for trial in result.trials() if trial.flags[-1].startswith("-DA")}
+    close = {trial.binary for trial in result.candidates() if trial.flags[-1].startswith("-DA")}
     samples = json.loads(result.export("json", all=True))["stored"]["samples"]
     taken = (each for each in samples if each["phase"] == "confirm" and each["binary"] in close)
     in_round = Counter(each["conditions"]["round"] for each in taken)
@@ -72,7 +72,7 @@ def test_a_winner_that_fails_only_sometimes_is_withdrawn_and_the_next_is_confirm
     assert in_the_search["-DA=1"] == "ok"
     assert any("withdrawn" in getattr(event, "text", "") for event in events)
     stored = flagopt.load()
-    assert {trial.flags[-1]: trial.status for trial in stored.trials()}["-DA=1"] == status
+    assert {trial.flags[-1]: trial.status for trial in stored.candidates()}["-DA=1"] == status
     (winner,) = stored.front
     assert winner.flags == ("-O2", "-DA=2")
     assert winner.intervals["time"] == pytest.approx((1.5, 1.5), rel=0.03)
@@ -94,7 +94,7 @@ def test_every_trial_with_a_confirmed_binary_has_the_confirmed_figure(synthetic)
     synthetic.noise = 0.01
     synthetic.seconds = lambda defines: 3.0 if not defines.a else 1.2 if synthetic.runs[defines] <= 4 else 2.1
     result = synthetic.tune(A=[1], UNUSED=[1, 2, 3])
-    alike = [trial for trial in result.trials() if "-DA=1" in trial.flags]
+    alike = [trial for trial in result.candidates() if "-DA=1" in trial.flags]
     assert len(alike) == 4
     exported = json.loads(result.export("json", all=True))
     points = [each for each in (*exported["points"], *exported["minimised"]) if "-DA=1" in each["flags"]]

@@ -42,12 +42,12 @@ def test_equal_binaries_share_one_measurement(cli, workload):
     cli("tune", workload(), "--space", "inert.toml", *ARM)
     with open_store() as store:
         timed = [sample.binary for sample in store.get(None).samples() if sample.metric == "time"]
-    assert len(flagopt.load().trials()) == 3 and len({trial.binary for trial in flagopt.load().trials()}) == 1
-    assert timed.count(flagopt.load().trials()[0].binary) == 1
+    assert len(flagopt.load().candidates()) == 3 and len({trial.binary for trial in flagopt.load().candidates()}) == 1
+    assert timed.count(flagopt.load().candidates()[0].binary) == 1
 
 
 @pytest.mark.quick
 def test_a_size_study_runs_only_what_it_would_report(workload):
     result = flagopt.tune(workload(), "size", target="simulated", strategy="random", trials=20)
     assert all(trial.checked for trial in result.front)
-    assert sum(trial.checked for trial in result.trials()) < 8
+    assert sum(trial.checked for trial in result.candidates()) < 8

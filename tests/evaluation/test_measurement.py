@@ -36,7 +36,7 @@ def test_a_clear_loser_gets_one_sample(cli, synthetic):
     synthetic.seconds, synthetic.noise = lambda defines: defines.a or 1, 0.02
     result = synthetic.tune(A=[2, 3])
     searching = Counter(sample.binary for sample in samples() if sample.phase in ("search", "warm-up"))
-    assert [searching[trial.binary] for trial in result.trials() if len(trial.flags) > 1] == [1, 1]
+    assert [searching[trial.binary] for trial in result.candidates() if len(trial.flags) > 1] == [1, 1]
     assert max(searching.values()) > 1
     assert "no measurable gain" in cli("show").out
 
@@ -97,7 +97,7 @@ def test_nothing_compiles_while_a_program_is_timed_even_for_another_study(worklo
     for mark in log.read_text().split():
         under_way[mark[1:]] += 1 if mark[0] == "+" else -1
         assert under_way["run"] <= 1 and not (under_way["run"] and under_way["cc"])
-    assert len(flagopt.load("a").trials()) == len(flagopt.load("b").trials()) == 4
+    assert len(flagopt.load("a").candidates()) == len(flagopt.load("b").candidates()) == 4
 
 
 def test_doctor_says_how_noisy_this_machine_is(cli):

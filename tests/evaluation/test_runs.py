@@ -25,7 +25,7 @@ def test_workloads_share_one_flag_set(arm, workload):
     alone = [flagopt.measure_flags(folder, [point.flags], **ON_ARM).front[0].values for folder in folders]
     assert point.values["size"] == pytest.approx(math.sqrt(alone[0]["size"] * alone[1]["size"]))
     assert point.values["time@b/default"] == alone[1]["time"]
-    assert len(flagopt.resume(trials=3).trials()) == 3
+    assert len(flagopt.resume(trials=3).candidates()) == 3
 
 
 def test_each_dataset_is_a_run(arm):

@@ -32,7 +32,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("arm")]
 def test_candidates_that_the_model_rules_out_stay_off_the_board(workload):
     result = study(workload, "slow")
     assert "model and board agreed (rank correlation 1.00" in result.report.notes[-1]
-    spared = [trial for trial in result.trials() if not trial.checked]
+    spared = [trial for trial in result.candidates() if not trial.checked]
     assert len(spared) >= 12
     assert all("time" not in trial.values and trial.values["modelled-cycles"] for trial in spared)
 

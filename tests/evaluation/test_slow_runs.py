@@ -12,7 +12,7 @@ def seconds(defines):
 
 
 def statuses(result):
-    return {" ".join(trial.flags[1:]): trial.status for trial in result.trials()}
+    return {" ".join(trial.flags[1:]): trial.status for trial in result.candidates()}
 
 
 def test_a_run_is_cut_off_at_three_times_its_rivals_and_five_seconds(synthetic):

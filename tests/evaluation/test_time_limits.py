@@ -18,7 +18,7 @@ def test_a_run_has_the_same_limit_after_a_resume_on_a_slower_day(synthetic):
     begin(synthetic)
     synthetic.slowness = 2
     synthetic.seconds = lambda defines: 5 if defines.c else 1
-    (trial,) = flagopt.resume(trials=1, jobs=1).trials()
+    (trial,) = flagopt.resume(trials=1, jobs=1).candidates()
     assert trial.status == "timeout", "a limit learned today would be 13 s"
     assert {limit for defines, limit in synthetic.timeouts.items() if defines.c} == {9}
 
@@ -26,7 +26,7 @@ def test_a_run_has_the_same_limit_after_a_resume_on_a_slower_day(synthetic):
 def test_a_machine_that_has_become_too_slow_for_the_limit_gets_a_new_one(synthetic):
     begin(synthetic)
     synthetic.slowness = 10
-    (trial,) = flagopt.resume(trials=1, jobs=1).trials()
+    (trial,) = flagopt.resume(trials=1, jobs=1).candidates()
     assert trial.ok and trial.checked
 
 

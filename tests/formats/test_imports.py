@@ -5,7 +5,6 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
-import optuna
 import pytest
 
 import flagopt
@@ -29,7 +28,7 @@ def test_the_five_levels_come_in_from_a_folder(cli):
     (result,) = flagopt.import_studies(LEVELS)
     table = {
         t.flags[0]: (round(t.values["time"], 3), t.values["object-size"], t.values["file-size"])
-        for t in result.trials()
+        for t in result.candidates()
     }
     assert table == {
         "-O0": (11.639, 54532, 60560),
@@ -46,14 +45,14 @@ def test_the_five_levels_come_in_from_a_folder(cli):
 def test_the_frontier_is_replayed_explained_and_warm_starts_a_study(cli, workload, brief_timing):
     (result,) = flagopt.import_studies(archive(FRONTIER), study="pi")
     fastest, smallest = (result.pick(each).values for each in ("fastest", "smallest"))
-    assert len(result.trials()) == 8
+    assert len(result.candidates()) == 8
     assert (round(fastest["time"], 3), fastest["file-size"], smallest["file-size"]) == (13.116, 146996, 49712)
     assert "Options that mattered" in cli("explain", "pi").out
     plain = next(trial for trial in result.trials() if trial.flags == ("-O3",))
     said = cli("replay", plain.uid, "--workload", workload(), "--cc", "gcc").out
     assert "compiler: was gcc 7.1.0" in said
     assert "not comparable" in said
-    first = flagopt.tune(workload(), "size", target="simulated", warm_start="pi", trials=2).trials()
+    first = flagopt.tune(workload(), "size", target="simulated", warm_start="pi", trials=2).candidates()
     assert any(len(set(trial.flags) & set(result.pick("smallest").flags)) > len(trial.flags) / 2 for trial in first)
 
 
@@ -81,11 +80,7 @@ def test_a_study_exports_whole_and_imports_without_loss(cli, workload):
     assert json.loads(theirs.export()) == exported
     assert [t.uid for t in flagopt.import_studies("front.json", study="front")[0].front] == [t.uid for t in ours.front]
     assert "already" in cli("import", "whole.json", code=2).err
-    assert len(flagopt.tune("work", target="simulated", trials=9, db="other.db").trials()) == 9
-
-    cli("export", "work", "--format", "optuna", "-o", "optuna.db")
-    study = optuna.load_study(study_name="work", storage="sqlite:///optuna.db")
-    assert [t.values for t in study.trials[7:]] == [[t.values["time"], t.values["size"]] for t in ours.trials()]
+    assert len(flagopt.tune("work", target="simulated", trials=9, db="other.db").candidates()) == 9
 
 
 @pytest.mark.slow

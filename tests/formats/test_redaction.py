@@ -90,7 +90,7 @@ def test_a_redacted_export_still_serves_to_check_and_to_go_on(cli, study):
     Path("all.json").write_text(result.export("json", all=True))
     flagopt.import_studies("all.json")
     again = flagopt.tune(folder, ["size", "ram"], target=target, trials=2, **given)
-    assert [trial.uid for trial in again.trials()] == [trial.uid for trial in result.trials()]
+    assert [trial.uid for trial in again.candidates()] == [trial.uid for trial in result.candidates()]
 
 
 def test_nor_does_any_answer_of_a_server(study):

@@ -21,7 +21,7 @@ def study(simulated, workload):
 
     simulated.figures = figures
     result = flagopt.tune(workload(), "size", target="simulated", space=space_of("-DBIG", "-DWRONG"), jobs=1)
-    return result, {trial.flags[1:]: trial for trial in result.trials()}
+    return result, {trial.flags[1:]: trial for trial in result.candidates()}
 
 
 def test_a_trial_that_was_never_run_is_not_offered_by_a_page_and_is_checked_when_it_is_exported(study):

@@ -37,7 +37,7 @@ def test_a_study_goes_on_with_its_own_model_or_after_none_but_not_with_another(s
         flagopt.resume(trials=2, db="study.db")
     no_model = {"the manifest's run": "", "cycle model": "dc937b59"}  # As 7ae2e0c stored it for this core.
     store_version(upgrade_fingerprint(no_model, "sums", "default")["target:cycle model"])
-    assert len(flagopt.resume(trials=2, db="study.db").trials()) == 2
+    assert len(flagopt.resume(trials=2, db="study.db").candidates()) == 2
 
 
 def test_a_replay_does_not_judge_cycles_against_those_of_another_model(sums):

@@ -66,7 +66,7 @@ def test_a_gain_that_a_second_model_does_not_share_is_marked_everywhere(arm, cli
 
 def test_of_two_near_equal_points_the_one_whose_gain_survives_is_offered(arm):
     result = quirk(1, 2)
-    assert min(result.trials(), key=lambda trial: trial.values["time"]).flags == ("-O2", "-DN=1")
+    assert min(result.candidates(), key=lambda trial: trial.values["time"]).flags == ("-O2", "-DN=1")
     assert result.pick("fastest").flags == ("-O2", "-DN=2")
     assert "The gain in time over the best baseline survives" in (export := result.export("make"))
     assert "compared with a board" in export  # All of this is ARM code.

@@ -78,7 +78,7 @@ def test_output_that_changes_during_the_search_stops_it_and_blames_no_candidate(
 
     with pytest.raises(InputError, match="no longer prints what it did"):
         flagopt.tune(workload("tells.c", f'args = ["news", "{news}"]'), target="qemu-arm", jobs=1, notify=change)
-    assert {trial.status for trial in flagopt.load().trials()} == {"ok"}
+    assert {trial.status for trial in flagopt.load().candidates()} == {"ok"}
 
 
 @pytest.mark.parametrize("what", ["rate", "coarse"])

@@ -93,7 +93,7 @@ def test_a_breakage_of_the_search_is_diagnosed_once_even_across_a_resume():
     board, events = make_board(), []
     edit(board / "kernel.c", "__attribute__((used)) void choose_task", "void choose_task")
     tuned(board, trials=3, strategy="random", skip_baselines=True, notify=events.append)
-    trials = flagopt.resume(trials=8, jobs=1, notify=events.append).trials()
+    trials = flagopt.resume(trials=8, jobs=1, notify=events.append).candidates()
     with_lto = [each for each in trials if "-flto" in each.flags]
     assert {each.number < trials[3].number for each in with_lto} == {True, False}
     assert all(each.ok and "-Wl,-u,choose_task" in each.flags for each in with_lto)
@@ -105,7 +105,7 @@ def test_a_linux_program_is_repaired_too(arm, workload, cli):
     called_by_assembly = 'int hook(void) { return 1; }\n__asm__(".data; .word hook; .text");'
     append(next(Path(folder).glob("*.c")), called_by_assembly)
     result = tuned(folder, trials=6, target="qemu-arm", strategy="random", skip_baselines=True)
-    with_lto = [each for each in result.trials() if "-flto" in each.flags]
+    with_lto = [each for each in result.candidates() if "-flto" in each.flags]
     assert with_lto
     assert all(each.ok and "-Wl,-u,hook" in each.flags for each in with_lto)
     assert "LTO, the build leaves hook undefined" in cli("show").out
@@ -119,7 +119,7 @@ def test_a_point_that_only_the_projects_tests_refuse_is_replaced_by_its_repair()
     edit(project / "Makefile", "test.o work.o", "test.o add.o")
     Path("space.toml").write_text(SPACE.partition('"-fivopts"')[0])
     result = tuned(project, trials=2, skip_baselines=True)
-    (refused,) = (each for each in result.trials() if "-flto" in each.flags)
+    (refused,) = (each for each in result.candidates() if "-flto" in each.flags)
     point = result.pick("smallest")
     assert (refused.status, point.flags) == ("broken", ("-Os", "-flto", "-fwrapv"))
     assert not result.report.caveats(point)
@@ -132,6 +132,6 @@ def test_a_point_with_no_repair_is_offered_without_the_flag_that_its_tests_refus
     edit(project / "work.c", "int can_add(", f"#ifndef SMALL\n{checked}\n#endif\nint unused(")
     Path("space.toml").write_text(SPACE.partition('"-flto"')[0] + '"-DSMALL" = {}\n"-fno-ident" = {}')
     result = tuned(project, trials=4, skip_baselines=True)
-    assert {each.status for each in result.trials() if "-DSMALL" in each.flags} == {"broken"}
+    assert {each.status for each in result.candidates() if "-DSMALL" in each.flags} == {"broken"}
     assert "-DSMALL" not in result.pick("smallest").flags
     assert any("With -DSMALL, the build fails 'make check'. No repair" in note for note in result.report.notes)

@@ -16,7 +16,7 @@ def test_patience_counts_from_the_last_trial_that_improved_the_front(synthetic):
 
     synthetic.seconds = seconds
     synthetic.tune(A=range(1, 40), trials=0)
-    assert len(flagopt.resume(patience=3, jobs=1).trials()) == 5 + 3
+    assert len(flagopt.resume(patience=3, jobs=1).candidates()) == 5 + 3
 
 
 def test_a_time_budget_ends_a_study_once_it_is_spent(synthetic, monkeypatch):
@@ -26,6 +26,6 @@ def test_a_time_budget_ends_a_study_once_it_is_spent(synthetic, monkeypatch):
 
     monkeypatch.setattr("flagopt.search.ask_tell.time", SimpleNamespace(monotonic=clock))
     synthetic.tune(A=range(1, 40), trials=0)
-    assert len(flagopt.resume(time_budget="1h", trials=3, jobs=1).trials()) == 3
+    assert len(flagopt.resume(time_budget="1h", trials=3, jobs=1).candidates()) == 3
     result = flagopt.resume(time_budget="35m", jobs=1)
-    assert (len(result.trials()), result.report.study.seconds) == (3 + 4, 7 * 600)
+    assert (len(result.candidates()), result.report.study.seconds) == (3 + 4, 7 * 600)

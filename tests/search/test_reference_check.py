@@ -76,7 +76,7 @@ def test_a_study_refuses_to_resume_with_another_program_and_keeps_its_figures(ap
     vendor_library(1)
     with (app / "main.c").open("a") as source:
         source.write("/* A comment changes no binary. */\n")
-    assert len(flagopt.resume(trials=1).trials()) == 1
+    assert len(flagopt.resume(trials=1).candidates()) == 1
 
 
 def test_trials_that_were_built_after_an_unlisted_file_changed_are_made_again(app):
@@ -88,10 +88,10 @@ def test_trials_that_were_built_after_an_unlisted_file_changed_are_made_again(ap
 
     with pytest.raises(flagopt.InputError, match="the program changed while the study was running"):
         flagopt.tune(app, trials=3, notify=edit, **QUICK)
-    assert flagopt.load().trials() == ()
+    assert flagopt.load().candidates() == ()
     assert {each.origin for each in flagopt.load().front} == {"baseline"}
     header.write_text("#define ROUNDS 100\n")
-    assert [each.status for each in flagopt.resume().trials()] == ["ok"] * 3
+    assert [each.status for each in flagopt.resume().candidates()] == ["ok"] * 3
 
 
 def test_an_edit_that_only_optimised_builds_see_is_refused(workload):
@@ -164,5 +164,5 @@ def test_a_long_study_notices_a_change_as_it_goes_and_keeps_the_trials_from_befo
     with pytest.raises(flagopt.InputError, match="changed while the study was running"):
         flagopt.tune(workload(), target="simulated", trials=200, jobs=1, notify=edit)
     stored = flagopt.load()
-    assert len(stored.trials()) == 25
+    assert len(stored.candidates()) == 25
     assert min(each.values["time"] for each in stored.front) > 0.5

@@ -18,7 +18,7 @@ from tests.support.tools import FEW_FLAGS
 def test_what_is_stored_at_any_trial_leads_to_the_same_next_one(workload, strategy):
     """`auto` goes past its refits and its first restart."""
     count = 70 if strategy == "auto" else 24
-    whole = flagopt.tune(workload(), target="simulated", strategy=strategy, trials=count, jobs=1, seed=2).trials()
+    whole = flagopt.tune(workload(), target="simulated", strategy=strategy, trials=count, jobs=1, seed=2).candidates()
     with open_store() as store:
         for trial in reversed(whole):
             with store.database.writing() as connection:

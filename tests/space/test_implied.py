@@ -85,7 +85,7 @@ def test_one_file_that_must_not_be_vectorised_is_kept_out_of_lto_and_the_rest_ar
 def test_implied_options_are_not_searched(workload):
     folder = workload(build='cflags = "-O2 -fno-tree-vectorize -fno-unroll-loops -ffreestanding"')
     result = flagopt.tune(folder, "size", trials=3, strategy="random")
-    flags = " ".join(flag for trial in result.trials() for flag in trial.flags)
+    flags = " ".join(flag for trial in result.candidates() for flag in trial.flags)
     assert "-flto" in flags
     assert not re.search(r"-ftree-(loop-|slp-)?vectorize|-funroll-(all-)?loops|distribute-patterns", flags)
 

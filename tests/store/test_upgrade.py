@@ -53,12 +53,12 @@ def test_a_new_setting_of_a_run_is_fingerprinted_or_named_here_as_deciding_no_fi
 
 def test_short_forms_take_the_next_numbers_and_a_resumed_search_goes_on_after_them(workload):
     first = flagopt.tune(workload(), target="simulated", trials=10, jobs=1)
-    last = first.trials()[-1].number
+    last = first.candidates()[-1].number
     shorts = {each.number for each in first.front if each.origin == "minimised"}
     assert shorts and all(last < number < last + 10 for number in shorts)
-    resumed = flagopt.resume(trials=12).trials()
+    resumed = flagopt.resume(trials=12).candidates()
     assert max(shorts) < resumed[10].number < last + 10
-    straight = flagopt.tune(workload(), target="simulated", trials=12, jobs=1, study="straight").trials()
+    straight = flagopt.tune(workload(), target="simulated", trials=12, jobs=1, study="straight").candidates()
     assert [each.uid for each in resumed] == [each.uid for each in straight]
 
 

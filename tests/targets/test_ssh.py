@@ -34,9 +34,9 @@ def assert_tidy(board):
 
 def assert_none_blamed(result, trials):
     """Each trial was timed, unless the compiler really does refuse its flags."""
-    assert len(result.trials()) == trials
+    assert len(result.candidates()) == trials
     compiler = result.report.study.context.compiler_command
-    for trial in result.trials():
+    for trial in result.candidates():
         if trial.ok:
             assert trial.checked and trial.values["time"] > 0
         else:

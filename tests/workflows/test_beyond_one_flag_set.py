@@ -47,7 +47,7 @@ def test_a_per_file_trial_compiles_only_the_files_whose_flags_changed(arm):
             compiles[:] = [line.split() for line in log.read_text().splitlines() if " -c rare.c" in line]
 
     result = flagopt.tune(project(build=SOURCES), per_file=True, cc=spy, jobs=1, notify=read_the_log, **small_space())
-    assert sum(bool(trial.files) for trial in result.trials()) == 3
+    assert sum(bool(trial.files) for trial in result.candidates()) == 3
     assert sum(words[-5] == "-Os" for words in compiles) == 1
 
 

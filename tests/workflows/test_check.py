@@ -91,7 +91,7 @@ def test_the_printed_advice_tunes_again_without_a_flag_that_the_compiler_dropped
     edit_point(clone, flags=["-O2", "-fno-tree-fre", "-fgone-for-good"])
     advice = check(clone, code=1).out.splitlines()[-1]
     assert "-fgone-for-good" in cli(*shlex.split(advice)[1:], "--trials", 1, "--skip-baselines").err
-    assert flagopt.load().trials()[0].flags == ("-O2", "-fno-tree-fre")
+    assert flagopt.load().candidates()[0].flags == ("-O2", "-fno-tree-fre")
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def test_a_point_is_minimised_explained_compared_and_replayed(tuned, cli):
     (short,) = flagopt.load().front
     assert short.flags == ("-O2", *DEFINES[:3])
     assert tuned.front[0].values["time"] < short.values["time"] < 1.005 * tuned.front[0].values["time"]
-    assert len(flagopt.resume().trials()) == len(tuned.trials())
+    assert len(flagopt.resume().candidates()) == len(tuned.candidates())
     assert flagopt.load().front == (short,)
     assert [(each.before, each.after) for each in flagopt.minimize()] == [(short, short)]
 
@@ -55,7 +55,7 @@ def test_a_warm_start_begins_with_the_earlier_winner(workload, simulated, cli):
     tuned = flagopt.tune(workload(), "time", target="simulated", space=space_of(*DEFINES), strategy="random", trials=64)
     assert tuned.front[0].flags == ("-O2", *DEFINES[:4])
     arguments = {"target": "simulated:another", "space": "space.toml", "trials": 1, "study": "new"}
-    assert flagopt.tune("work", "time", warm_start="work", **arguments).trials()[0].flags == tuned.front[0].flags
+    assert flagopt.tune("work", "time", warm_start="work", **arguments).candidates()[0].flags == tuned.front[0].flags
     assert "several studies" in cli("replay", tuned.baselines[0].uid, code=2).err
 
 
@@ -77,7 +77,7 @@ def test_wrong_output_is_reduced_blamed_and_then_avoided(cli, workload):
     assert (fault["kind"], fault["flags"]) == ("wrong-output", ["-O2", "-DWRONG", "-DLEFT"])
     assert "signed integer overflow" in fault["sanitizer"]
     said = []
-    later = flagopt.tune(folder, "size", study="later", notify=said.append, **arguments).trials()
+    later = flagopt.tune(folder, "size", study="later", notify=said.append, **arguments).candidates()
     assert len(later) < 16
     assert not any({"-DWRONG", "-DLEFT"} <= set(trial.flags) for trial in later)
     assert "not searched: '-O2 -DWRONG -DLEFT'" in cli("show", "later").out

@@ -135,7 +135,7 @@ def test_a_candidate_that_really_fails_is_still_blamed(workload):
     result = tune(
         workload(), cc=str(cc), trials=12, notify=at("search", lambda: Path(f"{cc}.fault").write_text(refuse))
     )
-    later = result.trials()[2:]
+    later = result.candidates()[2:]
     assert {each.ok for each in later} == {True, False}
     assert all(each.ok != ("-funroll-loops" in each.flags) for each in later)
 

@@ -14,8 +14,8 @@ def test_the_ends_are_short_close_to_the_best_seen_and_never_get_longer(arm, wor
     result = flagopt.tune(workload(), trials=8, target=target, jobs=1)
     said = cli("show").out
     for pick, metric in (("fastest", "time"), ("smallest", "size")):
-        end, best = result.pick(pick), min(each.values[metric] for each in result.trials() if each.ok)
-        assert end.length <= 12 < max(each.length for each in result.trials())
+        end, best = result.pick(pick), min(each.values[metric] for each in result.candidates() if each.ok)
+        assert end.length <= 12 < max(each.length for each in result.candidates())
         assert end.values[metric] <= 1.005 * best
         assert set(end.flags) <= set(said.split())
     assert "is worth" in said

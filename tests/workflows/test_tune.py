@@ -18,7 +18,7 @@ ARM, SIMULATED = ("--target", "qemu-arm"), ("--target", "simulated")
 
 def stored(db=None):
     try:
-        return flagopt.load(db=db).trials()
+        return flagopt.load(db=db).candidates()
     except flagopt.InputError:
         return ()
 

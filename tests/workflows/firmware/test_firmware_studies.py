@@ -117,7 +117,9 @@ def test_a_study_whose_footer_filled_the_flash_is_counted_again_when_it_resumes(
     assert "not comparable" in cli("replay", true.baselines[0].uid).out
     assert "flagopt now counts FLASH more exactly" in cli("resume", "--jobs", 1).err
     result = flagopt.load()
-    assert [each.values["FLASH"] for each in result.trials()] == [each.values["FLASH"] for each in true.trials()]
+    assert [each.values["FLASH"] for each in result.candidates()] == [
+        each.values["FLASH"] for each in true.candidates()
+    ]
     best, truly = (each.pick("FLASH").values for each in (result, true))
     assert (best["FLASH"], best["stack"]) == (truly["FLASH"], truly["stack"])
     assert "counts" not in cli("resume", "--jobs", 1).err
