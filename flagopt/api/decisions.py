@@ -1,11 +1,9 @@
-"""From a front to a decision: minimising, explaining, comparing, replaying and checking."""
+"""From a front to a decision: minimising, explaining, comparing and replaying."""
 
-import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from flagopt.analysis.gains import best
@@ -13,16 +11,14 @@ from flagopt.analysis.importance import Importance
 from flagopt.analysis.reports import with_confirmation
 from flagopt.api.keywords import resources_from, settings_from, takes
 from flagopt.api.result import Location, Result, load
-from flagopt.formats.flags_file import read_flags_file
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.events import Notify, ignore
 from flagopt.model.parameters import Name
-from flagopt.model.settings import FOR_CHECK, FOR_EXPLAIN, FOR_REPLAY
+from flagopt.model.settings import FOR_EXPLAIN, FOR_REPLAY
 from flagopt.model.study import Study
 from flagopt.model.trial import Trial, Worth
-from flagopt.model.units import parse_gain, parse_share
+from flagopt.model.units import parse_share
 from flagopt.store.store import Store, open_store
-from flagopt.workflows.check.workflow import Check, run_check
 from flagopt.workflows.compare import Side, compare_sides
 from flagopt.workflows.explain import PointExplanation, explain_point
 from flagopt.workflows.minimize import DEFAULT_TOLERANCE, Minimiser, Shortened
@@ -188,25 +184,3 @@ def _subject(store: Store, text: str | None, study: str | None) -> tuple[Result,
             stored, trial = _point(store, text, study)
             return load(stored.name, db=db), trial
     return load(text or study, db=db), None
-
-
-@takes(FOR_CHECK)
-def check(
-    file: str | os.PathLike[str],
-    *,
-    workload: Name | None = None,
-    min_gain: float | str = 0.0,
-    notify: Notify = ignore,
-    **options: Any,
-) -> Check:
-    """Build today's sources with the flags in a JSON export and without them. `min_gain` is as in 0.05 or '5%'.
-
-    The result's `passed` is the outcome, and its `problems` say why not.
-    """
-    if not Path(file).is_file():
-        raise InputError(
-            f"there is no file {file}", "Write one with: flagopt export --format json --pick fastest -o flags.json"
-        )
-    least = parse_gain(min_gain if isinstance(min_gain, str) else f"{min_gain * 100}%")
-    given = settings_from(workload or (), options)
-    return run_check(read_flags_file(Path(file)), given, resources_from(options).jobs, least, notify)

@@ -1,7 +1,8 @@
 """The names that `flagopt` exports. docs/python.md describes them."""
 
 from flagopt.analysis.importance import Importance
-from flagopt.api.decisions import Explanation, check, compare, explain, minimize, replay, script
+from flagopt.api.checking import check
+from flagopt.api.decisions import Explanation, compare, explain, minimize, replay, script
 from flagopt.api.result import Result, import_studies, load
 from flagopt.api.tuning import fuzz, measure_flags, resume, sweep, tune
 from flagopt.model.errors import FlagoptError, InputError, TargetDown
@@ -13,8 +14,10 @@ from flagopt.model.run import Execution, Run
 from flagopt.model.trial import Status, Trial
 from flagopt.strategies.base import Strategy
 from flagopt.targets.base import RunJob, Target, TargetRequest
+from flagopt.workflows.check.growth import Growth
 from flagopt.workflows.check.workflow import Check
 from flagopt.workflows.compare import Side
+from flagopt.workflows.firmware.changes import SizeChange
 from flagopt.workflows.fuzz.campaign import FuzzResult
 from flagopt.workflows.minimize import Shortened
 from flagopt.workflows.replay import Replay
@@ -26,6 +29,7 @@ __all__ = [
     "FlagoptError",
     "FuzzResult",
     "Gain",
+    "Growth",
     "Importance",
     "InputError",
     "Metric",
@@ -37,6 +41,7 @@ __all__ = [
     "RunJob",
     "Shortened",
     "Side",
+    "SizeChange",
     "Stage",
     "Started",
     "Status",

@@ -130,17 +130,27 @@ def replay(
 @app.command()
 @takes(FOR_CHECK, target="By default, the one that the file names, unless that is a board or a command.")
 def check(
-    file: Annotated[Path, typer.Argument(help="One point, from: flagopt export --format json --pick P -o FILE")],
+    file: Annotated[
+        Path | None, typer.Argument(help="One point, from: flagopt export --format json --pick P -o FILE")
+    ] = None,
     workload: Annotated[
-        str | None, typer.Option(help="By default, the manifest beside the file.", metavar="WORKLOAD")
+        str | None,
+        typer.Option(help="By default, the manifest beside the file, or in this folder.", metavar="WORKLOAD"),
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option(help="Report what the working tree costs against this git ref.", metavar="REF")
+    ] = None,
+    max_growth: Annotated[
+        list[str] | None,
+        typer.Option(help="With --base, fail beyond this, as in FLASH=256 or time=2%. Repeatable.", metavar="LIMIT"),
     ] = None,
     min_gain: Annotated[str, typer.Option(help="The least gain that passes, as in 5%.", metavar="SHARE")] = "0%",
     json: o.Json = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")] = False,
     **options: Any,
 ) -> None:
-    """Check that shipped flags still build, work and pay. Exit with 1 if not."""
-    from flagopt.api import decisions
+    """Check that shipped flags still build, work and pay, and what a change costs. Exit with 1 on a failure."""
+    from flagopt.api import checking
     from flagopt.cli.check_report import as_json, as_markdown, show_check
     from flagopt.cli.output import print_json
     from flagopt.cli.progress import showing_progress
@@ -148,7 +158,9 @@ def check(
     if json and markdown:
         raise InputError("--json and --markdown both ask for stdout", "Choose one.")
     with showing_progress() as notify:
-        found = decisions.check(file, workload=workload, min_gain=min_gain, notify=notify, **options)
+        found = checking.check(
+            file, workload=workload, base=base, max_growth=max_growth or (), min_gain=min_gain, notify=notify, **options
+        )
     if json:
         print_json(as_json(found))
     elif markdown:

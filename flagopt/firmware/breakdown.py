@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import PurePath
 
 from flagopt.firmware.definitions import definitions
@@ -10,19 +11,30 @@ from flagopt.firmware.firmware import Firmware
 from flagopt.firmware.image import Image, Symbol
 from flagopt.firmware.link_map import STUBS, InputSection, is_from_lto
 from flagopt.firmware.regions import free_fills
-from flagopt.firmware.source_lines import SourceLines
+from flagopt.firmware.source_lines import SourceLines, most_alike
+from flagopt.host.elf import MAGIC
 
 UNNAMED = "(strings, stubs and padding)"
 _NUMBERED = re.compile(r"[/(](\d+)\.o\)?$")
+_TEMPORARY = re.compile(r"^/.*/(cc\w{6}|.+-[0-9a-f]{6})\.o$")
+"""An object of a command that compiles and links at once."""
 
 Sizes = Counter[tuple[str, str]]
 """By region and name."""
 
 
 class Breakdown:
-    def __init__(self, firmware: Firmware) -> None:
-        self._layout, self._objects = firmware.layout, firmware.objects
+    def __init__(self, firmware: Firmware, outputs: Mapping[str, str] | None = None) -> None:
+        """If the project's own build made the image, `outputs` has the source of each object, by its path."""
+        self._layout, self._objects, self._outputs = firmware.layout, firmware.objects, outputs
+        self._names: dict[str, str] = {}
         self._image, self._map = self._layout.image, self._layout.map
+
+    def totals_holding(self, region: str) -> list[str]:
+        """Without regions: which of the metrics `size` and `ram` count the section that stands for one."""
+        if self._map.regions or not (section := self._image.sections.get(region)):
+            return [region]
+        return [*["size"] * section.has_contents, *["ram"] * (section.writable or not section.has_contents)]
 
     def by_symbol(self) -> Sizes:
         sizes = Sizes()
@@ -32,7 +44,7 @@ class Breakdown:
         return sizes
 
     def by_file(self, sources: Mapping[str, str]) -> Sizes:
-        """LTO merges the files. Then its code goes by the line table, and the rest by the `sources` of their names."""
+        """Where the map names no file, as under LTO, code goes by the line table, and the rest by `sources`."""
         sizes, lines = Sizes(), SourceLines(self._image.data, list(self._objects))
         for section in self._image.sections.values():
             for region in self._regions_holding(section.name):
@@ -40,8 +52,9 @@ class Breakdown:
         for fill in free_fills(self._layout):
             for region in self._regions_holding(fill.output):
                 sizes[region, UNNAMED] -= fill.size
-        for held in self._map.inputs:
-            merged = is_from_lto(held.file)
+        whole = (InputSection(s.address, s.size, s.name, "", s.name, None) for s in self._image.sections.values())
+        for held in self._map.inputs or whole:
+            merged = _is_nameless(held.file)
             for file, size in self._unmerged(held, sources, lines) if merged else [(self._named(held.file), held.size)]:
                 for region in self._regions_holding(held.output):
                     sizes[region, file] += size
@@ -56,7 +69,7 @@ class Breakdown:
             for name, strong in (definitions(data) or {}).items()
         )
         held = ((symbol.name, self._map.input_at(symbol.address)) for symbol in _sized(self._image))
-        plain = {name: self._named(each.file) for name, each in held if each and not is_from_lto(each.file)}
+        plain = {name: self._named(each.file) for name, each in held if each and not _is_nameless(each.file)}
         return {name: file for _, name, file in weak_first} | plain
 
     def members(self, region: str) -> Iterator[tuple[str, int, str]]:
@@ -70,9 +83,28 @@ class Breakdown:
     def _unmerged(
         self, held: InputSection, sources: Mapping[str, str], lines: SourceLines
     ) -> Iterator[tuple[str, int]]:
+        plain = {} if held.file else self._plain_objects
+        defining = self._defining if plain else {}
+        needs_lines = len(plain) < len(self._objects)  # Reading them takes seconds.
         for symbol in self._symbols_in(held):
-            by_line = lines.shares(symbol.address, symbol.size) if symbol.is_function else {}
-            yield from (by_line or {sources.get(symbol.name, UNNAMED): symbol.size}).items()
+            file = defining.get((symbol.full_name, symbol.size))
+            by_line = (
+                lines.shares(symbol.address, symbol.size) if symbol.is_function and needs_lines and not file else {}
+            )
+            file = file or sources.get(symbol.name) or sources.get(symbol.label.rpartition("::")[2], UNNAMED)
+            yield from (by_line or {file: symbol.size}).items()
+        for file, image in plain.items() if held.output == ".rodata" else ():
+            if any(defining[s.full_name, s.size] == file and self._image.named(s.name) for s in _sized(image)):
+                yield file, sum(each.size for each in image.every_section if re.match(r"\.rodata.*\.str\d", each.name))
+
+    @cached_property
+    def _defining(self) -> dict[tuple[str, int], str]:
+        """The size tells apart the statics that have one name."""
+        return {(s.full_name, s.size): file for file, image in self._plain_objects.items() for s in _sized(image)}
+
+    @cached_property
+    def _plain_objects(self) -> dict[str, Image]:
+        return {file: Image(data) for file, data in self._objects.items() if is_plain_object(data)}
 
     def _symbols_in(self, held: InputSection) -> list[Symbol]:
         inside = self._image.symbols_between(held.address, held.address + held.size)
@@ -97,13 +129,19 @@ class Breakdown:
 
     def _source_of(self, file: str) -> str | None:
         """A build that flagopt replays numbers its objects."""
+        if self._outputs:
+            is_foreign = file.startswith("/") and "flagopt-scratch-" not in file
+            alike = None if is_foreign else most_alike(re.sub(r"[^/]*\((.*)\)$", r"\1", file), self._outputs)
+            return alike and self._outputs[alike]
         number, sources = _NUMBERED.search(file), list(self._objects)
         return sources[int(number[1])] if number and int(number[1]) < len(sources) else None
 
     def _named(self, file: str) -> str:
         if file == STUBS:
             return UNNAMED
-        return self._source_of(file) or (PurePath(file).name if file.startswith("/") else file)
+        if file not in self._names:
+            self._names[file] = self._source_of(file) or (PurePath(file).name if file.startswith("/") else file)
+        return self._names[file]
 
     def _regions_holding(self, section: str) -> list[str]:
         """Initialised data takes up room twice. Without regions, the section stands for one."""
@@ -111,6 +149,15 @@ class Breakdown:
             return []
         regions = map(self._map.region_at, (held.address, self._image.load_address(held)))
         return list(dict.fromkeys(region.name for region in regions if region)) or [section]
+
+
+def is_plain_object(data: bytes) -> bool:
+    """Whether it has machine code, and not what LTO compiles later."""
+    return data.startswith(MAGIC) and b".gnu.lto_" not in data
+
+
+def _is_nameless(file: str) -> bool:
+    return not file or is_from_lto(file) or bool(_TEMPORARY.match(file))
 
 
 def _sized(image: Image) -> list[Symbol]:

@@ -4,10 +4,9 @@ import io
 import os
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise, takewhile
-from pathlib import PurePath
 
 from elftools.elf.elffile import ELFFile
 
@@ -42,7 +41,7 @@ class SourceLines:
             shift = 0 if program["version"] >= 5 else 1
             folders = [b""] * shift + list(program["include_directory"])
             paths = (os.fsdecode(folders[each.dir_index] + b"/" + each.name) for each in program["file_entry"])
-            names = dict(enumerate(map(self._source_at, paths), shift))
+            names = dict(enumerate((most_alike(path, self._sources) for path in paths), shift))
             sequence: list[tuple[int, str]] = []
             for state in (entry.state for entry in program.get_entries() if entry.state):
                 if state.end_sequence:
@@ -52,11 +51,15 @@ class SourceLines:
                 elif file := names.get(state.file) or (sequence and sequence[-1][1]):
                     sequence.append((state.address, file))
 
-    def _source_at(self, path: str) -> str | None:
-        """The source that has the most of its path in common with `path`, from the end."""
 
-        def common(source: str) -> int:
-            pairs = zip(reversed(PurePath(source).parts), reversed(PurePath(path).parts), strict=False)
-            return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+def most_alike(path: str, among: Iterable[str]) -> str | None:
+    """The one that has the most of its path in common with `path`, from the end."""
 
-        return max((each for each in self._sources if common(each)), key=common, default=None)
+    def common(other: str) -> int:
+        pairs = zip(reversed(other.split("/")), reversed(path.split("/")), strict=False)
+        return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+
+    name = "/" + path.rpartition("/")[2]
+    return max(
+        (each for each in among if f"/{each}".endswith(name)), key=lambda each: (common(each), -len(each)), default=None
+    )

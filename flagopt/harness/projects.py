@@ -73,7 +73,7 @@ class Recorder:
         for name, recipe in recipes.items():
             if recipe.own:
                 self.request.notify(Stage("building the project as it stands", Step.PREPARE))
-                copies = Copies(recipe, self.request.ours, self.request.build_timeout, self.request.with_exports)
+                copies = Copies(recipe, self.request.ours, self.request.build_timeout, self.request.as_shipped)
                 with self.targets[0].host_work():
                     projects[name] = copies, self._recording(copies, default, stack)
                 default = replace(default, toolchain=projects[name][1].toolchain, required=True)

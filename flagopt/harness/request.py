@@ -35,7 +35,7 @@ class Request:
     """That of a stored study which is to go on, with the compiler and the kept files that it had."""
     recorded_cpu: str = ""
     """The one that a stored point was built for. Like the manifest's, it counts as named where it fits the target."""
-    with_exports: bool = False
+    as_shipped: bool = False
     """Whether a project is recorded as it ships. No candidate can be measured against that."""
 
     @property

@@ -1,6 +1,7 @@
-# Makes a copy of a git checkout answer as the original does: sh -e checkout.sh ORIGINAL COPY PROJECT
+# Makes a copy of a git checkout answer as the original does: sh -e checkout.sh ORIGINAL COPY PROJECT [COMMIT]
 # PROJECT is the folder of the checkout whose files are in the copy already. The copy gets a repository of its own,
 # which borrows the original's objects, so nothing that a build does with git can reach the original.
+# With COMMIT, the copy is empty, and gets the files of that commit.
 
 original=$1 copy=$2 project=$3 repository=$2/.git
 export GIT_OPTIONAL_LOCKS=0 LC_ALL=C
@@ -26,6 +27,11 @@ configure gc.auto 0
 # The tree is put back between builds, with the same dates but new inodes.
 configure core.checkStat minimal
 configure core.trustctime false
+
+if [ "$4" ]; then
+    rm -f "$repository/index"
+    exec git -C "$copy" -c core.hooksPath=/dev/null checkout --quiet --force --no-recurse-submodules --detach "$4"
+fi
 
 # Without optional locks, these commands of git only read.
 in_original() { git -C "$original" -c core.fsmonitor=false "$@"; }

@@ -12,8 +12,8 @@ from flagopt.workload.recipe import OwnBuild
 
 # Git's hooks set these, and they would lead a build's git to the user's own repository.
 WITHOUT_GIT_VARIABLES = ("env", "-uGIT_DIR", "-uGIT_WORK_TREE", "-uGIT_INDEX_FILE", "-uGIT_COMMON_DIR")
-_SCRIPT = Path(__file__).with_name("checkout.sh")
-_SECONDS = 600
+CHECKOUT_SCRIPT = Path(__file__).with_name("checkout.sh")
+GIT_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Checkouts:
     """Each checkout, relative to `top`. A submodule comes before the checkout that holds it."""
 
     def commands(self, folder: Path) -> list[list[str]]:
-        script = [*WITHOUT_GIT_VARIABLES, "/bin/sh", "-e", str(folder / _SCRIPT.name)]
+        script = [*WITHOUT_GIT_VARIABLES, "/bin/sh", "-e", str(folder / CHECKOUT_SCRIPT.name)]
         return [
             [*script, str(self.top / each), str(folder / "tree" / each), "." if each.parts else str(self.prefix)]
             for each in self.folders
@@ -34,9 +34,9 @@ class Checkouts:
 
     def copy(self, folder: Path) -> None:
         if self.folders:
-            shutil.copy(_SCRIPT, folder)
+            shutil.copy(CHECKOUT_SCRIPT, folder)
         for checkout, argv in zip(self.folders, self.commands(folder), strict=True):
-            finished = process.run(argv, process.Limits(_SECONDS), cwd=folder)
+            finished = process.run(argv, process.Limits(GIT_SECONDS), cwd=folder)
             if finished.code:
                 require_room(folder)
                 raise FlagoptError(

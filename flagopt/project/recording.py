@@ -72,8 +72,8 @@ class Copies:
     ours: tuple[Path, ...]
     """flagopt's own files, which are no part of it."""
     timeout: float
-    with_exports: bool = False
-    """Whether an export that the project has merged applies to the recorded build."""
+    as_shipped: bool = False
+    """Whether an export that the project has merged applies to the recorded build, which is then inspected."""
 
     @property
     def own(self) -> OwnBuild:
@@ -96,7 +96,9 @@ def record(copies: Copies, default: DefaultCompiler, stack: ExitStack) -> Record
     """Try each way of giving the build its compiler. If none works, the first failure is the one to show."""
     recipe, errors, tried = copies.recipe, list[InputError](), set[ToolOverrides]()
     cflags, ldflags = ((), ()) if recipe.sources else (recipe.cflags, recipe.ldflags)
-    with_default = ToolOverrides(default.toolchain, cflags, ldflags, with_exports=copies.with_exports)
+    with_default = ToolOverrides(
+        default.toolchain, cflags, ldflags, with_exports=copies.as_shipped, inspected=copies.as_shipped
+    )
     waiting = _attempts(with_default, default)
     if left := _saved_by_init(copies, default, waiting[0], stack):
         return left

@@ -32,6 +32,8 @@ class ToolOverrides:
     """False for a build that names its compiler itself. That is only watched, and none of its tools is replaced."""
     with_exports: bool = False
     """Whether an export applies. One that the project has merged must not, while other flags are measured."""
+    inspected: bool = False
+    """Whether the recorded build must leave symbols and line tables."""
 
     @property
     def cross(self) -> bool:
@@ -44,7 +46,7 @@ class ToolOverrides:
     def install(self, folder: Path) -> dict[str, str]:
         """Returns the build's environment."""
         env = build_environment(folder) | ({"FLAGOPT_OFF": ""} if self.with_exports else {})
-        install_wrapper(folder, self.toolchain, self.cflags, self.ldflags)
+        install_wrapper(folder, self.toolchain, self.cflags, self.ldflags, self.inspected)
         env |= self._install_tools(folder) if self.chooses_compiler else {}
         env |= watch_compilers(folder) if self._needs_wrapper else {}
         _front_end(folder / "bin", "cmake", self.cmake_arguments, "--build | --install | --version | -E | -P")

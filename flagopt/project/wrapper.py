@@ -17,6 +17,7 @@ INTERPOSER_FLAGS = ("-O1", "-shared", "-fPIC", "-Wl,--no-as-needed", "-ldl")
 INTERPOSER = "lib/interposer.so"
 NO_PRELOAD = "FLAGOPT_NO_PRELOAD"
 _DRIVER = re.compile(r"(.*-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-[\d.]+)?")
+_INSPECTED = Path(__file__).with_name("inspected.sh")
 _SCRIPTS = ("wrapper.sh", "response_files.awk")
 
 
@@ -30,7 +31,9 @@ def _users_path() -> str:
     return os.environ.get("PATH", os.defpath)
 
 
-def install_wrapper(folder: Path, toolchain: Toolchain | None, cflags: Flags = (), ldflags: Flags = ()) -> None:
+def install_wrapper(
+    folder: Path, toolchain: Toolchain | None, cflags: Flags = (), ldflags: Flags = (), inspected: bool = False
+) -> None:
     """`cflags` and `ldflags` go to `toolchain` alone, and not to the compiler of a cross build's host tools."""
     for name in _SCRIPTS:
         shutil.copy(Path(__file__).with_name(name), folder)
@@ -43,7 +46,7 @@ def install_wrapper(folder: Path, toolchain: Toolchain | None, cflags: Flags = (
         f"is_study_compiler() {{ {is_ours}; }}\n"
         f'with_cflags() {{ tuned "$@" {shlex.join(cflags)}; }}\n'
         f'with_ldflags() {{ tuned "$@" {shlex.join((*cflags, *ldflags))}; }}\n'
-        "run_compiler() {\n"
+        f"run_compiler() {{\n{_INSPECTED.read_text() if inspected else ''}"
         f'    if [ "$FLAGOPT_WRAPPED" ] && is_study_compiler; then "$compiler" {shlex.join(prefix)} "$@"\n'
         f'    elif is_study_compiler; then "$compiler" {shlex.join(without_target)} "$@"\n'
         '    else "$compiler" "$@"; fi\n'

@@ -51,7 +51,7 @@ def edit_point(folder, **changes):
 
 
 @pytest.mark.usefixtures("may_write_here")
-def test_an_unchanged_clone_passes_with_two_builds_and_no_database(shipped, clone):
+def test_an_unchanged_clone_passes_with_no_needless_build_and_no_database(shipped, clone):
     log = Path("log").absolute()
     spy = shell_script("spy-gcc", f'echo "$@" >>{log}\nexec {ARM_GCC} "$@"')
     found = check(clone, "--json").json
@@ -59,7 +59,8 @@ def test_an_unchanged_clone_passes_with_two_builds_and_no_database(shipped, clon
     assert found["objectives"]["time"]["now"] == found["objectives"]["time"]["then"]
     assert found["objectives"]["time"]["now"]["gain"] > 1.2
     check(clone, "--cc", spy)
-    assert sum(" -c sums.c" in line for line in log.read_text().splitlines()) == 2
+    # The reference that the guards compare with, the baseline, and the point.
+    assert sum(" -c sums.c" in line for line in log.read_text().splitlines()) == 3
     assert not list(Path().rglob("*.db*"))
     assert str(shipped.parent) not in (clone / "flags.json").read_text()
 
@@ -163,4 +164,4 @@ def test_firmware_is_checked_for_its_fit_and_by_its_guards():
     assert "no longer fits" in check(folder, code=1).out
     (folder / "link.ld").write_text(script)
     hide_handler(folder)
-    assert "break the firmware" in check(folder, code=1).out
+    assert "break a guard" in check(folder, code=1).out

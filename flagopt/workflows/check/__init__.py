@@ -1,1 +1,1 @@
-"""`flagopt check`: whether flags that were shipped still build, still work and still pay."""
+"""`flagopt check`: whether shipped flags still build, work and pay, and what a change costs."""

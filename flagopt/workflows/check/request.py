@@ -5,15 +5,25 @@ import re
 from dataclasses import replace
 
 from flagopt.formats.flags_file import FlagsFile
+from flagopt.harness.request import Request, resolve
 from flagopt.model.errors import InputError
-from flagopt.model.settings import Settings
+from flagopt.model.events import Notify
+from flagopt.model.instruction_set import cpu_built_for
+from flagopt.model.settings import Resources, Settings
+from flagopt.space.imported_flags import require_harmless
 from flagopt.targets.registry import built_in_targets
 from flagopt.workload.manifest import FILE_NAME
 from flagopt.workload.workload import bundled_names, read_manifest
 
 
-def settings_for(file: FlagsFile, given: Settings) -> Settings:
+def request_for(file: FlagsFile, given: Settings, resources: Resources, notify: Notify) -> Request:
     """`given` are the user's own options, which go before the file's."""
+    require_harmless(file.point.candidate, file.point.variables, f"the point in {file.path}")
+    cpu = (file.setup.cpu or cpu_built_for(file.study)).lower()
+    return replace(resolve(_settings(file, given), resources, notify), imported=True, recorded_cpu=cpu)
+
+
+def _settings(file: FlagsFile, given: Settings) -> Settings:
     workload, setup = given.workload or _workload_beside(file), file.setup
     return replace(
         given,

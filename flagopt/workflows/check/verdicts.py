@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from flagopt.analysis.gains import gain
+from flagopt.formats.flags_file import FlagsFile
 from flagopt.measure.statistics import differ
 from flagopt.model.goal import Limit, Metric
+from flagopt.model.settings import Settings
 from flagopt.model.trial import Trial
 
-_CAUTION = 10
+CAUTION = 10
 """Welch's test at 5% would fail one sound commit in forty. This shares that risk among ten checks."""
 
 
@@ -16,6 +18,7 @@ class Verdict(StrEnum):
     HOLDS = "holds"
     WITHIN_NOISE = "within the noise"
     LOST = "lost"
+    EXCEEDED = "exceeded"
     NOT_REQUIRED = "not required"
     NOT_MEASURED = "not measured"
 
@@ -37,6 +40,37 @@ class Figures:
         return cls(metric, ours, theirs, gain(point, baseline, metric, False, 1).ratio if known else None)
 
 
+@dataclass(frozen=True)
+class CheckedGain:
+    then: Figures
+    now: Figures
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class CheckedLimit:
+    limit: Limit
+    value: float | None
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class CheckedFlags:
+    file: FlagsFile
+    settings: Settings
+    """What was built and run."""
+    point: Trial
+    baseline: Trial
+    """Both as they are today."""
+    gains: list[CheckedGain]
+    limits: list[CheckedLimit]
+    problems: list[str]
+    changes: list[str]
+    notes: list[str]
+    is_stale: bool
+    """Whether the flags themselves fail, and not only the way that the build applies them."""
+
+
 def judge_gain(point: Trial, baseline: Trial, metric: Metric, bar: float, then: float | None) -> Verdict:
     """`bar` is the least ratio that passes, and `then` the one that the study found."""
     if any(metric.name not in trial.values for trial in (point, baseline)):
@@ -53,7 +87,7 @@ def judge_gain(point: Trial, baseline: Trial, metric: Metric, bar: float, then: 
         """1 if the gain is surely above `ratio`, -1 if surely below, and 0 if the samples cannot tell."""
         factor = ratio if metric.maximize else 1 / ratio
         needed = replace(theirs, value=theirs.value * factor, error=theirs.error * factor)
-        if not differ(ours, needed, _CAUTION):
+        if not differ(ours, needed, CAUTION):
             return 0
         return 1 if metric.loss(ours.value) < metric.loss(needed.value) else -1
 
@@ -71,4 +105,4 @@ def judge_limit(point: Trial, limit: Limit) -> Verdict:
     if not (estimate := point.estimates.get(limit.metric.name)):
         return Verdict.LOST
     bound = replace(estimate, value=limit.bound, error=0.0)
-    return Verdict.LOST if differ(estimate, bound, _CAUTION) else Verdict.WITHIN_NOISE
+    return Verdict.LOST if differ(estimate, bound, CAUTION) else Verdict.WITHIN_NOISE

@@ -1,144 +1,80 @@
-"""Building today's sources with a file's flags and without them, and setting the result beside the file's own."""
+"""A check has two parts, and makes either or both: whether a file's flags hold, and what a change costs."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from flagopt.evaluation.confirmation import side_by_side
-from flagopt.evaluation.evaluator import Evaluator
-from flagopt.formats.flags_file import FlagsFile
-from flagopt.formats.setup import portable_facts
-from flagopt.harness.fingerprint import Fingerprint
-from flagopt.harness.harness import Harness
-from flagopt.harness.opening import open_harness
+from flagopt.formats.flags_file import read_flags_file
 from flagopt.harness.request import resolve
-from flagopt.model.events import Notify, Stage, Step
-from flagopt.model.fingerprint import differences
-from flagopt.model.goal import Limit
-from flagopt.model.instruction_set import cpu_built_for
-from flagopt.model.report import Report
+from flagopt.model.errors import InputError
+from flagopt.model.events import Notify
 from flagopt.model.settings import Resources, Settings
-from flagopt.model.trial import Origin, Status, Trial
-from flagopt.model.units import format_quantity
-from flagopt.preflight.reference import prepare
-from flagopt.space.imported_flags import require_harmless
-from flagopt.workflows.check.claim import claim_of
-from flagopt.workflows.check.request import settings_for
-from flagopt.workflows.check.shipped import judge_shipped
-from flagopt.workflows.check.verdicts import Figures, Verdict, judge_gain, judge_limit
+from flagopt.model.trial import Trial
+from flagopt.workflows.check.cost import Cost, find_cost
+from flagopt.workflows.check.growth import Growth, MaxGrowth
+from flagopt.workflows.check.request import request_for
+from flagopt.workflows.check.verdicts import CheckedFlags
+from flagopt.workload.workload import read_manifest
 
-_FAILURES = {
-    Status.WRONG_OUTPUT: "The flags change the program's output",
-    Status.CRASH: "The program crashes with the flags",
-    Status.TIMEOUT: "The program does not finish with the flags",
-    Status.OVERFLOW: "The firmware no longer fits with the flags",
-    Status.BROKEN: "The flags break a guard",
-}
-
-
-@dataclass(frozen=True)
-class CheckedGain:
-    then: Figures
-    now: Figures
-    verdict: Verdict
-
-
-@dataclass(frozen=True)
-class CheckedLimit:
-    limit: Limit
-    value: float | None
-    verdict: Verdict
+_USUAL_FILE = "flags.json"
 
 
 @dataclass(frozen=True)
 class Check:
-    file: FlagsFile
     settings: Settings
-    """What was built and run."""
-    point: Trial
-    baseline: Trial
-    """Both as they are today."""
-    gains: list[CheckedGain]
-    limits: list[CheckedLimit]
-    problems: list[str]
-    changes: list[str]
-    notes: list[str]
+    flags: CheckedFlags | None
+    cost: Cost | None
+
+    @property
+    def problems(self) -> list[str]:
+        return [problem for part in (self.cost, self.flags) if part for problem in part.problems]
 
     @property
     def passed(self) -> bool:
         return not self.problems
 
+    @property
+    def notes(self) -> list[str]:
+        return [note for part in (self.cost, self.flags) if part for note in part.notes]
 
-def run_check(file: FlagsFile, given: Settings, jobs: int | None, min_gain: float, notify: Notify) -> Check:
-    require_harmless(file.point.candidate, file.point.variables, f"the point in {file.path}")
-    settings = settings_for(file, given)
-    with open_harness(
-        replace(
-            resolve(settings, Resources(jobs), notify),
-            imported=True,
-            recorded_cpu=(file.setup.cpu or cpu_built_for(file.study)).lower(),
-        )
-    ) as harness:
-        # A limit on modelled cycles says nothing about seconds.
-        units = {metric.name: metric.unit for metric in file.study.goal.objectives}
-        apart = [
-            each for each in harness.goal.limits if units.get(each.metric.name, each.metric.unit) != each.metric.unit
-        ]
-        limits = [each for each in harness.goal.limits if each not in apart]
-        claim = claim_of(file, replace(harness.goal, objectives=file.study.goal.objectives, limits=tuple(limits)))
-        evaluator, (baseline, point) = _measured(harness, claim.baseline, file.point)
-        context = replace(harness.context(), imported=False, guards=evaluator.guard_records())
-        report = Report(replace(file.study, goal=harness.goal, context=context), (), (), {})
-        changes, shipped = _changes(file, harness), judge_shipped(harness, point)
-    gains = []
-    for was, metric in zip(file.study.goal.objectives, harness.goal.objectives, strict=True):
-        then, bar = Figures.of(file.point, claim.baseline, was), 1 + max(min_gain, metric.least_gain)
-        required = metric.name in claim.objectives or (min_gain and not claim.objectives)
-        verdict = judge_gain(point, baseline, metric, bar, then.gain) if required else Verdict.NOT_REQUIRED
-        gains.append(CheckedGain(then, Figures.of(point, baseline, metric), verdict))
-    checked = [CheckedLimit(each, point.values.get(each.metric.name), judge_limit(point, each)) for each in limits]
-    notes = [f"The constraint {each} is in another unit than this target's, so it is not checked." for each in apart]
-    notes += [*([report.held_to(point)] if point.ok else []), *report.findings, *shipped.notes]
-    problems = [*_problems(point, baseline, gains, checked, min_gain), *shipped.problems]
-    return Check(file, harness.settings, point, baseline, gains, checked, problems, changes, notes)
+    @property
+    def point(self) -> Trial | None:
+        return self.flags.point if self.flags else None
+
+    @property
+    def baseline(self) -> Trial | None:
+        return self.flags.baseline if self.flags else None
+
+    @property
+    def changes(self) -> list[str]:
+        return self.flags.changes if self.flags else []
+
+    @property
+    def growth(self) -> dict[str, Growth]:
+        return {each.metric.name: each for each in self.cost.growths} if self.cost else {}
 
 
-def _measured(harness: Harness, baseline: Trial, point: Trial) -> tuple[Evaluator, list[Trial]]:
-    """The baseline's output is the reference, so that no third build is needed."""
-    harness.notify(Stage("building without the flags", Step.BASELINES))
-    prepared = prepare(harness, [], reference=baseline.flags)
-    evaluator, candidate = prepared.evaluator, harness.builder.completed(point.candidate)
-    without = Trial.of(0, Origin.BASELINE, baseline.candidate, evaluator.run(prepared.builds[baseline.flags], True))
-    harness.notify(Stage("building with the flags", Step.BASELINES))
-    with_flags = Trial.of(1, Origin.EXTERNAL, candidate, evaluator.evaluate(candidate, insist=True))
-    found = side_by_side(evaluator, [without, with_flags])
-    return evaluator, [
-        replace(new, uid=old.uid, number=old.number) for new, old in zip(found, (baseline, point), strict=True)
-    ]
+def run_check(
+    path: Path | None,
+    base: str | None,
+    limits: Sequence[MaxGrowth],
+    min_gain: float,
+    given: Settings,
+    resources: Resources,
+    notify: Notify,
+) -> Check:
+    file = beside = read_flags_file(path) if path else None
+    if not file:  # A file of the usual name tells the target, and for a manifest of sources the flags that ship.
+        given = replace(given, workload=given.workload or ".")
+        manifest, keys, _ = read_manifest(given.workload)
+        with suppress(InputError, FileNotFoundError):
+            beside = read_flags_file(manifest.with_name(_USUAL_FILE))
+        path = beside.path if beside and not keys.build.command else None
+    request = request_for(beside, given, resources, notify) if beside else resolve(given, resources, notify)
+    cost = None if base is None else find_cost(request, base, path, limits)
+    if not file:
+        return Check(request.settings, None, cost)
+    from flagopt.workflows.check.flags import check_flags  # Its imports take as long as a small build.
 
-
-def _changes(file: FlagsFile, harness: Harness) -> list[str]:
-    if file.setup.facts:
-        workload = harness.settings.workload
-        return differences(
-            *(portable_facts(each, workload) for each in (file.setup.facts, Fingerprint(harness).entries))
-        )
-    then, now = (
-        {"compiler": f"{each.compiler} {each.compiler_version}", "target": each.target, "CPU": each.cpu}
-        for each in (file.study.context, harness.context())
-    )
-    return differences(then, now)
-
-
-def _problems(
-    point: Trial, baseline: Trial, gains: list[CheckedGain], limits: list[CheckedLimit], min_gain: float
-) -> list[str]:
-    if not point.ok:
-        return [f"{_FAILURES.get(point.status, 'The flags no longer build')}:\n{point.diagnostic}"]
-    problems = []
-    for each in (each for each in limits if each.verdict is Verdict.LOST):
-        figure = format_quantity(each.value or 0, each.limit.metric.unit)
-        problems.append(f"The constraint {each.limit} is broken: {each.limit.metric.label} is {figure}.")
-    by = f" by {min_gain * 100:g}%" if min_gain else ""
-    same = " Both builds give the same binary." if point.binary == baseline.binary else ""
-    for now in (each.now for each in gains if each.verdict is Verdict.LOST):
-        problems.append(f"On {now.metric.label}, the flags no longer beat {baseline.label}{by}.{same}")
-    return problems
+    return Check(request.settings, check_flags(file, request, min_gain), cost)
