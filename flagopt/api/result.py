@@ -18,7 +18,7 @@ from flagopt.formats.json_import import read_export
 from flagopt.formats.output import Output
 from flagopt.formats.table import dataframe
 from flagopt.host.files import scratch_folder
-from flagopt.model.errors import InputError
+from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.events import Notify, ignore
 from flagopt.model.report import Gain, Report
 from flagopt.model.study import checked_name
@@ -82,6 +82,9 @@ class Result:
 
     def pick(self, choice: str = "balanced") -> Trial:
         """`fastest`, `smallest`, `balanced`, an objective's name, or the UID of a point."""
+        for remedy in self.report.study.context.remedies:
+            if len(choice) >= 8 and remedy.point.uid.startswith(choice):
+                return remedy.point
         if self.db and re.fullmatch("[0-9a-f]{8,16}", choice) and not any(t.uid.startswith(choice) for t in self.front):
             with open_store(self.db) as store:
                 records, trial = store.point(choice, self.name)
@@ -92,9 +95,10 @@ class Result:
         return pick_point([trial for trial in self.front if trial.ok], self.report.study.goal, choice)
 
     def export(self, format: str = "json", *, pick: str | None = None, all: bool = False) -> str:
-        """The text that `flagopt export` writes."""
+        """The text that `flagopt export` prints."""
         for_use = not all and (pick or export_format(format).for_a_build)
-        return exported(self.checked(pick) if for_use else self, format, pick, all)
+        result = self.checked(pick) if for_use else self
+        return exported(with_form(result) if export_format(format).one_point else result, format, pick, all)
 
     def checked(self, pick: str | None = None, *, notify: Notify = ignore) -> "Result":
         """The study once its front and `pick` have been run and held to every guard. Points that fail are gone."""
@@ -135,18 +139,47 @@ class Result:
     def verify(self, format: str = "make", *, pick: str | None = None, notify: Notify = ignore) -> str:
         """Apply a point's export to a clean copy. Raises `FlagoptError` unless that gives the measured binary."""
         from flagopt.workflows.reopening import reopened
+        from flagopt.workflows.verify.stored_form import store_form
         from flagopt.workflows.verify.verifier import Verifier
 
-        trial = self.pick(pick or "balanced")
-        with open_store(self.db) as store, reopened(store, self.report.study, None, notify, strict=False) as opened:
-            report, builder = replace(self.report, points=(trial,)), opened.harness.builder
-            return Verifier(
-                builder, trial, format.lower(), lambda name: export_format(name).render(report), opened.changes
-            ).verify()
+        report = replace(self.report, points=(self.pick(pick or "balanced"),))
+        with open_store(self.db) as store, reopened(store, report.study, None, notify, strict=False) as opened:
+            verified = Verifier(opened.harness.builder, report, format.lower(), opened.changes).verify()
+            if verified.form:
+                # What this result exports from now on must be what was verified.
+                object.__setattr__(self, "report", self.report.with_form(verified.form))
+                if self.db:
+                    store_form(store, self.name, verified.form)
+        return verified.said
+
+
+def with_form(result: Result, notify: Notify = ignore) -> Result:
+    """A study that was interrupted, or that an earlier release made, finds the form of its exports now."""
+    study = result.report.study
+    context = study.context
+    if context.export_form or context.imported or not (context.built_with.system and result.db and study.fingerprint):
+        return result
+    from flagopt.workflows.reopening import reopened
+    from flagopt.workflows.verify.stored_form import find_form, store_form
+
+    with suppress(FlagoptError), open_store(result.db) as store, reopened(store, study, None, notify) as opened:
+        if form := find_form(result.report, opened.harness):
+            store_form(store, study.name, form)
+            return replace(result, report=result.report.with_form(form))
+    return result
 
 
 def exported(result: Result, format: str, pick: str | None = None, all: bool = False) -> str:
     """As `Result.export`, but nothing is built: a point that is unchecked stays so."""
+    chosen, report = export_format(format), to_export(result, format, pick, all)
+    if all and chosen.render_snapshot and result.db:
+        with open_store(result.db) as store:
+            return chosen.render_snapshot(report, store.get(result.name).snapshot())
+    return chosen.render(report)
+
+
+def to_export(result: Result, format: str, pick: str | None = None, all: bool = False) -> Report:
+    """With the points that are asked for, if the format may have them."""
     chosen = export_format(format)
     if all and (pick or chosen.one_point):
         raise InputError(
@@ -156,14 +189,12 @@ def exported(result: Result, format: str, pick: str | None = None, all: bool = F
     points = (result.pick(pick or "balanced"),) if pick or chosen.one_point else result.front
     if all:  # A snapshot lists the baselines and the derived points apart.
         points = result.candidates() if chosen.render_snapshot else (*result.baselines, *result.trials())
+    if chosen.for_a_build and not chosen.reads_project and any(map(result.report.remedy, points)):
+        raise InputError("this point needs a change to the source, which only a patch holds", "Use --format patch.")
     if result.report.study.context.imported and chosen.for_a_build:
         for trial in points:
             require_harmless(trial.candidate, trial.variables)
-    report = replace(result.report, points=points)
-    if all and chosen.render_snapshot and result.db:
-        with open_store(result.db) as store:
-            return chosen.render_snapshot(report, store.get(result.name).snapshot())
-    return chosen.render(report)
+    return replace(result.report, points=points)
 
 
 def load(study: str | None = None, *, db: Location = None) -> Result:

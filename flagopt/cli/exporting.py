@@ -5,7 +5,7 @@ from pathlib import Path
 
 from flagopt.analysis.gains import ends, was_shortened
 from flagopt.analysis.reports import short_forms
-from flagopt.api.result import Result, exported, load
+from flagopt.api.result import Result, exported, load, to_export, with_form
 from flagopt.cli.output import open_output, write_text
 from flagopt.cli.progress import showing_progress
 from flagopt.cli.text import printable
@@ -32,13 +32,19 @@ def export_study(
     with showing_progress(live=False) as notify:
         if not all and (pick or chosen.for_a_build):
             result = result.checked(pick, notify=notify)
-        text = exported(result, format, pick, all)
+        to_export(result, format, pick, all)  # Bad input is refused before any build.
         if verify:
             for choice in [pick] if is_one_point else [trial.uid for trial in result.front]:
                 notify(Stage(result.verify(format, pick=choice, notify=notify)))
-    write_text(text, output)
-    if chosen.one_point:
-        write_files(output.path.parent if output else Path(), result.export_files(pick))
+        elif chosen.one_point:
+            result = with_form(result, notify)
+    if chosen.one_point and output:
+        files = chosen.files(to_export(result, format, pick), output.path.name)
+        write_text(files.pop(output.path.name).decode(errors="surrogateescape"), output)
+        write_files(output.path.parent, files)
+    else:
+        write_text(exported(result, format, pick, all), output)
+        write_files(Path(), result.export_files(pick) if chosen.one_point and not chosen.reads_project else {})
     for trial in [result.pick(pick or "balanced")] if is_one_point else result.front:
         remarks = chosen.remarks(result.report, trial) if is_one_point else ()
         warnings = result.report.warnings(trial) if chosen.for_a_build else ()

@@ -23,6 +23,8 @@ class Unit:
     pinned: frozenset[str] = frozenset()
     """Options that the project sets for their meaning."""
     kept: Kept = field(default=Kept(), compare=False)
+    key: str = ""
+    """Of its recorded command, which tells apart two targets that compile one source alike."""
 
     @property
     def is_assembler(self) -> bool:

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
+from flagopt.model.export_form import ExportForm
 from flagopt.model.flags import DEFINING_BEHAVIOUR
 from flagopt.model.goal import MODELLED_TIME, Goal
+from flagopt.model.remedy import SourceRemedy
 from flagopt.model.study import Study
 from flagopt.model.trial import Status, Trial
 from flagopt.model.trust import SecondModel, Trust, trust_of
@@ -56,6 +58,13 @@ class Report:
     def findings(self) -> list[str]:
         """What the guards noticed about the project itself."""
         return list(dict.fromkeys(text for record in self.study.guard_records for text in record.findings))
+
+    def with_form(self, form: ExportForm) -> "Report":
+        return replace(self, study=replace(self.study, context=replace(self.study.context, export_form=form)))
+
+    def remedy(self, trial: Trial) -> SourceRemedy | None:
+        """The change to the source that a point needs."""
+        return next((each for each in self.study.context.remedies if each.point.uid == trial.uid), None)
 
     def held_to(self, trial: Trial) -> str:
         """One line on how far a point that passed was checked."""

@@ -6,10 +6,12 @@ from enum import StrEnum
 
 from flagopt.model.built_with import BuiltWith
 from flagopt.model.errors import InputError
+from flagopt.model.export_form import ExportForm
 from flagopt.model.goal import Goal, Values
 from flagopt.model.guards import GuardRecord
 from flagopt.model.kept import Kept
 from flagopt.model.memory import FirmwareFindings
+from flagopt.model.remedy import SourceRemedy
 from flagopt.model.settings import Budget, Settings
 
 EXTERNAL = "external"
@@ -48,8 +50,10 @@ class Context:
     dataset: str = ""
     kept: Kept = Kept()
     built_with: BuiltWith = field(default_factory=BuiltWith)
+    export_form: ExportForm | None = None
     firmware: FirmwareFindings | None = None
     """What a study of firmware found out at the end of its search."""
+    remedies: tuple[SourceRemedy, ...] = ()
     guards: Mapping[str, Mapping[str, GuardRecord]] = field(default_factory=dict)
     """By workload, and then by the guard's name. The outputs of all workloads are under ''."""
     one_job: bool = False

@@ -20,6 +20,7 @@ class Invocation:
     copies: tuple[Path, ...]
     """Of what it wrote."""
     failed: bool = False
+    in_a_sub_make: bool = False
 
     @property
     def cxx(self) -> bool:
@@ -83,7 +84,8 @@ def read_invocations(record: Path) -> list[Invocation]:
             status, compiler, key, cwd, *argv = fields
             copies = tuple(path.parent.glob("made-*"))
             compiler = os.path.normpath(Path(cwd, compiler))
-            commands.append(Invocation(compiler, key, Path(cwd), tuple(argv), copies, failed=status != "0"))
+            nested = path.with_name("in-a-sub-make").exists()
+            commands.append(Invocation(compiler, key, Path(cwd), tuple(argv), copies, status != "0", nested))
     return commands
 
 

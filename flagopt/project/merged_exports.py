@@ -1,5 +1,6 @@
 """Whether a project has taken an export into its own build."""
 
+import os
 import re
 from codecs import BOM_UTF8
 from dataclasses import dataclass
@@ -28,5 +29,7 @@ def find_exports(own: OwnBuild, ours: tuple[Path, ...]) -> Exports:
     rules = {name: _COMMENT.sub(b"", text) for name, text in texts.items() if name not in written and is_rules(name)}
     inline = [name for name, text in rules.items() if _SWITCH in text]
     said = b"\n".join([f"{own.configure} {own.command}".encode(), *rules.values()])
-    named = any(re.search(rb"(?<![\w.-])%b(?![\w.-])" % re.escape(bytes(Path(n.name))), said) for n in written)
+    # A meson.build is read by its folder's name, in quotes.
+    words = (f"'{name.parent.name}'" if name.name == "meson.build" else name.name for name in written)
+    named = any(re.search(rb"(?<![\w.-])%b(?![\w.-])" % re.escape(os.fsencode(word)), said) for word in words)
     return Exports(tuple(map(str, (*written, *inline))), bool(inline or named))

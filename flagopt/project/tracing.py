@@ -66,7 +66,7 @@ class Tracer:
         return found
 
     def archive(self, path: Path) -> list[Input]:
-        held = [(name, self._compiled(Path(name), data)) for name, data in members(path)]
+        held = [(name, self._compiled(Path(name), data, path)) for name, data in members(path)]
         if held and all(unit for _, unit in held):
             return [Archive(tuple(unit for _, unit in held if unit))]
         for name in (name for name, unit in held if not unit):
@@ -90,7 +90,7 @@ class Tracer:
         name = os.path.relpath(command.cwd / source, self._copy.cwd)
         # A file that keeps its level gets no flags, so what it turns off need not be off for the rest.
         pinned = frozenset() if name in self._kept.levels else self._pinned(command)
-        unit = Unit(name, command.cwd, source, command.options, command.cxx, pinned=pinned, kept=self._kept)
+        unit = Unit(name, command.cwd, source, command.options, command.cxx, True, pinned, self._kept, command.key)
         self.keys[unit] = command.key
         return unit
 
@@ -117,10 +117,17 @@ class Tracer:
             self._note_untuned(path)
         return argument.words
 
-    def _compiled(self, path: Path, data: bytes) -> Unit | None:
+    def _compiled(self, path: Path, data: bytes, archive: Path | None = None) -> Unit | None:
+        """Two targets may compile one source alike. CMake and Meson name a folder of objects after its target."""
+        target = archive.stem.removeprefix("lib") if archive else ""
+
+        def unlikeness(made: Path) -> tuple[bool, ...]:
+            is_its_own = any(part in (f"{target}.dir", f"lib{target}.a.p") for part in made.parts)
+            is_beside = archive is not None and made.is_relative_to(archive.parent)
+            return made != path, made.name != path.name, not is_its_own, not is_beside
+
         same = self._by_contents.get(digest(data), [])
-        likeliest = sorted(same, key=lambda each: (each[0] != path, each[0].name != path.name))
-        return likeliest[0][1] if likeliest else None
+        return min(same, key=lambda each: unlikeness(each[0]))[1] if same else None
 
     def _note_untuned(self, path: Path, member: str = "") -> None:
         name = os.path.relpath(path, self._copy.cwd)

@@ -39,6 +39,7 @@ keep_output() {
 
 note_call() {
     if [ "$status" = 0 ]; then keep_output "$@"; fi
+    [ "${MAKELEVEL:-0}" -gt 1 ] && : >"$note/in-a-sub-make"
     printf '%s\0' "$status" "$compiler" "$key" "$(pwd -P)" "$@" >"$note/command"
 }
 

@@ -5,16 +5,17 @@ from collections.abc import Iterator, Sequence
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.candidate import Candidate
 from flagopt.model.flags import KEEP_SYMBOL, LTO, stem
-from flagopt.model.trial import Breakage, Origin, Trial
+from flagopt.model.remedy import SourceRemedy
+from flagopt.model.trial import Breakage, Origin, Status, Trial
 from flagopt.repair.attributes import Attributes
 from flagopt.repair.diagnosis import known_breakages, passes, with_repairs, without_repairs
 
 _MOST_TRIED_IN_THE_SOURCE = 3
 _MOST_NAMED = 4
-_SAVING = "\nThis change to the source saves {}. A copy with it passed the guards. Make it, and tune again:\n{}"
+_SAVING = "\nThis change to the source saves {}. A copy with it passed the guards. {}:\n{}"
 
 
-def advice(evaluator: Evaluator, best: Trial, revealing: Sequence[Trial]) -> Iterator[str]:
+def advice(evaluator: Evaluator, best: Trial, revealing: Sequence[Trial]) -> Iterator[tuple[str, SourceRemedy | None]]:
     """`revealing` are the trials with breakages. Of those that the search met, only what matters to `best` is told."""
     known = known_breakages(revealing)
     of_baselines = known_breakages(trial for trial in revealing if trial.origin is Origin.BASELINE)
@@ -24,7 +25,7 @@ def advice(evaluator: Evaluator, best: Trial, revealing: Sequence[Trial]) -> Ite
     ):
         if breakage.reason in told:
             continue
-        saving = ""
+        saving, remedy = "", None
         # The linker's way to keep a symbol gives the same image as the attribute.
         only_keeps_symbols = breakage.repair and all(each.text.startswith(KEEP_SYMBOL) for each in breakage.repair)
         if index < _MOST_TRIED_IN_THE_SOURCE and not only_keeps_symbols:
@@ -32,13 +33,18 @@ def advice(evaluator: Evaluator, best: Trial, revealing: Sequence[Trial]) -> Ite
             unrepaired = with_repairs(evaluator.builder.completed(_unrepaired(best.candidate, breakage)), others)
             patched, outcome = attributes.tried_on(unrepaired)
             if patched.patches and passes(outcome) and (saved := best.values["size"] - outcome.values["size"]) > 0:
-                saving = _SAVING.format(f"{saved:,.0f} more byte{'s' * (saved != 1)}", attributes.diff(patched.patches))
+                step = "Make it, and tune again"
+                if evaluator.builder.first.own_rules and outcome.status is Status.OK:
+                    point = Trial.of(-1 - index, Origin.REPAIRED, patched, outcome)
+                    remedy = SourceRemedy(point, attributes.edits(patched.patches))
+                    step = f"To take it with its flags, export --pick {point.uid[:8]} as a patch"
+                amount = f"{saved:,.0f} more byte{'s' * (saved != 1)}"
+                saving = _SAVING.format(amount, step, attributes.diff(patched.patches))
         matters = breakage in of_baselines or LTO in breakage.flags or breakage.applies_to(best.candidate)
         if saving or matters or not breakage.repair:
             told.add(breakage.reason)
-            yield _in_words(breakage) + (
-                saving or (breakage.remedy and f" To fix it in the project: {breakage.remedy}")
-            )
+            fix = saving or (breakage.remedy and f" To fix it in the project: {breakage.remedy}")
+            yield _in_words(breakage) + fix, remedy
 
 
 def _unrepaired(point: Candidate, breakage: Breakage) -> Candidate:

@@ -12,6 +12,7 @@ from flagopt.compiler.toolchain import Toolchain, compiler_environment
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.guards.rejected import image_of
 from flagopt.model.candidate import Candidate
+from flagopt.model.remedy import LineEdit, line_edits
 from flagopt.model.trial import Outcome
 
 _MOST_ROUNDS = 4
@@ -38,6 +39,9 @@ class Attributes:
             candidate = replace(candidate, patches=patches)
             outcome = self._evaluator.evaluate(candidate, insist=True)
         return candidate, outcome
+
+    def edits(self, patches: Mapping[str, bytes]) -> tuple[LineEdit, ...]:
+        return tuple(line_edits({name: _text(self._units[name]) for name in patches}, patches))
 
     def diff(self, patches: Mapping[str, bytes]) -> str:
         """For `patch -p1` in the manifest's folder."""

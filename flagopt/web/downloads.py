@@ -9,9 +9,8 @@ from pathlib import PurePath
 
 from pydantic import Field
 
-from flagopt.api.result import Result, exported
+from flagopt.api.result import Result, to_export
 from flagopt.formats.document import View
-from flagopt.formats.exports.base import profile_files
 from flagopt.formats.exports.registry import export_format, format_names
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.report import Report
@@ -53,21 +52,20 @@ def require_checked(report: Report, trial: Trial) -> None:
 
 
 def export_file(report: Report, trial: Trial, format: str) -> ExportFile:
-    """A zip, if the export needs a profile beside it."""
+    """A zip, if the export needs a profile or a launcher beside it."""
     chosen = export_format(format)
     if not trial.ok:
         raise InputError(f"the trial {trial.uid[:8]} failed ({trial.status})", "Choose a point that passed.")
     require_checked(report, trial)
-    text = exported(
-        Result(replace(report, study=_with_compiler_on_path(report.study), points=(trial,))), format, trial.uid
-    ).encode(errors="replace")
-    stem, beside = f"flags-{trial.uid[:8]}", profile_files(trial) if chosen.one_point else {}
-    if not beside:
-        return ExportFile(f"{stem}{chosen.suffix}", chosen.media_type, text)
+    result, stem = Result(replace(report, study=_with_compiler_on_path(report.study), points=(trial,))), trial.uid[:8]
+    name = f"flags-{stem}{chosen.suffix}"
+    files = chosen.files(to_export(result, format, trial.uid), name)
+    if len(files) == 1:
+        return ExportFile(name, chosen.media_type, files[name])
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in {f"{stem}{chosen.suffix}": text, **beside}.items():
+        for name, content in files.items():
             archive.writestr(name, content)
-    return ExportFile(f"{stem}-{format.lower()}.zip", "application/zip", packed.getvalue())
+    return ExportFile(f"flags-{stem}-{format.lower()}.zip", "application/zip", packed.getvalue())
 
 
 def _with_compiler_on_path(study: Study) -> Study:
@@ -89,7 +87,8 @@ def export_files(report: Report, trial: Trial, wording: Wording) -> dict[str, Ex
         except FlagoptError as error:
             return wording.error(error.problem)
 
-    return {name: attempt(name) for name in format_names() if export_format(name).suffix} if trial.ok else {}
+    formats = {name: export_format(name) for name in format_names() if trial.ok}
+    return {name: attempt(name) for name, each in formats.items() if each.suffix and not each.reads_project}
 
 
 def reproduction(study: Study, db: str) -> Reproduction:

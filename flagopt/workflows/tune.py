@@ -49,6 +49,7 @@ from flagopt.workflows.firmware.findings import record_findings
 from flagopt.workflows.minimize import Minimiser
 from flagopt.workflows.recounting import recount
 from flagopt.workflows.schedule import DeadlinePassed, Schedule
+from flagopt.workflows.verify.stored_form import find_form
 
 _BUILDS_A_TRIAL_FOR_OTHER_POINTS = 0.25
 _REPAIRING_SHARE = _COMPOSING_SHARE = _CONFIRMING_SHARE = 0.5
@@ -108,7 +109,12 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
             budget=(budget or records.study.budget).covering(sum(records.statuses().values())),
             settings=harness.settings,
             fingerprint=fingerprint.entries,
-            context=replace(harness.context(space), one_job=resources.jobs == 1, guards=evaluator.guard_records()),
+            context=replace(
+                harness.context(space),
+                one_job=resources.jobs == 1,
+                guards=evaluator.guard_records(),
+                export_form=records.study.context.export_form,
+            ),
             calibration=evaluator.calibration,
         )
         supersede(store.database, name)
@@ -119,6 +125,8 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
                 _search(records, space, evaluator, check, schedule)
                 _examine(records, evaluator, schedule)
                 check.require_unchanged()
+                form = find_form(stored_report(records), harness)
+                records.save(context=replace(records.study.context, export_form=form))
         except DeadlinePassed as passed:
             notify(Notice(f"The deadline passed while {passed}. To finish: flagopt resume {shlex.quote(name)}"))
             if awaiting_confirmation(records):
@@ -235,8 +243,9 @@ def _examine(records: StudyRecords, evaluator: Evaluator, schedule: Schedule) ->
     if harness.toolchain.bare_metal:
         record_findings(records, evaluator)
     elif points := stored_report(records).points:
-        told = advice(evaluator, min(points, key=lambda each: each.values["size"]), records.with_breakages())
-        records.save(notes=tuple(dict.fromkeys((*records.study.notes, *told))))
+        told = dict(advice(evaluator, min(points, key=lambda each: each.values["size"]), records.with_breakages()))
+        context = replace(records.study.context, remedies=tuple(filter(None, told.values())))
+        records.save(notes=tuple(dict.fromkeys((*records.study.notes, *told))), context=context)
     declared = declared_hot(harness.cases)
     if not study.hot and harness.goal.needs_run and (declared or harness.target.profiles):
         records.save(hot=hot_functions(evaluator, declared))

@@ -11,8 +11,8 @@ import flagopt
 from flagopt.store.store import open_store
 from tests.docs.manual import DOCS, Reader
 from tests.support.boards import PI_3, free_port
-from tests.support.firmware import make_firmware, set_flash
-from tests.support.tools import ARM_GCC, FEW_FLAGS, ROOT, need, output_of, recorded, unavailable
+from tests.support.firmware import edit, make_firmware, set_flash
+from tests.support.tools import ARM_GCC, FEW_FLAGS, PROGRAMS, ROOT, need, output_of, recorded, unavailable
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("arm")]
 RUN = '[run.default]\nargs = ["3"]\n'
@@ -119,6 +119,22 @@ def test_ci(reader, life):
     reader.follow(guide("ci"), tuned(life))
     for report in (reader.home / "summary.md", life / "flags.md"):
         assert report.read_text().startswith("### flagopt check passed")
+
+
+def test_packaging(reader, life):
+    need("dpkg-buildpackage")
+    reader.follow(guide("packaging"), tuned(life))
+    guard = re.search(r"(?s)```make\n(.*?)```", guide("packaging"))[1]
+    shutil.copytree(PROGRAMS / "debian", life / "debian")
+    (life / "flags.patch").rename(life / "debian/patches/flags.patch")
+    edit(life / "debian/rules", "make -f\n", f"make -f\n{guard}")
+    flags = " ".join(flagopt.load(db=life / "studies/flagopt.db").pick("fastest").candidate.compile_flags)
+    for options, architecture, is_tuned in (("", "-aarmhf", True), ("noopt", "-aarmhf", False), ("", "", False)):
+        said = reader.run(f"DEB_BUILD_OPTIONS={options} dpkg-buildpackage -B -d --no-sign {architecture}")
+        (compiled,) = re.findall(r".* -c -o world.o.*", said)
+        assert "-fstack-protector-strong" in compiled and ("-O0" in compiled) == bool(options)
+        assert (f"format-security {flags} " in compiled) == is_tuned
+    assert len(list(life.parent.glob("life_1-1_*.deb"))) == 2
 
 
 def test_a_team(reader, life, postgres):

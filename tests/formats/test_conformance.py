@@ -28,6 +28,7 @@ from tests.formats.exports.building import (
     built_with,
     identity,
     level,
+    of_an_untried_build,
     point,
     run,
     simple_build,
@@ -36,7 +37,7 @@ from tests.formats.exports.building import (
 from tests.support.fixtures import make_workload
 from tests.support.tools import PROGRAMS, need
 
-FORMATS = format_names()
+FORMATS = [name for name in format_names() if not export_format(name).reads_project]
 FOR_A_BUILD = [name for name in FORMATS if export_format(name).for_a_build]
 ONE_POINT = [name for name in FORMATS if export_format(name).one_point]
 
@@ -99,6 +100,7 @@ def test_any_flag_arrives_unchanged(format, values):
 def tuned(tmp_path_factory):
     flags = "-O2 -fno-ivopts --param=max-unroll-times=2 --param=max-peel-times=2 -funroll-loops -flto -Wl,--gc-sections"
     found = flagopt.measure_flags(make_workload(folder=tmp_path_factory.mktemp("work")), flags, "size")
+    found = of_an_untried_build(found)
     return replace(found, report=replace(found.report, study=replace(found.report.study, name="a\\\nb $(x) #")))
 
 
@@ -164,7 +166,9 @@ def test_each_file_gets_its_own_flags_and_a_kept_file_none(format):
 def test_with_a_compiler_for_another_machine_the_build_says_so(format):
     cc = need("aarch64-linux-gnu-gcc")
     drivers = {"c": (cc,), "cpp": (cc,)}
-    result = point(["-O2", "-mtune=cortex-a53"], {"built_with": BuiltWith("aarch64-linux-gnu", (), drivers)})
+    result = point(
+        ["-O2", "-mtune=cortex-a53"], {"built_with": BuiltWith("aarch64-linux-gnu", (), drivers, (), "make")}
+    )
     said = build(result, format, MAIN | simple_build(format, ["main.c"])).stdout
     assert [line for line in said.splitlines() if line.startswith("flagopt: ") and "for aarch64-linux-gnu" in line]
     assert "bad value" not in said

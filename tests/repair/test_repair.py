@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import flagopt
+from flagopt.host.elf import loaded
 from flagopt.model.events import Notice
 from tests.support.firmware import add_erase, append, edit, make_board, make_project
 from tests.support.projects import make_tested
@@ -84,9 +85,14 @@ def test_the_printed_change_to_the_source_saves_what_it_says(cli):
     saving, diff = re.search(r"saves (\d+) more bytes.*\n((?:[-+@ ].*\n)+)", printed).groups()
     assert "+__attribute__((noinline)) " in diff
     assert "noinline" not in (project / "dsp.c").read_text()
-    subprocess.run(["patch", "-p1"], input=diff, text=True, cwd=project, check=True)
-    advised = tuned(project, study="advised").pick("smallest")
-    assert advised.values["size"] == repaired.values["size"] - int(saving)
+    subprocess.run(["patch", "-p1", "--dry-run"], input=diff, text=True, cwd=project, check=True)
+    uid = re.search(r"--pick\s+(\w+)", printed)[1]
+    with pytest.raises(flagopt.FlagoptError, match="only a patch holds"):
+        flagopt.load().export("make", pick=uid)
+    cli("export", "--pick", uid, "--verify", "-o", "flags.patch")
+    assert "--warm-start" in Path("flags.patch").read_text()
+    subprocess.run("git apply ../flags.patch && make", shell=True, cwd=project, check=True)
+    assert loaded((project / "fw.elf").read_bytes()).size == repaired.values["size"] - int(saving)
 
 
 def test_a_breakage_of_the_search_is_diagnosed_once_even_across_a_resume():

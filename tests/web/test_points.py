@@ -1,6 +1,7 @@
 """Choosing a point, and taking it away."""
 
 import shlex
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from playwright.sync_api import expect
 import flagopt
 from flagopt.web import report
 from tests.support.firmware import make_project
+from tests.support.fixtures import flagopt_command
 from tests.support.pages import copied, downloaded, open_report
 from tests.support.projects import project
 from tests.support.service import TOKEN, serving
@@ -44,6 +46,22 @@ def visit(request, page, tuned):
     return go
 
 
+def unpacked(path):
+    """The export, and by name what lies beside it."""
+    if not zipfile.is_zipfile(path):
+        return {"": path.read_bytes()}
+    with zipfile.ZipFile(path) as archive:
+        return {name if n else "": archive.read(name) for n, name in enumerate(archive.namelist())}
+
+
+def written(result, format, uid):
+    """The same, from `export -o`."""
+    folder = Path(tempfile.mkdtemp(dir="."))
+    flagopt_command("export", result.name, "--db", result.db, "--format", format, "--pick", uid, "-o", folder / "x")
+    files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {"": files.pop("x"), **files}
+
+
 def test_each_dot_and_tile_opens_its_own_point_whose_downloads_are_its_own(page, tuned, visit):
     visit("per-file")
     result = tuned.per_file
@@ -55,13 +73,13 @@ def test_each_dot_and_tile_opens_its_own_point_whose_downloads_are_its_own(page,
         page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
         expect(page.locator("dialog h2")).to_have_text(f"Point {point.uid}")
         assert page.url.endswith(f"#point={point.uid}")
-        assert downloaded(page, "make").read_text() == result.export("make", pick=point.uid)
+        assert unpacked(downloaded(page, "make")) == written(result, "make", point.uid)
         page.keyboard.press("Escape")
     page.locator(".tiles a.big").first.click()
     page.reload()
     expect(page.locator("dialog h2")).to_have_text(f"Point {result.pick('fastest').uid}")
     for format in ("cmake", "csv", "json", "meson", "shell"):
-        assert downloaded(page, format).read_bytes().decode() == result.export(format, pick="fastest")
+        assert unpacked(downloaded(page, format)) == written(result, format, result.pick("fastest").uid)
 
 
 def test_a_point_shows_the_flags_of_its_files_and_brings_its_profile(page, tuned, visit):
@@ -75,10 +93,9 @@ def test_a_point_shows_the_flags_of_its_files_and_brings_its_profile(page, tuned
     page.goto("about:blank")
     visit("pgo", f"#point={guided.uid}")
     expect(page.locator("dialog")).to_contain_text("it also needs a profile")
-    with zipfile.ZipFile(downloaded(page, "make")) as archive:
-        files = {name: archive.read(name) for name in archive.namelist()}
-    assert files.pop(f"flags-{guided.uid[:8]}.mk").decode() == tuned.pgo.export("make", pick=guided.uid)
-    assert files == tuned.pgo.export_files(guided.uid)
+    files = unpacked(downloaded(page, "make"))
+    assert files == written(tuned.pgo, "make", guided.uid)
+    assert files.items() > tuned.pgo.export_files(guided.uid).items()
 
 
 def test_an_explained_point_shows_why_it_wins_and_is_reproduced_from_any_folder(page, tuned, cli):

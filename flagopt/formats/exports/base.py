@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from flagopt.model.candidate import unpack_counts
 from flagopt.model.instruction_set import raising_lines
@@ -25,6 +26,18 @@ class Format:
     """For `--all`, if the format can hold everything that is stored."""
     remarks: Callable[[Report, Trial], Iterable[str]] = lambda report, trial: raising_lines(report.study, trial)
     """What to tell whoever exports this point, beside the export itself."""
+    render_apart: Callable[[Report], tuple[str, dict[str, str]]] | None = None
+    """As `render`, but with a launcher in a file of its own, which is given by its name."""
+    reads_project: bool = False
+    """Whether it is made from the project's files as they are now, so that a page cannot hold it."""
+
+    def files(self, report: Report, name: str) -> dict[str, bytes]:
+        """The export under `name`, and then all that must lie beside it."""
+        text, apart = self.render_apart(report) if self.render_apart else (self.render(report), {})
+        beside = {each: body.encode(errors="surrogateescape") for each, body in apart.items()}
+        beside |= profile_files(report.points[0]) if self.one_point and not self.reads_project else {}
+        placed = {str(PurePath(name).parent / each): content for each, content in beside.items()}
+        return {name: text.encode(errors="surrogateescape"), **placed}
 
 
 def profile_folder(trial: Trial) -> str:

@@ -1,18 +1,22 @@
 """One point as a machine file for Meson.
 
-A later machine file replaces an earlier one's `c_args`, and a target's own arguments follow them anyway. So this
-sets no option, and names the compiler behind a launcher instead.
+A later machine file replaces an earlier one's `c_args`, and a target's own arguments follow them anyway. Nor can
+an option be for one target, or be turned off. So this sets none, and has the shell append the flags instead.
 """
 
 import re
+from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path
 
 from flagopt.formats.exports.base import Format
-from flagopt.formats.for_builds.header import header, left_to_the_user
+from flagopt.formats.for_builds.forms import form_for
+from flagopt.formats.for_builds.header import header, remarks
 from flagopt.formats.for_builds.launcher import check_functions, flag_functions
 from flagopt.formats.for_builds.point import Point, require_one_line
 from flagopt.host.packages import host_architecture
 from flagopt.model.candidate import Flags
+from flagopt.model.export_form import ExportForm, Method
 from flagopt.model.platform import architecture
 from flagopt.model.report import Report
 
@@ -25,25 +29,52 @@ _USAGE = (
 
 def render(report: Report) -> str:
     point = Point.of(report)
-    drivers = _drivers(point)
-    checks = check_functions(point) + "\n" + (_HERE / "meson_check.sh").read_text()
+    form, drivers = form_for(point, "meson"), _drivers(point)
+    is_plain = form.method is not Method.LAUNCHER
     lines = [
         "[constants]",
         *(f"flagopt_{language} = [{', '.join(map(_string, words))}]" for language, words in drivers.items()),
-        "flagopt_launcher = ['sh', '-c', " + _string(_one_line(_script(point))) + ", 'flagopt']",
-        "",
+        *(_plain(point, form) if is_plain else [_launcher(_string(_one_line(_script(point))))]),
         "[binaries]",
         *(f"{language} = flagopt_launcher + flagopt_{language}" for language in drivers),
-        "",
-        "# Meson asks CMake for some dependencies, and CMake would not understand the launcher.",
+        "# Meson asks CMake for some dependencies, and CMake must get the compiler itself.",
         "[cmake]",
         "CMAKE_C_COMPILER = flagopt_c",
         "CMAKE_CXX_COMPILER = flagopt_cpp",
-        "",
-        "# The launcher runs the following once, to check the build's compiler and CPU.",
-        *(f"#flagopt: {line}" for line in checks.splitlines() if line),
+        *([] if is_plain else _checks(point)),
     ]
-    return "\n".join([header(point, *_USAGE), *lines, ""])
+    return header(point, form, *_USAGE) + "".join(f"{line}\n" for line in lines)
+
+
+def _plain(point: Point, form: ExportForm) -> list[str]:
+    """A command is known by its output. Meson keeps a target's objects in the folder TARGET.p."""
+    compiled = sorted({name.partition(".p/")[0] for name in chain(*form.objects.values())})
+    cases = {f"file_{n}": (names, flags) for n, (flags, names) in enumerate(point.file_groups(form).items(), 1)}
+    linked = [name.replace("%", "*") for name in form.targets]
+    folders = (next((each for each in linked if fnmatchcase(name, each)), name) for name in compiled)
+    cases["compile"] = [f"{name}.p/*" for name in folders] or ["*.p/*"], point.compile_flags
+    cases["link"] = linked if form.objects else ["*"], point.link_flags
+    cases = {name: case for name, case in cases.items() if case[0]}
+    lines = [
+        f"""flagopt_{name} = '{"|".join(outputs)}) set -- "$@" {" ".join(flags)};; '"""
+        for name, (outputs, flags) in cases.items()
+    ]
+    # The checks of `meson setup` come before build.ninja, and get no flags.
+    start = 'for w; do [ "$p" = -o ] && o=$w; p=$w; done; [ "$FLAGOPT_OFF" ] || [ ! -f build.ninja ] || case $o in '
+    joined = " + ".join(f"flagopt_{name}" for name in cases)
+    return [*lines, _launcher(f"""'p= o=; {start}' + {joined} + 'esac; exec "$@"'""")]
+
+
+def _launcher(script: str) -> str:
+    return f"flagopt_launcher = ['sh', '-c', {script}, 'flagopt']"
+
+
+def _checks(point: Point) -> list[str]:
+    script = check_functions(point) + "\n" + (_HERE / "meson_check.sh").read_text()
+    return [
+        "# The launcher runs the following once, to check the build's compiler and CPU.",
+        *(f"#flagopt: {line}" for line in script.splitlines() if line),
+    ]
 
 
 def _script(point: Point) -> str:
@@ -85,4 +116,4 @@ def _string(text: str) -> str:
     return f"'''{text}'''" if "'" in text else f"'{text}'"
 
 
-FORMAT = Format(render, ".ini", one_point=True, remarks=left_to_the_user)
+FORMAT = Format(render, ".ini", one_point=True, remarks=remarks)

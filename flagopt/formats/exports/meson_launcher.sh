@@ -15,6 +15,7 @@ if [ ! -f build.ninja ]; then
     exec "$@"
 fi
 [ "$output" ] && [ "$stop" != early ] || [ "${word#@}" != "$word" ] || exec "$@"
+is_left_alone && exec "$@"
 read_files() { ninja -t query build.ninja | sed -n "s/^  *//p"; }
 exported() { read_files | while read -r file; do grep -ls "^flagopt_launcher" "$file"; done; }
 mkdir meson-private/flagopt-checked 2>/dev/null && eval "$(sed -n "s/[[:space:]]*$//; s/^#flagopt: //p" "$(exported)")"

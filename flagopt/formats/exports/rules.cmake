@@ -1,5 +1,5 @@
 # This is how flagopt builds a project without the flags.
-if(NOT "$ENV{FLAGOPT_OFF}" STREQUAL "")
+if(FLAGOPT_OFF OR NOT "$ENV{FLAGOPT_OFF}" STREQUAL "")
   return()
 endif()
 
@@ -16,7 +16,7 @@ set_property(GLOBAL PROPERTY FLAGOPT_FOLDER "${CMAKE_CURRENT_LIST_DIR}")
 # For a custom command that starts the compiler itself.
 set(FLAGOPT_LAUNCHER "${FLAGOPT_SHELL}" "${CMAKE_BINARY_DIR}/flagopt-launcher" --for none "${CMAKE_CURRENT_LIST_DIR}")
 
-# Sets `launcher` to the words that start the script, for the compilers that `directory` has.
+# Sets `launcher_COMPILE` and `launcher_LINK` to the words that start the script, for the compilers that `directory` has.
 function(flagopt_launcher directory)
   set(compilers "|")
   foreach(language C CXX)
@@ -27,10 +27,15 @@ function(flagopt_launcher directory)
   set(launcher "")
   foreach(word "${FLAGOPT_SHELL}" "${CMAKE_BINARY_DIR}/flagopt-launcher" --for "${compilers}" "${folder}")
     string(REPLACE "'" "'\\''" word "${word}")
-    string(REPLACE "$" "$$" word "${word}")
     string(APPEND launcher "'${word}' ")
   endforeach()
-  set(launcher "${launcher}" PARENT_SCOPE)
+  string(REPLACE "$" "$$" escaped "${launcher}")
+  set(launcher_COMPILE "${escaped}" PARENT_SCOPE)
+  # With Makefiles, a link's command is in a script that make does not read.
+  if(CMAKE_GENERATOR MATCHES "Ninja")
+    set(launcher "${escaped}")
+  endif()
+  set(launcher_LINK "${launcher}" PARENT_SCOPE)
 endfunction()
 
 # Gives the launcher to every target in `directory` and below, before any that the project has set.
@@ -42,9 +47,9 @@ function(flagopt_launch directory)
     if(type MATCHES "INTERFACE|UTILITY")
       continue()
     endif()
-    foreach(rule RULE_LAUNCH_COMPILE RULE_LAUNCH_LINK)
-      get_property(own TARGET ${target} PROPERTY ${rule})
-      set_property(TARGET ${target} PROPERTY ${rule} "${launcher}${own}")
+    foreach(rule COMPILE LINK)
+      get_property(own TARGET ${target} PROPERTY RULE_LAUNCH_${rule})
+      set_property(TARGET ${target} PROPERTY RULE_LAUNCH_${rule} "${launcher_${rule}}${own}")
     endforeach()
   endforeach()
   get_property(children DIRECTORY "${directory}" PROPERTY SUBDIRECTORIES)
@@ -55,8 +60,8 @@ endfunction()
 
 if(CMAKE_VERSION VERSION_LESS 3.19)
   flagopt_launcher("${CMAKE_CURRENT_SOURCE_DIR}")
-  set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE "${launcher}")
-  set_property(GLOBAL PROPERTY RULE_LAUNCH_LINK "${launcher}")
+  set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE "${launcher_COMPILE}")
+  set_property(GLOBAL PROPERTY RULE_LAUNCH_LINK "${launcher_LINK}")
 else()
   cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL flagopt_launch "${CMAKE_SOURCE_DIR}")
 endif()

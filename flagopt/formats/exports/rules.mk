@@ -2,10 +2,8 @@ ifndef FLAGOPT_EXPORT
 FLAGOPT_EXPORT := $(abspath $(lastword $(MAKEFILE_LIST)))
 endif
 export FLAGOPT_EXPORT
-ifneq ($(filter $(lastword $(MAKEFILE_LIST)),$(MAKEFILES)),)
 # A Makefile that looks for itself in this list would find this file.
 MAKEFILE_LIST := $(filter-out $(lastword $(MAKEFILE_LIST)),$(MAKEFILE_LIST))
-endif
 # So that a make which this one starts reads this file too.
 export MAKEFILES := $(if $(word 2,$(FLAGOPT_EXPORT)),$(MAKEFILES),$(sort $(MAKEFILES) $(FLAGOPT_EXPORT)))
 

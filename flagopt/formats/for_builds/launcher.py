@@ -10,6 +10,8 @@ from collections.abc import Callable
 from itertools import groupby
 from pathlib import Path
 
+from flagopt.formats.exports.base import comment
+from flagopt.formats.for_builds.header import title
 from flagopt.formats.for_builds.point import FileRule, Point
 from flagopt.host.files import digest
 from flagopt.model.candidate import Flags
@@ -30,7 +32,10 @@ def launcher(point: Point) -> str:
 
 
 def flag_functions(point: Point, quote: Callable[[str], str] = shlex.quote) -> str:
-    """Each runs its arguments with the flags after them. A compile's depend on `$source` and `$folder`."""
+    """Each runs its arguments with the flags after them. A compile's depend on `$source` and `$folder`.
+
+    `is_left_alone` says whether `$output` belongs to another image.
+    """
 
     def run(flags: Flags, profile: str | None = None) -> str:
         return " ".join(['"$@"', *map(quote, flags), *([f'-dumpbase "$folder/{profile}"'] if profile else [])])
@@ -40,7 +45,11 @@ def flag_functions(point: Point, quote: Callable[[str], str] = shlex.quote) -> s
     compiling = f" {run(point.compile_flags)}; "
     if cases:
         compiling = f"\n    case $source in\n{cases}    *) {run(point.compile_flags)} ;;\n    esac\n"
-    return f"with_compile_flags() {{{compiling}}}\nwith_link_flags() {{ {run(point.link_flags)}; }}\n"
+    others = " | ".join(f"*{quote(ending)}" for ending in point.form.left_alone) if point.form else ""
+    return (
+        f"with_compile_flags() {{{compiling}}}\nwith_link_flags() {{ {run(point.link_flags)}; }}\n"
+        f"is_left_alone() {{ {f'case $PWD/$output in {others}) ;; *) false ;; esac' if others else 'false'}; }}\n"
+    )
 
 
 def check_functions(point: Point) -> str:
@@ -70,6 +79,11 @@ def compiler_names(point: Point) -> list[str]:
         for name in dict.fromkeys(names)
         if re.fullmatch(r"([\w.+-]+-)?(g?cc|[gc]\+\+|clang(\+\+)?)(-[\d.]+)?", name)
     ]
+
+
+def launcher_file(point: Point, suffix: str, body: str) -> tuple[str, str]:
+    """The name and the text of the file that an export includes, to keep its own few lines readable."""
+    return f"flagopt-launcher-{point.trial.uid[:8]}{suffix}", comment([title(point), "Generated. Do not edit."]) + body
 
 
 def shipped(name: str) -> str:

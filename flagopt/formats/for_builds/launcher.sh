@@ -23,8 +23,10 @@ read_arguments() {
     previous=''
     for word; do
         if takes_a_word "$previous"; then
+            [ "$previous" = -o ] && output=$word
             word=''
         elif is_source "$word"; then
+            implied=${word##*/} && implied=${implied%.*}.o
             inputs=yes sources=$((sources + 1))
             [ "$has_rules" ] && locate "$word" && has_rule && ruled=yes
         fi
@@ -176,9 +178,10 @@ case " $* " in *" -DFLAGOPT "*"-UFLAGOPT "*)
     ;;
 esac
 
-stop='' inputs='' sources=0 ruled='' source='' linking=''
+stop='' inputs='' sources=0 ruled='' source='' linking='' output='' implied=''
 read_arguments "$@"
-[ "$inputs" ] && [ "$stop" != early ] || exec "$@"
+[ "$stop" ] && output=${output:-$implied}
+[ "$inputs" ] && [ "$stop" != early ] && ! is_left_alone || exec "$@"
 [ "$stop" ] || linking=yes
 
 from_compiler() { shift "$((position - 1))" && identify "$@"; }

@@ -12,12 +12,14 @@ from flagopt.formats.exports.base import profile_folder
 from flagopt.host.files import with_tilde
 from flagopt.model.candidate import Candidate, Flags, Setting
 from flagopt.model.errors import InputError
+from flagopt.model.export_form import ExportForm
 from flagopt.model.report import Report
 from flagopt.model.study import Context
 from flagopt.model.trial import Trial
 from flagopt.model.units import format_some
 
 _LINE_BREAK = re.compile(r"[\0\n\r]")
+_QUIET = "-Qunused-arguments"
 
 
 class FileRule(NamedTuple):
@@ -51,6 +53,11 @@ class Point:
     def context(self) -> Context:
         return self.report.study.context
 
+    @property
+    def form(self) -> ExportForm | None:
+        """The one that its study found. Someone else's could name any command."""
+        return None if self.context.imported else self.context.export_form
+
     @cached_property
     def candidate(self) -> Candidate:
         """With the project's own flags that must follow the point's."""
@@ -79,19 +86,43 @@ class Point:
         """Someone else's manifest could name any plugin or file."""
         return ManifestFlags((), ()) if self.context.imported else self.manifest_flags
 
+    def changed_sources(self, folder: Path) -> dict[str, bytes]:
+        """By their paths from the manifest's `folder`, if the point is a source remedy."""
+        remedy = self.report.remedy(self.trial)
+        return remedy.sources(folder) if remedy else {}
+
+    def flags_of(self, source: str) -> Flags:
+        return self._quiet((*self._carried.cflags, *self.context.kept.flags_of(self.trial.candidate, source)))
+
+    @cached_property
+    def file_flags(self) -> dict[str, Flags]:
+        """For the sources that differ from the rest, what they get in place of `compile_flags`."""
+        own = {source: self.flags_of(source) for source in sorted({*self.context.kept.levels, *self.candidate.files})}
+        return {source: flags for source, flags in own.items() if flags != self.compile_flags}
+
+    def file_groups(self, form: ExportForm) -> dict[Flags, list[str]]:
+        """`file_flags` turned round: for each set of flags, the form's names of the files that get it."""
+        groups: dict[Flags, list[str]] = {}
+        for source, flags in self.file_flags.items():
+            groups.setdefault(flags, []).extend(form.objects[source])
+        return groups
+
+    def after_the_usual(self, flags: Flags) -> Flags | None:
+        """What a file's `flags` add to `compile_flags`, or None if they do not begin with those."""
+        usual, own = (tuple(word for word in each if word != _QUIET) for each in (self.compile_flags, flags))
+        return own[len(usual) :] if own[: len(usual)] == usual else None
+
     @cached_property
     def rules(self) -> list[FileRule]:
         """For the sources that differ from the rest. The first that matches counts, so longer paths come first."""
-        kept, candidate = self.context.kept, self.trial.candidate
+        candidate = self.trial.candidate
         profiles = {source: f"{profile_folder(self.trial)}/{n}" for n, source in enumerate(candidate.profile)}
 
         def rule(source: str) -> FileRule:
             ending = "/" + re.sub(r"^([.~]{0,2}/)+", "", with_tilde(Path(source)) if source[0] == "/" else source)
-            flags = self._quiet((*self._carried.cflags, *kept.flags_of(candidate, source)))
-            return FileRule(ending, flags, profiles.get(source))
+            return FileRule(ending, self.flags_of(source), profiles.get(source))
 
-        own = {rule(source) for source in (*kept.levels, *self.candidate.files, *profiles)}
-        own = {each for each in own if each.profile or each.flags != self.compile_flags}
+        own = {rule(source) for source in (*self.file_flags, *profiles)}
         endings = tuple(each.ending for each in own)
         own |= {each for each in map(rule, self.context.built_with.namesakes) if each.ending.endswith(endings)}
         return sorted(own, key=lambda each: (-each.ending.count("/"), each.ending))
@@ -156,7 +187,7 @@ class Point:
 
     def _quiet(self, flags: Flags) -> Flags:
         """As in the trials, Clang must not warn of a flag that a step leaves unused: -Werror would stop there."""
-        return (*flags, "-Qunused-arguments") if flags and self.context.compiler == "clang" else flags
+        return (*flags, _QUIET) if flags and self.context.compiler == "clang" else flags
 
 
 def require_one_line(words: Flags) -> None:

@@ -17,11 +17,10 @@ def record_findings(records: StudyRecords, evaluator: Evaluator) -> None:
     points = stored_report(records).points
     smallest = min(points, key=lambda each: each.values["size"]) if points else _closest(records)
     harness = replace(evaluator.harness, goal=records.study.goal)
-    found = FirmwareFindings(
-        shortfall(harness, smallest) if smallest and not points else None,
-        tuple(advice(evaluator, smallest, records.with_breakages())) if smallest else (),
-    )
-    records.save(context=replace(records.study.context, firmware=found))
+    told = dict(advice(evaluator, smallest, records.with_breakages())) if smallest else {}
+    found = FirmwareFindings(shortfall(harness, smallest) if smallest and not points else None, tuple(told))
+    remedies = tuple(filter(None, told.values()))
+    records.save(context=replace(records.study.context, firmware=found, remedies=remedies))
 
 
 def _closest(records: StudyRecords) -> Trial | None:

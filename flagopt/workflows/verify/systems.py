@@ -5,20 +5,27 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from flagopt.host.files import write_files
 from flagopt.project.tool_overrides import ToolOverrides
 from flagopt.workflows.verify.difference import Cause
 
 
 @dataclass(frozen=True)
-class _ByName(ToolOverrides):
-    """Users' builds mostly find their compiler on PATH, and an export may work there but not with a path."""
+class Merging(ToolOverrides):
+    """The tools for a copy that has an export."""
 
-    variables: tuple[tuple[str, str], ...] = ()
+    files: tuple[tuple[Path, bytes], ...] = ()
+    """To write before the copy is configured, by their paths from its folder."""
+    by_name: bool = False
+    """Users' builds mostly find their compiler on PATH, and an export may work there but not with a path."""
     before_commands: tuple[str, ...] = ()
 
     def install(self, place: Path) -> dict[str, str]:
+        for path, _ in self.files:
+            (place / path).unlink(missing_ok=True)  # A link may lead out of the copy.
+        write_files(place, {str(path): content for path, content in self.files})
         env = super().install(place)
-        return env | {name: Path(env[name]).name for name in ("CC", "CXX") if name in env} | dict(self.variables)
+        return env | {name: Path(env[name]).name for name in ("CC", "CXX") if name in env and self.by_name}
 
     def redirected(self, command: str, place: Path) -> str:
         command = super().redirected(command, place)
@@ -29,16 +36,18 @@ class _ByName(ToolOverrides):
 
 class BuildSystem(ABC):
     format: str
+    is_included = False
+    """Whether its header tells the user to include it from the build's own files."""
     when_missed: str
     """Advice for a command that lacks the export's flags."""
     when_recorded = "Have the build leave that out."
     """Advice for a build that writes its own flags into the program."""
-    when_refused = "The export also gives its flags to programs that were not measured. Build only the measured target."
+    when_refused = "If that command makes a program that was not measured, build only the one that was."
     """Advice for a build that fails with the export."""
 
     @abstractmethod
-    def applying(self, tools: ToolOverrides, export: Path) -> ToolOverrides:
-        """The tools for a build that uses `export` as docs/exports.md says."""
+    def applying(self, tools: Merging, export: Path) -> Merging:
+        """The tools for a build that uses `export` as its header says."""
 
     def advice(self, cause: Cause) -> str:
         return {
@@ -50,6 +59,7 @@ class BuildSystem(ABC):
 
 class Make(BuildSystem):
     format = "make"
+    is_included = True
     when_missed = (
         "The export reaches a compiler that is found on PATH, or whose path is a variable's first word. "
         "In that rule, write $(FLAGOPT_LAUNCHER) before the compiler, or in a script $FLAGOPT_LAUNCHER. "
@@ -64,8 +74,8 @@ class Make(BuildSystem):
         "Makefile. If it makes a program that was not measured, have make build only the one that was."
     )
 
-    def applying(self, tools: ToolOverrides, export: Path) -> ToolOverrides:
-        return _ByName(**vars(tools), variables=(("MAKEFILES", str(export)),))
+    def applying(self, tools: Merging, export: Path) -> Merging:
+        return replace(tools, by_name=True)
 
 
 class CMake(BuildSystem):
@@ -76,7 +86,7 @@ class CMake(BuildSystem):
         ". Both are empty without the export."
     )
 
-    def applying(self, tools: ToolOverrides, export: Path) -> ToolOverrides:
+    def applying(self, tools: Merging, export: Path) -> Merging:
         return replace(tools, cmake_arguments=(f"-DCMAKE_PROJECT_INCLUDE={export}",))
 
 
@@ -87,7 +97,7 @@ class Meson(BuildSystem):
         "start it as meson.get_compiler('c').cmd_array() and not by its name."
     )
 
-    def applying(self, tools: ToolOverrides, export: Path) -> ToolOverrides:
+    def applying(self, tools: Merging, export: Path) -> Merging:
         return replace(tools, meson_file=export)
 
 
@@ -99,8 +109,8 @@ class AnyCommand(BuildSystem):
         "environment before the compiler. It is empty without the export."
     )
 
-    def applying(self, tools: ToolOverrides, export: Path) -> ToolOverrides:
-        return _ByName(**vars(tools), before_commands=("/bin/sh", str(export)))
+    def applying(self, tools: Merging, export: Path) -> Merging:
+        return replace(tools, by_name=True, before_commands=("/bin/sh", str(export)))
 
 
 SYSTEMS = {each.format: each for each in (Make(), CMake(), Meson(), AnyCommand())}

@@ -27,7 +27,14 @@ COMMANDS = {
 @functools.cache
 def measured():
     with tempfile.TemporaryDirectory() as folder:
-        return flagopt.measure_flags(make_workload(folder=folder), "-O2", "size")
+        return of_an_untried_build(flagopt.measure_flags(make_workload(folder=folder), "-O2", "size"))
+
+
+def of_an_untried_build(result):
+    """Its exports have the launcher, which must serve in any build."""
+    study = result.report.study
+    context = replace(study.context, built_with=replace(study.context.built_with, system="shell"))
+    return replace(result, report=replace(result.report, study=replace(study, context=context)))
 
 
 def point(flags, context=None, name="sums", **fields):

@@ -38,7 +38,7 @@ def configure(generator, more=""):
 def test_the_flags_follow_every_way_to_set_the_projects_own(generator):
     spy, result = Spy(), point(FLAGS, {"kept": Kept(levels={"delay.c": "-O0"})})
     more = "--toolchain toolchain.cmake -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER_LAUNCHER=ccache"
-    done = build(result, "cmake", FILES, "a b", configure(generator, more), **spy.env)
+    done = build(result, "cmake", FILES, "a $b", configure(generator, more), **spy.env)
     assert (done.returncode, "flagopt:" in done.stdout) == (0, False), done.stdout
     for source in ("main.c", "carried.c", "start.S", "work.cpp"):
         argv = spy.given(source)

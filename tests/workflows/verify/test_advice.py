@@ -46,6 +46,7 @@ def test_make_blames_the_rule_that_changed_an_object_and_not_the_assemblers():
 
 def test_make_names_the_line_in_which_a_build_records_its_flags():
     rules = "CFLAGS = -O2 -DANSWER=42\napp: main.o work.o rare.o about.o\n\t$(CC) $^ -o $@\n"
+    rules += "work.o:\n\tgcc -O2 -c work.c\n"
     rules += "about.c:\n\techo 'const char about[] = \"$(CFLAGS)\";' >$@\n"
     folder = project({"Makefile": rules})
     result = measured(folder, "-Os")
