@@ -87,11 +87,10 @@ def was_shortened(front: Sequence[Trial]) -> bool:
 def _balanced(front: Sequence[Trial], goal: Goal) -> Trial:
     """The point nearest to the best of everything, with each objective scaled to the front's own range.
 
-    A short point that is nearly as near goes before a long one. Once a front has been shortened, any short one does.
+    A short point that is nearly as near goes before one that has not been shortened.
     """
     losses = [goal.losses(trial.values) for trial in front]
     ranges = [(min(column), (max(column) - min(column)) or 1) for column in zip(*losses, strict=True)]
     distances = [math.hypot(*((x - low) / span for x, (low, span) in zip(row, ranges, strict=True))) for row in losses]
-    penalty = math.inf if was_shortened(front) else _FOR_BEING_LONG
-    distances = [each + (0 if trial.is_short else penalty) for each, trial in zip(distances, front, strict=True)]
+    distances = [each + _FOR_BEING_LONG * (not trial.is_reduced) for each, trial in zip(distances, front, strict=True)]
     return front[distances.index(min(distances))]

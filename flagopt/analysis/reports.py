@@ -43,8 +43,9 @@ def stored_report(records: StudyRecords) -> Report:
     if shorter := records.minimised():
         # Where figures are exact, a short form still counts after its long one has left the front.
         parents = points if study.noisy_metrics else records.numbered({each.parent or 0 for each in shorter})
-        pairs = {each.number: (each, s) for each in parents if (s := _shortest(each, shorter, confirmations, study))}
-        points = [*baselines, *with_short_forms(points, pairs, study.goal)]
+        pairs = [(each, short) for each in parents if (short := _shortest(each, shorter, confirmations, study))]
+        finds = [each for each in shorter if each.parent is None and each.ok]
+        points = [*baselines, *with_short_forms([*points, *finds], pairs, baselines, study)]
         points = distinct_front(points, study.goal) if confirmations else Front(study.goal, points).trials
     if not confirmations:
         points = preferring_survivors(points, baselines, study.goal, lambda: (*records.latest(_RIVALS), *shorter))

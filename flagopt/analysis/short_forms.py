@@ -1,9 +1,11 @@
 """Putting short sets in the place of the long ones on a front, and choosing the few points that really differ."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+from flagopt.analysis.allowance import Allowance, Allowances, behind
 from flagopt.analysis.gains import ends, pick, was_shortened
-from flagopt.model.goal import Goal, Metric
+from flagopt.model.goal import Goal
+from flagopt.model.study import Study
 from flagopt.model.trial import Origin, Trial
 
 MOST_SHOWN = 8
@@ -11,46 +13,53 @@ _NEARLY_EQUAL = 0.005
 _CLEARLY_DIFFERENT = 0.02
 
 
-def with_short_forms(front: Sequence[Trial], short_forms: Mapping[int, tuple[Trial, Trial]], goal: Goal) -> list[Trial]:
-    """`short_forms` has each long point and its short form, by the number of the first.
+def with_short_forms(
+    front: Sequence[Trial], pairs: Sequence[tuple[Trial, Trial]], baselines: Sequence[Trial], study: Study
+) -> list[Trial]:
+    """`pairs` has each long point with its short form.
 
     A short form may be a little worse than its long one. Longer points that fall into that gap are left out, since
-    a pick would otherwise go to one of them.
+    a pick would otherwise go to one of them. One that trades an objective for another is a point of its own.
     """
-    points = [*front, *(short for _, short in short_forms.values())]
-    firsts = [*front, *(long for long, _ in short_forms.values())]
+    points, objectives = [*front, *(short for _, short in pairs)], study.goal.objectives
+    known = [*points, *(long for long, _ in pairs)]
+    allowances = Allowances(study, baselines, known)
 
-    def is_replaced(point: Trial, long: Trial, short: Trial) -> bool:
-        ahead = [_advantage(point, short, metric) for metric in goal.objectives]
-        if point.number == long.number:
-            return not (max(ahead) > _NEARLY_EQUAL and min(ahead) < -_NEARLY_EQUAL)
-        if point.origin is Origin.BASELINE or point.length <= short.length:
+    def stands_for(point: Trial, long: Trial, short: Trial) -> bool:
+        lost = {metric: behind(short.values, long.values, metric) for metric in objectives}
+        much = (lost[m] > short.allowance.get(m.name, _NEARLY_EQUAL) for m in objectives)
+        if (min(lost.values()) < 0 and any(much)) or point.origin is Origin.BASELINE:
             return False
-        led = [m for m in goal.objectives if all(_advantage(long, other, m) >= 0 for other in firsts)]
-        takes_its_end = any(_advantage(point, short, m) > 0 and _advantage(long, point, m) >= 0 for m in led)
-        is_better = all(_advantage(point, long, metric) > 0 for metric in goal.objectives)
-        return takes_its_end or (min(ahead) >= 0 and not is_better and long.number in on_front)
+        in_the_gap = all(behind(point.values, (long if lost[m] > 0 else short).values, m) >= 0 for m in objectives)
+        return point.number == long.number or (in_the_gap and point.length > short.length)
 
-    on_front = {point.number for point in front}
-    kept = (point for point in points if not any(is_replaced(point, *pair) for pair in short_forms.values()))
+    outdone = [
+        short
+        for long, short in pairs
+        if any(allowances.outdoes(each.values, short) and not stands_for(each, long, short) for each in known)
+    ]
+    standing = [pair for pair in pairs if pair[1] not in outdone]
+    kept = (t for t in points if t not in outdone and not any(stands_for(t, *pair) for pair in standing))
     return sorted(kept, key=lambda point: (point.origin is not Origin.BASELINE, point.length))
 
 
-def short_equivalent(point: Trial, short_trials: Sequence[Trial], allowance: Mapping[Metric, float]) -> Trial | None:
-    """The best of `short_trials` that is behind `point` by no more than `allowance`, a fraction for each objective."""
+def short_equivalent(point: Trial, short_trials: Sequence[Trial], allowance: Allowance) -> Trial | None:
+    """The best of `short_trials` that is within the point's allowance."""
     alike = (each for each in short_trials if each.variables == point.variables and not (each.profile or point.profile))
-    near = [
-        each for each in alike if all(_advantage(each, point, metric) >= -share for metric, share in allowance.items())
-    ]
-    return max(
-        near, key=lambda each: sum(_advantage(each, point, m) / (allowance[m] or 1) for m in allowance), default=None
+    return min(
+        (each for each in alike if allowance.admits(each.values)),
+        key=lambda each: sum(behind(each.values, allowance.figures, metric) for metric in allowance.shares),
+        default=None,
     )
 
 
 def distinct_points(front: Sequence[Trial], goal: Goal) -> list[Trial]:
-    """Those to show. Once a front has been shortened, a point that is still long is shown only if it is an end."""
-    chosen, best = differing_points(front, goal), ends(front, goal).values()
-    return [each for each in chosen if each.is_short or each in best] if was_shortened(front) else chosen
+    """Those to show. Once a front has been shortened, a point that is still long is shown only if it has a name."""
+    chosen = differing_points(front, goal)
+    if not was_shortened(front):
+        return chosen
+    named = (*ends(front, goal).values(), pick(front, goal, "balanced"))
+    return [each for each in chosen if each.is_reduced or each in named]
 
 
 def differing_points(front: Sequence[Trial], goal: Goal) -> list[Trial]:
@@ -60,19 +69,15 @@ def differing_points(front: Sequence[Trial], goal: Goal) -> list[Trial]:
         return list(front)
 
     def distance(point: Trial) -> float:
-        return min(max(abs(_advantage(point, other, metric)) for metric in goal.objectives) for other in chosen)
+        return min(
+            max(abs(behind(point.values, other.values, metric)) for metric in goal.objectives) for other in chosen
+        )
 
     chosen = list(ends(points, goal).values())
     chosen += [each for each in [pick(points, goal, "balanced")] if distance(each) > _NEARLY_EQUAL]
-    for group in ([each for each in points if each.is_short], points):
+    for group in ([each for each in points if each.is_reduced], points):
         while (
             group and len(chosen) < MOST_SHOWN and distance(furthest := max(group, key=distance)) > _CLEARLY_DIFFERENT
         ):
             chosen.append(furthest)
     return [point for point in points if point in chosen]
-
-
-def _advantage(point: Trial, other: Trial, metric: Metric) -> float:
-    """By what fraction `point` is the better."""
-    ours, theirs = point.values[metric.name], other.values[metric.name]
-    return metric.loss(theirs - ours) / (abs(theirs) or 1)

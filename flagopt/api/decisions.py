@@ -21,7 +21,7 @@ from flagopt.model.units import parse_share
 from flagopt.store.store import Store, open_store
 from flagopt.workflows.compare import Side, compare_sides
 from flagopt.workflows.explain import PointExplanation, explain_point
-from flagopt.workflows.minimize import DEFAULT_TOLERANCE, Minimiser, Shortened
+from flagopt.workflows.minimize import Minimiser, Shortened
 from flagopt.workflows.recounting import recount
 from flagopt.workflows.reopening import Overrides, reopened
 from flagopt.workflows.replay import Replay, replay_point, replay_script
@@ -44,7 +44,7 @@ def minimize(
     study: str | None = None,
     *,
     pick: str | None = None,
-    tolerance: float | str = DEFAULT_TOLERANCE,
+    tolerance: float | str | None = None,
     jobs: int | None = None,
     db: Location = None,
     notify: Notify = ignore,
@@ -60,7 +60,7 @@ def minimize(
         only = _on_the_front(load(records.study.name, db=db), pick) if pick else None
         with store.lock(records.study.name), reopened(store, records.study, jobs, notify) as opened:
             recount(records, evaluator := opened.evaluator())
-            return Minimiser(records, evaluator).fully(_share(tolerance), only)
+            return Minimiser(records, evaluator, tolerance=None if tolerance is None else _share(tolerance)).fully(only)
 
 
 @takes(FOR_EXPLAIN)

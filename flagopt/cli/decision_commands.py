@@ -19,7 +19,12 @@ _InStudy = Annotated[str | None, typer.Option(help="For a UID that is in several
 def minimize(
     study: o.Study = None,
     pick: o.Pick = None,
-    tolerance: Annotated[str, typer.Option(help="How much worse a point may get.", metavar="SHARE")] = "0.5%",
+    tolerance: Annotated[
+        str | None,
+        typer.Option(
+            help="How much worse each objective may get. By default, a twentieth of its gain.", metavar="SHARE"
+        ),
+    ] = None,
     jobs: o.Jobs = None,
     db: o.Db = None,
 ) -> None:

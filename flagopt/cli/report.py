@@ -1,5 +1,6 @@
 """A study's result on the terminal."""
 
+import math
 import shlex
 from collections.abc import Mapping, Sequence
 
@@ -67,7 +68,7 @@ def _show_next_steps(out: Console, report: Report, db: str | None) -> None:
     take = command("export", study.name, "--format", fitting, "--pick", pick, db=db)
     more = ["--trials", str(max(2 * done, DEFAULT_TRIALS))] if study.state is State.FINISHED else []
     steps = [take] if report.points else []
-    long = (metric.name for metric, end in ends(report.points, study.goal).items() if not end.is_short)
+    long = (metric.name for metric, end in ends(report.points, study.goal).items() if not end.is_reduced)
     steps[:0] = [command("minimize", study.name, "--pick", name, db=db) for name in long if study.fingerprint]
     if study.fingerprint and study.state not in (State.RUNNING, State.QUEUED):
         steps.append(command("resume", study.name, *more, db=db))
@@ -225,4 +226,6 @@ def _show_worth(out: Console, report: Report) -> None:
 
 
 def _change(fraction: float | None) -> str:
-    return "-" if fraction is None else f"{fraction:+.1%}" if abs(fraction) >= 0.0005 else "0"
+    if not fraction:
+        return "-" if fraction is None else "0"
+    return f"{fraction:+.{max(1, -2 - math.floor(math.log10(abs(fraction))))}%}"

@@ -1,17 +1,17 @@
 """Dropping the flags that one point does not need."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from flagopt.analysis.allowance import Allowance, behind
 from flagopt.analysis.reduction import reduce
 from flagopt.evaluation.evaluator import MOST_SAMPLES, Evaluator
 from flagopt.model.candidate import BuildSetting, Candidate
 from flagopt.model.goal import Metric, Values
 from flagopt.model.trial import SHORT, Failure, Outcome, Status, Worth
 
-Allowance = Mapping[Metric, float]
-"""For each objective, the fraction of its best figure that dropping flags may cost."""
 _COMPILE_TIME_NOISE = 0.1
+_IN_BULK = 0.5
+"""The part of an allowance that flags may use up before it is known what each of them costs."""
 _NOT_BUILT = Outcome(Status.COMPILE_TIMEOUT, "no build was left for it")
 
 
@@ -24,18 +24,19 @@ class Shortening:
         point: Candidate,
         repaired: Callable[[Candidate], Candidate],
         prior: Mapping[BuildSetting, float],
-        original: Values,
+        allowance: Allowance,
+        aim: Metric | None,
         may_build: Callable[[int], bool],
         on_build: Callable[[int, Candidate], None],
     ) -> None:
         """`prior` is the reducer's, and has the point's flags but for its repairs. Each subset is `repaired` anew.
 
-        Allowances count from `original`, the figures before any earlier shortening. `may_build` is asked before each
+        A subset that clearly improves the `aim` is taken, whatever else it costs. `may_build` is asked before each
         build, and `on_build` is told of it. Both get the number of builds so far.
         """
         self._evaluator, self._point, self._prior, self._goal = evaluator, point, prior, evaluator.goal
         self._repaired, self._may_build, self._on_build = repaired, may_build, on_build
-        calibration = evaluator.calibration
+        calibration, self._shares, self._aim = evaluator.calibration, allowance.shares, aim
         self._error = {
             name: _COMPILE_TIME_NOISE if name == "compile-time" else calibration.noise.get(name, 0) / MOST_SAMPLES**0.5
             for name in self._goal.noisy_metrics(calibration.noisy)
@@ -45,77 +46,114 @@ class Shortening:
         self._only_built: set[frozenset[BuildSetting]] = set()
         self.builds = 0
         self.kept = list(prior)
-        self.outcome = self.evaluate(self.kept)
-        self._best: dict[Metric, float] = {}
-        for metric in self._goal.objectives:
-            earlier, fresh = (
-                metric.loss(each[metric.name]) for each in (original, {**original, **self.outcome.values})
-            )
-            self._best[metric] = fresh if metric.name in self._error else min(earlier, fresh)
+        self.outcome = self._evaluate(self.kept)
+        self._best = {**allowance.figures, **{n: v for n, v in self.outcome.values.items() if n in self._error}}
 
     @property
     def is_short(self) -> bool:
         return len(self.kept) <= SHORT + 1
 
-    def drop_within(self, allowance: Allowance) -> None:
-        self._reduce(lambda kept: self.offer(kept, allowance), self._prior.__getitem__)
+    def try_likeliest(self) -> None:
+        """The short subset that the prior favours."""
+        first = sorted(self.kept, key=lambda each: -self._prior[each])[: SHORT + 1]
+        self._offer([each for each in self.kept if each in first or self._prior[each] >= 1], _IN_BULK)
 
     def drop_inert(self, likelier_than: float = 1) -> None:
         """Drop flags while the binary stays the same, which needs no run. Those with a higher prior are not tried."""
-        exactly = dict.fromkeys(self._goal.objectives, 0.0)
         self._reduce(
-            lambda kept: self.offer(kept, exactly, same_binary=True),
+            lambda kept: self._offer(kept, 0, same_binary=True),
             lambda setting: 1 if self._prior[setting] > likelier_than else self._prior[setting],
         )
 
-    def likeliest(self) -> list[BuildSetting]:
-        """The short subset that the prior favours."""
-        first = sorted(self.kept, key=lambda each: -self._prior[each])[: SHORT + 1]
-        return [each for each in self.kept if each in first or self._prior[each] >= 1]
+    def drop_in_bulk(self) -> None:
+        self._reduce(lambda kept: self._offer(kept, _IN_BULK), self._prior.__getitem__)
 
-    def offer(self, kept: list[BuildSetting], allowance: Allowance, same_binary: bool = False) -> bool:
-        """Keep only these flags, if they pass and stay within the allowance."""
+    def drop_singly(self, run_all: bool) -> Worth:
+        """Leave out each flag in turn, and spend the allowance on those that pay least. Gives the worth of the rest.
 
-        def acceptable(outcome: Outcome) -> bool:
-            return not (same_binary and _hash(outcome) != _hash(self.outcome)) and self._is_within(
-                outcome.values, allowance
-            )
+        A long point has no worth unless this came to its end.
+        """
+        worth: dict[BuildSetting, Values] = {}
+        while self.outcome.status is Status.OK:
+            without = {
+                each: self._evaluate(self._without(each), lambda built: run_all or self._is_within(built.values, 1))
+                for each in self.kept
+                if self._prior[each] < 1
+            }
+            spare = [each for each, outcome in without.items() if self._accepts(outcome, 1)]
+            worth |= {each: self._changes(outcome) for each, outcome in without.items() if outcome.status is Status.OK}
+            spare.sort(key=lambda each: sum(m.loss(worth[each].get(m.name, 0)) for m in self._shares))
+            for each in spare:
+                del worth[each]
+                self._offer(self._without(each), 1)
+            if not spare:
+                is_whole = self.is_short or _NOT_BUILT not in without.values()
+                return {str(each): worth[each] for each in self.kept if each in worth and is_whole}
+        return {}
 
-        if self.outcome.status is not Status.OK:
-            return False
-        outcome = self.evaluate(kept, acceptable)
-        if not (outcome.status is Status.OK and acceptable(outcome) and self._goal.admits(outcome.values)):
-            return False
-        self.kept, self.outcome = kept, outcome
-        # Dropping a flag may improve the objective that matters most. Later drops must not spend that gain.
-        for metric, share in allowance.items():
-            if share == min(allowance.values()) and metric.name not in self._error:
-                self._best[metric] = min(self._best[metric], metric.loss(outcome.values[metric.name]))
-        return True
-
-    def worth(self, run: bool) -> Worth:
-        """Of each flag that could be measured. A reduction that ran to its end has built all of these already."""
-        found, whole = {}, self.outcome.values
-        for setting in (each for each in self.kept if self._prior[each] < 1):
-            without = self.evaluate([each for each in self.kept if each != setting], lambda _: run)
-            values = without.values if without.status is Status.OK else {}
-            changes = {}
-            for name in (m.name for m in self._goal.objectives if m.name in values and whole.get(m.name)):
-                change = (values[name] - whole[name]) / abs(whole[name])
-                if name not in self._error or abs(change) > 2 * self._error[name]:
-                    changes[name] = round(change, 5)
-                elif _hash(without) == _hash(self.outcome) and name != "compile-time":
-                    changes[name] = 0.0
-            if values:
-                found[str(setting)] = changes
-        return found
+    def measured(self) -> Iterator[tuple[Candidate, Outcome]]:
+        """Every subset that passed, whether or not it was taken."""
+        for subset, outcome in self._outcomes.items():
+            if outcome.status is Status.OK and subset not in self._only_built and self._goal.admits(outcome.values):
+                yield self.candidate([each for each in self._prior if each in subset]), outcome
 
     def candidate(self, kept: Sequence[BuildSetting]) -> Candidate:
         if len(kept) == len(self._prior):
             return self._point
         return self._repaired(self._point.with_build_settings(kept).untrained())
 
-    def evaluate(self, kept: Sequence[BuildSetting], needs_run: Callable[[Outcome], bool] = bool) -> Outcome:
+    def _without(self, setting: BuildSetting) -> list[BuildSetting]:
+        return [each for each in self.kept if each != setting]
+
+    def _offer(self, kept: list[BuildSetting], part: float, same_binary: bool = False) -> bool:
+        """Keep only these flags, if they pass and stay within that `part` of the allowance."""
+
+        def is_promising(built: Outcome) -> bool:
+            return _hash(built) == _hash(self.outcome) if same_binary else self._is_within(built.values, part)
+
+        if self.outcome.status is not Status.OK:
+            return False
+        outcome = self._evaluate(kept, is_promising)
+        if not (is_promising(outcome) and self._accepts(outcome, part)):
+            return False
+        # Dropping a flag may improve a figure. Later drops must not spend that gain.
+        is_new_start = self._leads(outcome.values)
+        for metric in (each for each in self._shares if each.name not in self._error):
+            if is_new_start or behind(outcome.values, self._best, metric) < 0:
+                self._best[metric.name] = outcome.values[metric.name]
+        self.kept, self.outcome = kept, outcome
+        return True
+
+    def _accepts(self, outcome: Outcome, part: float) -> bool:
+        passes = outcome.status is Status.OK and self._goal.admits(outcome.values)
+        return passes and self._is_within(outcome.values, part)
+
+    def _is_within(self, values: Values, part: float) -> bool:
+        """By those objectives that `values` has. What the point has lost already is not held against it."""
+        return self._leads(values) or all(
+            behind(values, self._best, metric) <= part * share + self._error.get(metric.name, 0)
+            or behind(values, self.outcome.values, metric) <= 0
+            for metric, share in self._shares.items()
+            if metric.name in values
+        )
+
+    def _leads(self, values: Values) -> bool:
+        aim = self._aim
+        if not aim or aim.name not in values or aim.name in self._error:
+            return False
+        return behind(self._best, values, aim) > self._shares[aim]
+
+    def _changes(self, without: Outcome) -> Values:
+        changes, whole = {}, self.outcome.values
+        for name in (m.name for m in self._goal.objectives if m.name in without.values and whole.get(m.name)):
+            change = (without.values[name] - whole[name]) / abs(whole[name])
+            if name not in self._error or abs(change) > 2 * self._error[name]:
+                changes[name] = round(change, 7)
+            elif _hash(without) == _hash(self.outcome) and name != "compile-time":
+                changes[name] = 0.0
+        return changes
+
+    def _evaluate(self, kept: Sequence[BuildSetting], needs_run: Callable[[Outcome], bool] = bool) -> Outcome:
         """`needs_run` sees the build's figures, so that a subset which is too large already is never run."""
         key = frozenset(kept)
         if key in self._outcomes and not (key in self._only_built and needs_run(self._outcomes[key])):
@@ -136,16 +174,6 @@ class Shortening:
 
     def _reduce(self, holds: Callable[[list[BuildSetting]], bool], prior: Callable[[BuildSetting], float]) -> None:
         reduce(self.kept, holds, prior, stop=lambda: not self._may_build(self.builds))
-
-    def _is_within(self, values: Values, allowance: Allowance) -> bool:
-        """By those objectives that `values` has. What the point has lost already is not held against it."""
-
-        def bound(metric: Metric) -> float:
-            best, share = self._best[metric], allowance[metric] + self._error.get(metric.name, 0)
-            limit = math.inf if share == math.inf else best + share * abs(best)
-            return max(limit, metric.loss(self.outcome.values[metric.name]))
-
-        return all(m.loss(values[m.name]) <= bound(m) for m in allowance if m.name in values)
 
 
 def _hash(outcome: Outcome) -> str | None:

@@ -233,7 +233,7 @@ def _rest(report: Report, snapshot: Snapshot) -> dict[str, Any]:
         raw: dict[str, Any] = {"values": trial.values} if snapshot.confirmed else {}
         raw |= {"breakages": list(map(asdict, trial.breakages))} if trial.breakages else {}
         raw |= {"explained": asdict(trial.explained)} if trial.explained else {}
-        names = "origin", "checked", "parent", "binary", "guesses", "seconds", "span", "derived_after"
+        names = "origin", "checked", "parent", "binary", "guesses", "seconds", "span", "allowance", "derived_after"
         return {name: getattr(trial, name) for name in names} | raw
 
     by_binary = estimates_by_binary(snapshot.trials, snapshot.confirmed)

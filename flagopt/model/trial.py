@@ -182,7 +182,7 @@ class Trial:
     variables: Mapping[str, str] = field(default_factory=dict)
     profile: Mapping[str, str] = field(default_factory=dict, repr=False)
     parent: int | None = None
-    """For a minimised trial, the number of the trial that it is the short form of."""
+    """For a minimised trial, the number of the trial that it is the short form of, unless it is a chance find."""
     seconds: float | None = field(default=None, compare=False)
     breakages: tuple[Breakage, ...] = ()
     guarded: bool = field(default=False, compare=False)
@@ -190,6 +190,8 @@ class Trial:
     """These four are as in `Outcome`."""
     worth: Worth = field(default_factory=dict, compare=False)
     """Of each flag, where that has been measured."""
+    allowance: Values = field(default_factory=dict, compare=False)
+    """For a short form, the fraction of each objective that it was allowed to lose."""
     explained: Explained | None = field(default=None, compare=False)
     derived_after: int = field(default=0, compare=False)
     """For a derived trial, how many candidates had finished when it was made."""
@@ -241,6 +243,11 @@ class Trial:
     @property
     def is_short(self) -> bool:
         return self.length <= SHORT
+
+    @property
+    def is_reduced(self) -> bool:
+        """Whether it is short, or each of its flags was measured to pay."""
+        return self.is_short or bool(self.worth)
 
     @property
     def is_own_build(self) -> bool:

@@ -12,7 +12,7 @@ from flagopt.store.upgrade import upgrade_study, upgrade_trial
 
 _STUDY, _TRIAL, _SAMPLE = TypeAdapter(Study), TypeAdapter(Trial), TypeAdapter(Sample)
 _ESTIMATES = TypeAdapter(dict[str, Estimate])
-_EXTRAS = "files variables profile seconds breakages guarded span worth explained derived_after".split()
+_EXTRAS = "files variables profile seconds breakages guarded span worth allowance explained derived_after".split()
 
 
 def study_from(row: Row) -> Study:

@@ -217,7 +217,7 @@ def _search(
     check.require_unchanged()
     if schedule.cut_the_search:
         done = sum(records.statuses().values())
-        schedule(Notice(f"The search stops after {done} trials, to leave a short, checked result by the deadline."))
+        schedule(Notice(f"The search stops after {done} trials, to leave a checked result by the deadline."))
     if evaluator.screen:
         records.save(notes=evaluator.screen.among(records.study.notes))
     if records.study.settings.per_file:
@@ -237,7 +237,7 @@ def _examine(records: StudyRecords, evaluator: Evaluator, schedule: Schedule) ->
     """Shorten the front's points, name the hot functions, and try the runs that were held out."""
     study, harness, notify = records.study, evaluator.harness, evaluator.notify
     builds = _BUILDS_A_TRIAL_FOR_OTHER_POINTS * sum(records.statuses().values())
-    Minimiser(records, evaluator, schedule.until(study)).after_search(builds, schedule.has_deadline)
+    Minimiser(records, evaluator, schedule.until(study)).after_search(builds)
     _guard_front(records, evaluator, schedule)
     notify(Stage("examining the result", Step.EXAMINE))
     if harness.toolchain.bare_metal:

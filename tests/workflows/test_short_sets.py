@@ -14,9 +14,10 @@ def test_the_ends_are_short_close_to_the_best_seen_and_never_get_longer(arm, wor
     result = flagopt.tune(workload(), trials=8, target=target, jobs=1)
     said = cli("show").out
     for pick, metric in (("fastest", "time"), ("smallest", "size")):
-        end, best = result.pick(pick), min(each.values[metric] for each in result.candidates() if each.ok)
-        assert end.length <= 12 < max(each.length for each in result.candidates())
-        assert end.values[metric] <= 1.005 * best
+        end, best = result.pick(pick), min(each.values[metric] for each in result.trials() if each.ok)
+        assert end.worth and 2 * end.length < max(each.length for each in result.candidates())
+        gain = result.gains[metric].baseline.values[metric] - best
+        assert end.values[metric] <= best + (gain / 20 if metric == "time" else 0)
         assert set(end.flags) <= set(said.split())
     assert "is worth" in said
     flagopt.minimize(pick="smallest")
@@ -40,7 +41,8 @@ def test_a_deadline_cuts_the_search_and_the_summary_covers_the_whole_wait(worklo
     minutes = time.monotonic() // 60
     assert 25 < minutes < 50
     assert "deadline" in ended.err
-    assert flagopt.load().pick("smallest").checked and flagopt.load().pick("smallest").is_short
+    assert flagopt.load().pick("smallest").checked
+    assert flagopt.load().pick("smallest").values["size"] == min(t.values["size"] for t in flagopt.load().trials())
     assert f"This took {minutes}m" in ended.out
 
 
