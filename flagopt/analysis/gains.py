@@ -45,8 +45,7 @@ def levels(baselines: Sequence[Trial]) -> list[Trial]:
 
 def gain(trial: Trial, baseline: Trial, metric: Metric, noisy: bool, comparisons: int) -> Gain:
     """On a `noisy` metric, a figure that was not confirmed is never significant. Nor is a tiny gain, on any."""
-    ours, theirs = trial.values[metric.name], baseline.values[metric.name]
-    ratio = None if min(ours, theirs) <= 0 else ours / theirs if metric.maximize else theirs / ours
+    ratio = metric.ratio(trial.values[metric.name], baseline.values[metric.name])
     reported = trial.origin in (Origin.IMPORTED, Origin.EXTERNAL) and metric.name not in trial.estimates
     trusted = not noisy or (metric.name in trial.estimates and metric.name in baseline.estimates)
     matters = ratio is None or ratio >= 1 + metric.least_gain

@@ -9,6 +9,7 @@ from flagopt.analysis.gains import best, best_baseline, gain, levels
 from flagopt.analysis.second_model import preferring_survivors
 from flagopt.analysis.short_forms import with_short_forms
 from flagopt.analysis.withheld import Withheld
+from flagopt.model.goal import Metric
 from flagopt.model.report import Gain, Report
 from flagopt.model.study import State, Study
 from flagopt.model.trial import Estimate, Origin, Trial
@@ -61,7 +62,17 @@ def stored_report(records: StudyRecords) -> Report:
     if not baselines:  # An imported or external study has none, but may have tried plain levels.
         against = report(study, levels(records.numbered(range(_EARLY))), points, 1)
         made = replace(made, gains=against.gains, level_gains=against.level_gains)
+    made = replace(made, gains={m.name: _held_out(made, m) for m in study.goal.objectives if m.name in made.gains})
     return replace(made, statuses=records.statuses(), notes=notes, fit=fit_in_words(made))
+
+
+def _held_out(report: Report, metric: Metric) -> Gain:
+    """The objective's gain, with what became of it on the runs that were not tuned on."""
+    point, name = best(report.points, metric), metric.name
+    found = [each for each in report.study.validations if point and each.uid == point.uid]
+    verdicts = {report.holds(each, name) for each in found} - {None}
+    ratios = {each.run: each.ratios[name] for each in found if name in each.ratios}
+    return replace(report.gains[name], held_out=ratios, holds=all(verdicts) if verdicts else None)
 
 
 def short_forms(records: StudyRecords) -> dict[int, Trial]:

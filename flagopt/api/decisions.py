@@ -18,6 +18,7 @@ from flagopt.model.settings import FOR_EXPLAIN, FOR_REPLAY
 from flagopt.model.study import Study
 from flagopt.model.trial import Trial, Worth
 from flagopt.model.units import parse_share
+from flagopt.search.validation import validate
 from flagopt.store.store import Store, open_store
 from flagopt.workflows.compare import Side, compare_sides
 from flagopt.workflows.explain import PointExplanation, explain_point
@@ -60,7 +61,10 @@ def minimize(
         only = _on_the_front(load(records.study.name, db=db), pick) if pick else None
         with store.lock(records.study.name), reopened(store, records.study, jobs, notify) as opened:
             recount(records, evaluator := opened.evaluator())
-            return Minimiser(records, evaluator, tolerance=None if tolerance is None else _share(tolerance)).fully(only)
+            done = Minimiser(records, evaluator, tolerance=None if tolerance is None else _share(tolerance)).fully(only)
+            if any(each.after.uid != each.before.uid for each in done):
+                validate(records, evaluator)
+            return done
 
 
 @takes(FOR_EXPLAIN)

@@ -129,13 +129,15 @@ def _show_findings(out: Console, report: Report) -> None:
     if hot := report.study.hot:
         shares = (f"{each.name} {'(inlined or absent)' if each.share is None else f'{each.share:.0%}'}" for each in hot)
         out.print(printable(f"\nHot functions, by their share of the time at -O2: {', '.join(shares)}"))
-    if report.study.validations:
+    on_front = {point.uid for point in report.points}
+    if validations := [each for each in report.study.validations if each.uid in on_front]:
         rows = table("uid", "run", "against the best baseline there", "verdict")
-        for each in report.study.validations:
+        for each in validations:
             ratios = ", ".join(f"{name} {ratio:.2f}×" for name, ratio in each.ratios.items())
-            verdict = f"REGRESSES: {each.regression}" if each.regression else "holds"
+            holds = any(report.holds(each, name) for name in each.ratios)
+            verdict = "REGRESSES: " * bool(each.regression) + (report.doubt(each) or "holds" * holds or "had no gain")
             rows.add_row(each.uid[:8], printable(each.run), ratios or each.status, printable(verdict))
-        out.print("\nValidation", style="bold")
+        out.print("\nOn runs that were not tuned on", style="bold")
         print_table(out, rows)
 
 
@@ -198,6 +200,9 @@ def _show_verdicts(out: Console, report: Report) -> None:
             noisy = metric.name in report.study.noisy_metrics
             named = {f"the {kind} ({each.baseline.label})": each for kind, each in rivals.items() if each}
             verdicts = [each.in_words(rival, noisy) for rival, each in named.items()]
+            if carry_over := report.carry_over(metric):
+                leads = bool(report.gains[metric.name].held_out)
+                verdicts = [carry_over, f"as tuned, {verdicts[0]}", *verdicts[1:]] if leads else [*verdicts, carry_over]
             out.print(printable(f"{metric.label}: " + ";\n  ".join(verdicts)))
     for line in report.trust_lines():
         out.print(printable(line))

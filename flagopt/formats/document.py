@@ -72,6 +72,9 @@ class Gain(View):
     significant: bool
     as_reported: bool = Field(False, description="Whether it rests on figures that flagopt did not measure.")
     second_model: SecondModel | None = None
+    held_out: Figures = Field({}, description="By run that was not tuned on, the ratio to the best baseline there.")
+    holds: bool | None = Field(None, description="Whether the gain is there on all of those runs.")
+    carry_over: str | None = Field(None, description="The same, in words.")
 
 
 class Region(View):
@@ -198,15 +201,19 @@ class Front(Described):
 
 def gains(report: Report, with_uids: bool = False) -> dict[str, Gain]:
     return {
-        name: Gain(
+        metric.name: Gain(
             baseline=OWN_BUILD if gain.baseline.is_own_build else " ".join(gain.baseline.flags),
             baseline_uid=gain.baseline.uid if with_uids else None,
             ratio=gain.ratio,
             significant=gain.significant,
             as_reported=gain.as_reported,
             second_model=gain.second_model,
+            held_out=dict(gain.held_out),
+            holds=gain.holds,
+            carry_over=report.carry_over(metric),
         )
-        for name, gain in report.gains.items()
+        for metric in report.study.goal.objectives
+        if (gain := report.gains.get(metric.name))
     }
 
 

@@ -121,7 +121,7 @@ def _remarks(report: Report) -> Iterator[str]:
     study = report.study
     for metric in (each for each in study.goal.objectives if each.name in report.gains):
         gain = report.gains[metric.name].in_words("the best baseline", metric.name in study.noisy_metrics)
-        yield f"{metric.label}: {gain}."
+        yield f"{metric.label}: {'; '.join(filter(None, (gain, report.carry_over(metric))))}."
     if study.goal.limits:
         yield f"Constraints: {', '.join(map(str, study.goal.limits))}."
     if any(each.intervals for each in report.points):

@@ -50,8 +50,6 @@ class Harness:
     goal: Goal
     workloads: tuple[Workload, ...]
     cases: tuple[Case, ...]
-    held_out: tuple[Case, ...]
-    """The runs that `--validate` names."""
     definition: Definition
     builder: CandidateBuilder
     pool: Pool

@@ -28,6 +28,7 @@ from flagopt.space.definition import load_definition
 from flagopt.targets.base import Target
 from flagopt.targets.meter import Meter
 from flagopt.targets.pool import Pool
+from flagopt.workload.datasets import is_dataset
 from flagopt.workload.workload import Workload
 
 if TYPE_CHECKING:
@@ -94,8 +95,7 @@ def _opened(request: Request, stack: ExitStack) -> Harness:
         space=definition.locator,
         meter=meter.command if meter else None,
     )
-    cases, held_out = request.cases, request.held_out
-    return Harness(settings, goal, workloads, cases, held_out, definition, builder, pool, meter, workers, notify)
+    return Harness(settings, goal, workloads, request.cases, definition, builder, pool, meter, workers, notify)
 
 
 def recorded_for_targets(
@@ -143,6 +143,10 @@ def _workers(pool: Pool, on_targets: bool, children: process.Children, stack: Ex
     return Workers(stack.enter_context(ThreadPoolExecutor(slots, "trial", children.adopt_thread)), slots, backlog)
 
 
+def _is_a_dataset(name: str, workloads: Sequence[Workload]) -> bool:
+    return is_dataset(Path(name)) and not any(name in workload.tables for workload in workloads)
+
+
 def _from_anywhere(settings: Settings, workloads: Sequence[Workload], toolchain: Toolchain) -> Settings:
     """With paths that lead to the same files from any folder."""
     return replace(
@@ -151,6 +155,6 @@ def _from_anywhere(settings: Settings, workloads: Sequence[Workload], toolchain:
         more_workloads=tuple(workload.locator for workload in workloads[1:]),
         cc=toolchain.cc if settings.cc and "/" in settings.cc else settings.cc,
         datasets=tuple(str(Path(name).absolute()) for name in settings.datasets),
-        validate=tuple(str(Path(n).absolute()) if "." in n and Path(n).is_file() else n for n in settings.validate),
+        validate=tuple(str(Path(n).absolute()) if _is_a_dataset(n, workloads) else n for n in settings.validate),
         source=settings.source and str(Path(settings.source).expanduser().absolute()),
     )

@@ -26,7 +26,6 @@ class Request:
     notify: Notify
     workloads: tuple[Workload, ...]
     cases: tuple[Case, ...]
-    held_out: tuple[Case, ...]
     ours: tuple[Path, ...]
     """flagopt's own files, which are no part of a project."""
     imported: bool = False
@@ -83,5 +82,5 @@ def resolve(
         raise InputError(f"--jobs is {resources.jobs}", f"Give a number from 1 to {MAX_JOBS}.")
     workloads = tuple(load_workloads(settings, notify))
     cases = tuple(chosen_cases(workloads, settings.run, settings.datasets))
-    held_out = tuple(held_out_cases(workloads, settings, cases))
-    return Request(settings, resources, notify, workloads, cases, held_out, (*ours, cache_folder()))
+    held_out_cases(workloads, settings, cases)  # A mistake in --validate is reported before any build.
+    return Request(settings, resources, notify, workloads, cases, (*ours, cache_folder()))

@@ -37,6 +37,10 @@ class Metric:
         """A smaller gain, as a fraction, is reported as none."""
         return 0.005 if self.name in TIMED else 0.001
 
+    def ratio(self, ours: float, theirs: float) -> float | None:
+        """Above 1 if `ours` is better. `None` unless both are positive."""
+        return None if min(ours, theirs) <= 0 else ours / theirs if self.maximize else theirs / ours
+
     def loss(self, value: float) -> float:
         """The value, signed so that less is better."""
         return -value if self.maximize else value

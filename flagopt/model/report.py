@@ -7,13 +7,15 @@ from itertools import chain
 
 from flagopt.model.export_form import ExportForm
 from flagopt.model.flags import DEFINING_BEHAVIOUR
-from flagopt.model.goal import MODELLED_TIME, Goal
+from flagopt.model.goal import MODELLED_TIME, Goal, Metric
 from flagopt.model.remedy import SourceRemedy
-from flagopt.model.study import Study
+from flagopt.model.study import Study, Validation
 from flagopt.model.trial import Status, Trial
 from flagopt.model.trust import SecondModel, Trust, trust_of
 
 _FURTHEST = 1.6
+_LEAST_CARRIED = 0.2
+"""The share of a gain that must be left on another run, if it is to hold there."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Gain:
     as_reported: bool = False
     """Whether it rests on someone else's figures, whose noise flagopt cannot know."""
     second_model: SecondModel | None = None
+    held_out: Mapping[str, float] = field(default_factory=dict)
+    """By run that the point was not tuned on, its ratio to the best baseline there."""
+    holds: bool | None = None
+    """Whether the gain is there on all of those. `None` if there is no gain, or no such run."""
 
     def in_words(self, rival: str, noisy: bool) -> str:
         ratio = f"{self.ratio:.{2 if self.ratio >= 1.01 else 3}f}×" if self.ratio else ""
@@ -89,7 +95,37 @@ class Report:
 
     def warnings(self, trial: Trial) -> list[str]:
         names = " and ".join(self.unconfirmed(trial))
-        return [f"Its {names} is unconfirmed, and may be a lucky timing."] if names else []
+        lines = [f"Its {names} is unconfirmed, and may be a lucky timing."] if names else []
+        validations = (each for each in self.study.validations if each.uid == trial.uid)
+        return lines + [f"On the run {each.run}, {doubt}." for each in validations if (doubt := self.doubt(each))]
+
+    def holds(self, validation: Validation, name: str) -> bool | None:
+        """Whether a point's gain in an objective is there on that run too. `None` if it had none."""
+        point = next((each for each in self.points if each.uid == validation.uid), None)
+        metric = next(each for each in self.study.goal.objectives if each.name == name)
+        if not (point and metric.needs_run and name in self.gains and self.gains[name].significant):
+            return None
+        tuned = (metric.ratio(point.values[name], self.gains[name].baseline.values[name]) or 1) - 1
+        there = validation.ratios.get(name, 0) - 1
+        is_there = there >= max(metric.least_gain, _LEAST_CARRIED * tuned) and name not in validation.unproven
+        return is_there if tuned >= metric.least_gain else None
+
+    def doubt(self, validation: Validation) -> str | None:
+        """In words, what speaks against a point on that run."""
+        lost = [each.name for each in self.study.goal.objectives if self.holds(validation, each.name) is False]
+        return validation.regression or (f"its gain in {' and '.join(lost)} does not hold" if lost else None)
+
+    def carry_over(self, metric: Metric) -> str | None:
+        """In words, what is known of an objective's best point on other inputs."""
+        found = self.gains.get(metric.name)
+        if not (found and found.significant and metric.needs_run):
+            return None
+        if not found.held_out:
+            several = any(name.startswith(f"{metric.name}@") for name in found.baseline.values)
+            return f"the gain is known for {'these inputs' if several else 'this input'} alone"
+        ratios = ", ".join(f"{ratio:.2f}× on {run}" for run, ratio in found.held_out.items())
+        verdict = "holds" if found.holds else "does not hold"
+        return f"against the best baseline on runs that it was not tuned on, {ratios}: the gain {verdict}"
 
     @property
     def near_baselines(self) -> list[Trial]:

@@ -98,6 +98,8 @@ class Validation:
     ratios: Mapping[str, float]
     """Against the best baseline there."""
     regression: str | None
+    unproven: tuple[str, ...] = ()
+    """The objectives in which it has no measurable gain there."""
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def confirm_front(records: StudyRecords, evaluator: Evaluator, until: float = ma
         confirmed = confirm(evaluator, list(trials.values()), records.study.seconds, until - began, progress)
         for number, failure in confirmed.failures.items():
             notify(Notice(f"Trial {number} passed before but not now, so it is withdrawn: {failure.diagnostic}"))
-            _withdraw(records, trials[number], failure)
+            withdraw(records, trials[number], failure)
         records.add_samples(confirmed.samples)
         if not confirmed.failures:  # After a withdrawal, those that it had hidden get their turn.
             records.confirm(confirmed.estimates)
@@ -68,7 +68,7 @@ def guard_front(records: StudyRecords, evaluator: Evaluator, *others: Trial, rep
                 if repairer:
                     _add_repaired(records, repairer, trial, outcome)
                 alone = bool(outcome.breaches) and all(each.of_the_flags for each in outcome.breaches)
-                _withdraw(records, trial, Failure(outcome.status, outcome.diagnostic), alone)
+                withdraw(records, trial, Failure(outcome.status, outcome.diagnostic), alone)
     records.save(context=replace(records.study.context, guards=evaluator.guard_records()))
 
 
@@ -88,7 +88,7 @@ def reinstate_for_cpu(records: StudyRecords) -> None:
         records.reinstate((each.number for each in again), (each.number for each in front))
 
 
-def _withdraw(records: StudyRecords, trial: Trial, failure: Failure, alone: bool = False) -> None:
+def withdraw(records: StudyRecords, trial: Trial, failure: Failure, alone: bool = False) -> None:
     """With the others that have its binary, unless `alone`. Those that it had hidden join the front, to be checked."""
     rest = (
         each

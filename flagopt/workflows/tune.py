@@ -234,11 +234,17 @@ def _guard_front(records: StudyRecords, evaluator: Evaluator, schedule: Schedule
 
 
 def _examine(records: StudyRecords, evaluator: Evaluator, schedule: Schedule) -> None:
-    """Shorten the front's points, name the hot functions, and try the runs that were held out."""
+    """Shorten the front's points, try the runs that were held out, and name the hot functions."""
     study, harness, notify = records.study, evaluator.harness, evaluator.notify
     builds = _BUILDS_A_TRIAL_FOR_OTHER_POINTS * sum(records.statuses().values())
-    Minimiser(records, evaluator, schedule.until(study)).after_search(builds)
-    _guard_front(records, evaluator, schedule)
+    until = schedule.until(study)
+    while True:
+        Minimiser(records, evaluator, until).after_search(builds)
+        _guard_front(records, evaluator, schedule)
+        if not validate(records, evaluator):
+            break
+        _guard_front(records, evaluator, schedule)
+        confirm_front(records, evaluator, schedule.until_share(_CONFIRMING_SHARE))
     notify(Stage("examining the result", Step.EXAMINE))
     if harness.toolchain.bare_metal:
         record_findings(records, evaluator)
@@ -249,6 +255,3 @@ def _examine(records: StudyRecords, evaluator: Evaluator, schedule: Schedule) ->
     declared = declared_hot(harness.cases)
     if not study.hot and harness.goal.needs_run and (declared or harness.target.profiles):
         records.save(hot=hot_functions(evaluator, declared))
-    if harness.held_out:
-        notify(Stage("validating the front", Step.VALIDATE))
-    records.save(validations=validate(evaluator, harness.held_out, stored_report(records)) if harness.held_out else ())

@@ -18,7 +18,7 @@ from flagopt.workload.readings import declared_readings
 from flagopt.workload.recipe import Recipe, make_recipe
 from flagopt.workload.runs import make_runs, takes_dataset
 
-EVERY_RUN = "all"
+EVERY_RUN, NO_RUN = "all", "none"
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,8 @@ def held_out_cases(workloads: Sequence[Workload], settings: Settings, tuned: Seq
     """The runs that `--validate` names. A dataset stands for the tuned runs with it."""
     cases = []
     for name in settings.validate:
+        if name == NO_RUN and not any(name in workload.tables for workload in workloads):
+            continue
         if is_dataset(Path(name)) and not any(name in workload.tables for workload in workloads):
             cases += [replace(case, name=Path(name).name) for case in chosen_cases(workloads, settings.run, [name])]
             continue
@@ -107,6 +109,31 @@ def held_out_cases(workloads: Sequence[Workload], settings: Settings, tuned: Seq
     if repeated := next((case for case in cases if any(case.run == each.run for each in tuned)), None):
         raise InputError(f"--validate names '{repeated.name}', which the study is tuned on", "Name another run.")
     return cases
+
+
+def untuned_cases(
+    workloads: Sequence[Workload], settings: Settings, tuned: Sequence[Case]
+) -> tuple[list[Case], dict[str, str]]:
+    """The manifests' runs and datasets that a study does not tune on, and the problem with each that cannot be made."""
+
+    def work(case: Case) -> tuple[int, Run]:
+        inputs = {name: path.resolve() for name, path in case.run.inputs.items()}
+        return case.workload, replace(case.run, name="", weight=1, inputs=inputs)
+
+    cases, problems, seen = [], {}, list(map(work, tuned))
+    for index, workload in enumerate(workloads):
+        prefix = f"{workload.name}/" if len(workloads) > 1 else ""
+        for name, table in workload.tables.items():
+            try:
+                runs = workload.runs(name, () if table.datasets else settings.datasets)
+            except InputError as error:
+                runs, problems[prefix + name] = [], error.problem
+            for case in (Case(prefix + run.name, run, index) for run in runs):
+                if work(case) not in seen:
+                    seen.append(work(case))
+                    is_taken = any(case.name == each.name for each in tuned)
+                    cases.append(replace(case, name=f"{case.name} (the manifest's dataset)") if is_taken else case)
+    return cases, problems
 
 
 def _takes_datasets(workloads: Sequence[Workload], run: str) -> bool:

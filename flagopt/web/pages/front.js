@@ -14,14 +14,21 @@ function secondModelOf({ second_model: second }) {
   return second.survives ? soft(`The gain in time survives ${words}`) : html("p", { class: "bad" }, `The gain in time does not survive ${words}`);
 }
 
+function carryOverOf({ carry_over: words, holds }) {
+  if (!words) return false;
+  const sentence = `${words[0].toUpperCase()}${words.slice(1)}.`;
+  return holds === false ? html("p", { class: "bad" }, sentence) : soft(sentence);
+}
+
 function tilesOf(study) {
   const tile = (title, ...rest) => html("section", {}, soft(title), rest);
   const failed = study.trials - (study.statuses.ok ?? 0), total = study.budget.trials;
   const objective = (metric) => {
     const best = study.points.find((point) => point.uid === study.best[metric.name]), gain = study.gains[metric.name];
     return tile(`Best ${labelOf(metric)}`, best ? pointLink(best.uid, { class: "big", "data-key": metric.name }, figureOf(best, metric)) : html("p", { class: "big" }, "–"),
-      gain && soft(html("b", { class: gain.significant && "good" }, best.unconfirmed.includes(metric.name) ? "not yet confirmed against" : verdictOn(gain)),
-        pointLink(gain.baseline_uid, { class: "baseline", "data-key": `against ${metric.name}` }, asCode(gain.baseline))), gain && secondModelOf(gain));
+      gain?.held_out && carryOverOf(gain),
+      gain && soft(html("b", { class: gain.significant && gain.holds !== false && "good" }, best.unconfirmed.includes(metric.name) ? "not yet confirmed against" : verdictOn(gain)),
+        pointLink(gain.baseline_uid, { class: "baseline", "data-key": `against ${metric.name}` }, asCode(gain.baseline))), gain && !gain.held_out && carryOverOf(gain), gain && secondModelOf(gain));
   };
   return [study.objectives.map(objective), tile("Trials", html("p", { class: "big" }, total ? `${study.trials} of ${total}` : study.trials),
     total > 0 && html("progress", { value: study.trials, max: total }), soft(`${failed} failed`))];
