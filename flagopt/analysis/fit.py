@@ -6,7 +6,7 @@ from dataclasses import replace
 from flagopt.model.goal import Goal, Values
 from flagopt.model.memory import MAIN_STACK, STACK, STACK_ROOM, Region, RegionUse
 from flagopt.model.report import Report
-from flagopt.model.trial import Trial
+from flagopt.model.trial import Status, Trial
 
 
 def constrained_regions(goal: Goal) -> list[Region]:
@@ -33,7 +33,10 @@ def fit_in_words(report: Report) -> str | None:
     """For the point that leaves the most room: the regions that are short of it, or the stack and all in use."""
     regions = sorted(constrained_regions(report.study.goal), key=lambda each: not each.holds_code)
     points = [each for each in report.points if each.ok and all(region.key in each.values for region in regions)]
-    own = next((each.values for each in report.baselines if each.number == 0), {})
+    first = next((each for each in report.baselines if each.number == 0), None)
+    own = first.values if first else {}
+    # The room in its regions says nothing of a build that has run into a fixed address, or failed its own check.
+    refused = first.diagnostic if first and first.status is Status.OVERFLOW and not bytes_over(regions, own) else ""
     tight = [each for each in regions if each.holds_code or each.use(own).over > 0] or regions[:1]
     if not (points and tight):
         return None
@@ -41,13 +44,13 @@ def fit_in_words(report: Report) -> str | None:
     in_use = [each for each in regions if each in tight or each.use(point.values).used or each.use(own).used]
     stacks = list(_stacks(report.study.goal, point.values))
     shown = tight if not stacks else in_use if len(in_use) > 1 else regions[:2]
-    parts = [_against(region, point, own) for region in shown]
+    parts = [_used(region, point) if refused and region in tight else _against(region, point, own) for region in shown]
     for stack, has_room in stacks:
         use = stack.use(point.values)
         room = f", with room for {use.length:,}" if has_room else ""
         parts.append(str(use) if has_room and use.over <= 0 else f"{use.name} up to {use.used:,} bytes{room}")
     which = f", at the point {point.uid[:8]}" if len(points) > 1 else ""
-    return f"Fits: {'; '.join(parts)}{which}"
+    return f"Fits: {'; '.join(parts)}{which}" + (f"\nAs your build stands, {refused}" if refused else "")
 
 
 def _stacks(goal: Goal, values: Values) -> Iterator[tuple[Region, bool]]:
@@ -60,6 +63,11 @@ def _stacks(goal: Goal, values: Values) -> Iterator[tuple[Region, bool]]:
             yield replace(stack, name="a task's stack"), False
         elif stack.key in values:
             yield replace(stack, length=length), room.key in values
+
+
+def _used(region: Region, point: Trial) -> str:
+    use = region.use(point.values)
+    return f"{use.name} {use.used:,} bytes"
 
 
 def _against(region: Region, point: Trial, own: Values) -> str:

@@ -143,7 +143,10 @@ class Result:
         from flagopt.workflows.verify.verifier import Verifier
 
         report = replace(self.report, points=(self.pick(pick or "balanced"),))
-        with open_store(self.db) as store, reopened(store, report.study, None, notify, strict=False) as opened:
+        with (
+            open_store(self.db) as store,
+            reopened(store, report.study, None, notify, strict=False, runs=False) as opened,
+        ):
             verified = Verifier(opened.harness.builder, report, format.lower(), opened.changes).verify()
             if verified.form:
                 # What this result exports from now on must be what was verified.
@@ -162,7 +165,11 @@ def with_form(result: Result, notify: Notify = ignore) -> Result:
     from flagopt.workflows.reopening import reopened
     from flagopt.workflows.verify.stored_form import find_form, store_form
 
-    with suppress(FlagoptError), open_store(result.db) as store, reopened(store, study, None, notify) as opened:
+    with (
+        suppress(FlagoptError),
+        open_store(result.db) as store,
+        reopened(store, study, None, notify, runs=False) as opened,
+    ):
         if form := find_form(result.report, opened.harness):
             store_form(store, study.name, form)
             return replace(result, report=result.report.with_form(form))

@@ -20,6 +20,7 @@ def describe_space(name: str | None, cc: str | None = None, cpu: str | None = No
         return _document(modelled_space(definition), None)
     toolchain = find_toolchain(None, cc)
     definition.require_for(toolchain.name)
+    definition = definition.for_bare_metal() if toolchain.bare_metal else definition
     is_arm = toolchain.arch in ("arm", "aarch64")
     platform = named_platform(toolchain.arch, cpu or DEFAULT_CPU) if is_arm else Platform(toolchain.arch)
     compiler = {"name": toolchain.name, "version": toolchain.version, "target": toolchain.triple}

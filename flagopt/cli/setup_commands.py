@@ -45,6 +45,9 @@ def init(
         str | None, typer.Option("--command", help="Build with this shell command, such as 'scons'.", metavar="COMMAND")
     ] = None,
     configure: Annotated[str | None, typer.Option(help="Run this once before --command.", metavar="COMMAND")] = None,
+    root: Annotated[
+        Path | None, typer.Option(help="A folder above DIR that holds all that the build reads.", metavar="FOLDER")
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the manifest that is there.")] = False,
 ) -> None:
     """Write a manifest for the project in a folder."""
@@ -55,7 +58,7 @@ def init(
     from flagopt.workflows.init.workflow import InitRequest, initialize
 
     with showing_progress(live=sys.stderr.isatty()) as notify:
-        initialized = initialize(InitRequest(folder, build_system, artifact, command, configure, force), notify)
+        initialized = initialize(InitRequest(folder, build_system, artifact, command, configure, force, root), notify)
     show_initialized(folder, initialized)
 
 

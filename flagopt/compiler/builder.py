@@ -1,6 +1,7 @@
 """Building one candidate by running its build's compile and link commands."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -141,12 +142,9 @@ class Builder:
 
     def _collected(self, made: Path, commands: BuildCommands) -> LinkReport:
         """The report for a file that the project's own build has linked."""
-        image = made.read_bytes()
-        return (
-            watched_link(commands.tree.parent, image)
-            if self._firmware_linker and commands.tree
-            else LinkReport(image=image)
-        )
+        image, above = made.read_bytes(), commands.tree.parents if self._firmware_linker and commands.tree else ()
+        place = next((each for each in above if (each / "link-reports").is_dir()), None)
+        return watched_link(place, image) if place else LinkReport(image=image)
 
     def _link(
         self,
@@ -209,6 +207,9 @@ def describe(images: Mapping[Link, bytes], tree: Path | None, objects: Mapping[U
     """Every private copy has a path of the same length, which is blanked so that equal code hashes equally."""
     path = os.fsencode(tree or "")
     files = {link.name: elf.movable(image, path) if tree else image for link, image in images.items()}
+    plugins = {link.name: link.plugin for link in images if link.plugin}
+    for plugin in plugins.values() if tree else ():
+        files = {name: _without_folder(image, path, plugin.in_tree) for name, image in files.items()}
     facts = {
         link: elf.loaded(files[link.name].replace(path, bytes(len(path))) if tree else image)
         for link, image in images.items()
@@ -222,7 +223,14 @@ def describe(images: Mapping[Link, bytes], tree: Path | None, objects: Mapping[U
     )
     values = {"size": binary.size, "file-size": binary.file_size, "ram": sum(facts[link].ram for link in counted)}
     values |= {} if binary.object_size is None else {"object-size": binary.object_size}
-    return Built((Program(files.pop(PROGRAM), files),), binary, values, 0.0)
+    return Built((Program(files.pop(PROGRAM), files, plugins=plugins),), binary, values, 0.0)
+
+
+def _without_folder(image: bytes, tree: bytes, plugin: str) -> bytes:
+    """A path into the private copy would load the recorded plug-in. So it becomes one to the run's own folder."""
+    folder, name = os.path.split(os.path.join(tree, os.fsencode(plugin)))  # noqa: PTH118 (bytes)
+    ending = rb"(?=/?\0|/%%|/%b\0)" % re.escape(name)
+    return re.sub(re.escape(folder) + ending, b".".ljust(len(folder), b"/"), image)
 
 
 def _linking_against(libraries: Mapping[str, bytes], argv: list[str], steps: Steps) -> list[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from flagopt.model.candidate import Candidate, Flags
 from flagopt.model.kept import Kept
+from flagopt.model.run import Plugin
 from flagopt.space.pinning import without_pinned
 
 
@@ -29,6 +30,10 @@ class Unit:
     @property
     def is_assembler(self) -> bool:
         return self.source.lower().endswith((".s", ".sx", ".asm"))
+
+    @property
+    def stops_at_assembler(self) -> bool:
+        return "-S" in self.flags
 
     @property
     def keeps_level(self) -> bool:
@@ -63,6 +68,7 @@ class Link:
     ready: Path | None = None
     """A file to take as it is, instead of linking."""
     kept: Kept = field(default=Kept(), compare=False)
+    plugin: Plugin | None = None
 
     @property
     def words(self) -> Flags:

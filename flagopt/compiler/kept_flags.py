@@ -33,6 +33,8 @@ def find_kept(recipe: Recipe, parts: Sequence[Unit | Link], compiler: str) -> Ke
     linked = [each.words for each in parts if isinstance(each, Link) and each.tuned]
     options = set[str]().union(*map(implied_by, {*(unit.flags for unit in tuned), *linked}))
     restated, apart = _restated(units, compiler), _vectorised_under_lto(tuned, compiler)
+    # Under LTO, the compiler's assembler holds no code for the build's next step to work on.
+    apart += [unit for unit in tuned if unit.stops_at_assembler and unit not in apart]
     # A build with no link among its commands runs ld itself, and that cannot read what LTO compiles to.
     if (apart and len(apart) == len(tuned)) or not any(isinstance(each, Link) for each in parts):
         options.add(LTO)

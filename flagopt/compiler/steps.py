@@ -19,8 +19,8 @@ _NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded|File size li
 
 
 class StepFailed(Exception):
-    def __init__(self, failure: Failure) -> None:
-        self.failure = failure
+    def __init__(self, failure: Failure, finished: process.Finished | None = None) -> None:
+        self.failure, self.finished = failure, finished
 
 
 class Steps:
@@ -39,7 +39,7 @@ class Steps:
             finished.require_started()
             if _NO_ROOM.search(finished.error_text):
                 raise disk_full(self.folder.parent)
-            raise StepFailed(self._with_confinement_advice(self._diagnose(finished), finished, cwd))
+            raise StepFailed(self._with_confinement_advice(self._diagnose(finished), finished, cwd), finished)
         self.said.append(finished.error_text)
         return finished
 

@@ -53,7 +53,7 @@ class Layout:
         return {self.map.output_for(name) or kind for name in (kind, f"{kind}.any")}
 
     def input_name(self, symbol: Symbol) -> str:
-        found = self.map.input_at(symbol.address)
+        found = self.map.input_at(symbol.address, symbol.section)
         return found.name if found else symbol.section
 
     def place_of(self, symbol: Symbol) -> str | None:
@@ -70,7 +70,7 @@ class Layout:
 
     def is_prebuilt(self, symbol: Symbol) -> bool:
         """Whether it comes from one of the toolchain's own libraries, which no flag changes."""
-        held = self.map.input_at(symbol.address)
+        held = self.map.input_at(symbol.address, symbol.section)
         return bool(held and re.search(r"^/.*/lib/.*/lib(gcc|[cgm]|stdc\+\+|nosys)(_nano)?\.a\(", held.file))
 
     def region(self, section: str, image: Image | None = None) -> str | None:

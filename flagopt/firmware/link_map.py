@@ -2,9 +2,12 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -84,10 +87,16 @@ class LinkMap:
             return min(holding, key=attrgetter("length"))
         return max(below, key=lambda each: each.origin + each.length, default=None)
 
-    def input_at(self, address: int) -> InputSection | None:
-        index = bisect_right(self.inputs, address, key=attrgetter("address"))
-        found = self.inputs[index - 1] if index else None
+    def input_at(self, address: int, output: str | None = None) -> InputSection | None:
+        """Where one output section has run into another, only its name tells which is meant."""
+        inputs = self._by_output.get(output, ()) if output else self.inputs
+        index = bisect_right(inputs, address, key=attrgetter("address"))
+        found = inputs[index - 1] if index else None
         return found if found and address < found.address + found.size else None
+
+    @cached_property
+    def _by_output(self) -> dict[str, list[InputSection]]:
+        return _by_output(self.inputs)
 
     def output_for(self, section: str) -> str | None:
         """Where the script puts an input section of that name, from a file that it does not name."""
@@ -128,14 +137,21 @@ def read_map(text: str, allocated: frozenset[str]) -> LinkMap:
                 markers[match[2]], expressions[match[2]] = output, match[3]
         elif match := _RULE.match(re.sub(r"^ (?:SORT\w*\(([^()]*)\)|EXCLUDE_FILE ?\([^)]*\) ?)", r" \1", line)):
             rules.append(Rule(output, match[1].strip(), tuple(_SORTING.sub(" ", match[2]).split())))
-    placed = tuple(_without_overlaps(inputs))
-    return LinkMap(tuple(regions), placed, tuple(rules), markers, members, tuple(fills), expressions)
+    placed = sorted(chain(*map(_without_overlaps, _by_output(inputs).values())), key=attrgetter("address"))
+    return LinkMap(tuple(regions), tuple(placed), tuple(rules), markers, members, tuple(fills), expressions)
 
 
 def _unwrapped(layout: str) -> Iterator[str]:
     """A long section name has its numbers on the next line."""
     joined = re.sub(rf"(?m)^( ?[^\s*(]+)\n(?={_NUMBERS})", r"\1", layout)
     return filter(None, joined.splitlines())
+
+
+def _by_output(inputs: Iterable[InputSection]) -> dict[str, list[InputSection]]:
+    grouped = defaultdict(list)
+    for each in inputs:
+        grouped[each.output].append(each)
+    return grouped
 
 
 def _without_overlaps(inputs: list[InputSection]) -> Iterator[InputSection]:

@@ -36,10 +36,26 @@ case $kind in .lld | .gold) exec "$linker" "$@" ;; esac
 report=$(mktemp -d "$reports/XXXXXXXX")
 printf '%s\0' "$PWD" "$linker" "$@" >"$report/command"
 link() { LC_ALL=C "$linker" -Map="$report/map" --print-memory-usage "$@" >"$report/usage" 2>"$report/said"; }
+# Nothing gets ld past a script that sets the location counter to an address which the code has passed already.
+# So it gets a copy of the script without that statement.
+relinked() {
+    link "$@" --noinhibit-exec && return
+    message=$(grep 'location counter backwards' "$report/said") || return
+    place=${message%% cannot move*} && place=${place#*:} && place=${place# } && script=${place%:*}
+    copy=$(mktemp "$report/XXXXXXXX.ld")
+    sed -E "${place##*:}s/(^|[^[:alnum:]_])\. *\+?=[^;]*;/\1/" "$script" >"$copy" && ! cmp -s "$script" "$copy" || return
+    found=''
+    for word; do
+        shift
+        case $word in "$script" | -T"$script" | --script="$script") found=yes word=${word%"$script"}$copy ;; esac
+        set -- "$@" "$word"
+    done
+    [ "$found" ] && (relinked "$@") && printf '%s\n' "$message" >>"$report/said"
+}
 link "$@"
 status=$?
 if [ $status != 0 ] && grep -Eiq "$overflow" "$report/said" && ! grep -Eq "$fatal" "$report/said"; then
-    link "$@" --noinhibit-exec
+    relinked "$@"
     status=$?
 fi
 cat "$report/said" >&2
@@ -49,5 +65,6 @@ case " $* " in
 *) sed '/^Memory region  /,$d' "$report/usage" ;;
 esac
 [ -f "$map" ] && cp -- "$map" "$report/map"
-[ $status = 0 ] && [ -f "$output" ] && cp -- "$output" "$report/image"
+[ $status = 0 ] && [ -f "$output" ] && cp -- "$output" "$report/image" &&
+    realpath -z -- "$output" >"$report/path" && ln -- "$output" "$report/linked" 2>/dev/null
 exit $status

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,13 +15,17 @@ from flagopt.firmware.image import Image
 from flagopt.host import elf
 
 _SCRIPT = Path(__file__).with_name("linker.sh")
-# The first three are ld's own words. The rest are what linker scripts say in an ASSERT on size.
+# The first four are ld's own words. The rest are what linker scripts say in an ASSERT on size.
 _OVERFLOW = (
-    "overflowed|will not fit|overlaps section|(flash|ram|rom|stack|heap|memory|region) overflow"
+    "overflowed|will not fit|overlaps section|location counter backwards"
+    "|(flash|ram|rom|stack|heap|memory|region) overflow"
     "|too (big|large)|exceed|not fit|doesn.t fit|not enough|insufficient|no (room|space)|out of (flash|ram|rom)"
 )
+_REFUSAL = "link-reports/refusal/said"
 _FATAL = "undefined reference|multiple definition"
-_FROM_THE_LINKER = re.compile(r"(?m)^(?:\S*\bld(?:\.bfd)?: |\S+:\([^)\n]*\): |\([^)\n]*\): )(.*[^:\n])$")
+_FROM_THE_LINKER = re.compile(
+    r"(?m)^(?:\S*\bld(?:\.bfd)?:(?: |(?=\S+:\d+ cannot move))|\S+:\([^)\n]*\): |\([^)\n]*\): )(.*[^:\n])$"
+)
 
 
 class LinkReport(NamedTuple):
@@ -35,6 +39,8 @@ class LinkReport(NamedTuple):
     """With its symbols, even if the build strips them."""
     command: tuple[str, ...] = ()
     """If the project's own build ran the linker: the folder that it ran in, and then its command line."""
+    refusal: str = ""
+    """What the project's own check of the image's size said, if that failed."""
 
     @property
     def size(self) -> int:
@@ -54,20 +60,25 @@ def overflow_in(said: str) -> list[str]:
     return [message for message in errors_in(said) if re.search(_OVERFLOW, message, re.IGNORECASE)]
 
 
-def watch_links(place: Path, linker: str | None, env: Mapping[str, str]) -> dict[str, str]:
+def watch_links(place: Path, linker: str | None, env: Mapping[str, str], others: Iterable[str] = ()) -> dict[str, str]:
     """What to add to a build's `env`, so that its links get past an overflow and leave reports below `place`.
 
     GCC runs a `real-ld` that it finds through COMPILER_PATH, however the build calls GCC. So no command changes.
+    `others` are further linkers that the build may find on PATH and run itself.
     """
     folder, reports = place / "linker", place / "link-reports"
     folder.mkdir()
     reports.mkdir()
     linker = linker or "ld"
-    settings = {"PATH": os.environ.get("PATH", os.defpath), "reports": str(reports), "linker": linker}
-    settings |= {"overflow": _OVERFLOW, "fatal": _FATAL}
-    lines = [f"{name}={shlex.quote(value)}\n" for name, value in settings.items()]
+    settings = {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "reports": str(reports),
+        "overflow": _OVERFLOW,
+        "fatal": _FATAL,
+    }
     by_name = Path(linker).name if Path(linker).name != "ld" else "flagopt-ld"
-    for name in ("real-ld", by_name):
+    for name, real in {**{each: each for each in others}, "real-ld": linker, by_name: linker}.items():
+        lines = [f"{key}={shlex.quote(value)}\n" for key, value in {**settings, "linker": real}.items()]
         (folder / name).write_text(f"#!/bin/sh\n{''.join(lines)}{_SCRIPT.read_text()}", errors="surrogateescape")
         (folder / name).chmod(0o755)
     inherited = {**os.environ, **env}
@@ -77,7 +88,7 @@ def watch_links(place: Path, linker: str | None, env: Mapping[str, str]) -> dict
 
 def watched_link(place: Path, image: bytes) -> LinkReport:
     """The report of the latest link below `place` that made `image`, which may since have been given a checksum."""
-    wanted = _extents(image)
+    wanted, refusal = _extents(image), noted_refusal(place)
     linked = sorted(place.glob("link-reports/*/image"), key=lambda path: -path.stat().st_mtime_ns)
     for path in linked:
         with suppress(ELFError):
@@ -85,8 +96,17 @@ def watched_link(place: Path, image: bytes) -> LinkReport:
                 files = (path.with_name(name) for name in ("usage", "said", "map"))
                 usage, said, text = (each.read_text(errors="replace") if each.exists() else "" for each in files)
                 command = os.fsdecode(path.with_name("command").read_bytes()).split("\0")[:-1]
-                return LinkReport(usage, said, text, data if elf.is_stripped(image) else image, tuple(command))
-    return LinkReport(image=image)
+                return LinkReport(usage, said, text, data if elf.is_stripped(image) else image, tuple(command), refusal)
+    return LinkReport(image=image, refusal=refusal)
+
+
+def note_refusal(place: Path, said: str) -> None:
+    (place / _REFUSAL).parent.mkdir()
+    (place / _REFUSAL).write_text(said)
+
+
+def noted_refusal(place: Path) -> str:
+    return (place / _REFUSAL).read_text() if (place / _REFUSAL).exists() else ""
 
 
 def _extents(image: bytes) -> set[tuple[int, int]]:

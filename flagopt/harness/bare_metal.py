@@ -6,8 +6,10 @@ from pathlib import PurePath
 
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.model.bare_metal import Chip
+from flagopt.model.candidate import Flags
 from flagopt.model.command_line import CommandLine
 from flagopt.model.errors import InputError
+from flagopt.model.flags import stem
 from flagopt.model.settings import Settings
 from flagopt.targets.base import Target
 from flagopt.workload.paths import expand
@@ -66,5 +68,17 @@ def _with_runtime(recipe: Recipe, target: Target) -> Recipe:
     if runtime and not recipe.own:
         names_cpu = any(flag.startswith(("-mcpu=", "-march=")) for flag in recipe.cflags)
         ordinary = () if CommandLine.parse(recipe.ldflags).linker_scripts else runtime.cflags
-        recipe = replace(recipe, cflags=(*(() if names_cpu else runtime.cpu_flags), *ordinary, *recipe.cflags))
+        # GCC chooses its libraries by every such option that it is given, and not by the last.
+        own = set(map(_option, (*recipe.cflags, *recipe.ldflags)))
+        machine = () if names_cpu else (flag for flag in runtime.cpu_flags if _option(flag) not in own)
+        abi = () if "-mfloat-abi" in map(_option, recipe.cflags) else _float_abi(recipe.ldflags)
+        recipe = replace(recipe, cflags=(*machine, *abi, *ordinary, *recipe.cflags))
     return replace(recipe, runtime=runtime)
+
+
+def _option(flag: str) -> str:
+    return "-mfloat-abi" if flag in ("-msoft-float", "-mhard-float") else stem(flag)
+
+
+def _float_abi(flags: Flags) -> Flags:
+    return tuple(flag for flag in flags if _option(flag) == "-mfloat-abi")

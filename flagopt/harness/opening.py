@@ -106,7 +106,7 @@ def recorded_for_targets(
     names = request.named_targets or (request.default_target(),)
 
     def open_them(wanted: Request) -> list[Target]:
-        return open_targets(names, wanted, cluster, stack)
+        return [wanted.stand_in] if wanted.stand_in else open_targets(names, wanted, cluster, stack)
 
     cpu, targets = opened_for_cpu(request, names, open_them)
     workloads = for_target(request.workloads, targets[0])

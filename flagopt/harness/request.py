@@ -13,6 +13,7 @@ from flagopt.model.run import Case
 from flagopt.model.settings import Resources, Settings
 from flagopt.model.study import Context
 from flagopt.project.registry import FIRST_BUILD_SECONDS
+from flagopt.targets.base import Target
 from flagopt.targets.qemu.emulator import find_emulator
 from flagopt.workload.workload import Workload, chosen_cases, held_out_cases, load_workloads
 
@@ -36,6 +37,8 @@ class Request:
     """The one that a stored point was built for. Like the manifest's, it counts as named where it fits the target."""
     as_shipped: bool = False
     """Whether a project is recorded as it ships. No candidate can be measured against that."""
+    stand_in: Target | None = None
+    """To use in place of the targets that are named."""
 
     @property
     def name(self) -> str:

@@ -14,6 +14,8 @@ Words = tuple[str, ...]
 CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".cp", ".C", ".CPP")
 SOURCE_SUFFIXES = (".c", ".i", ".s", ".S", *CXX_SUFFIXES)
 
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".H", ".h++")
+
 _VALUE_ATTACHED = "-o -x -I -D -U -L -l -T -B -MF -MT -MQ -MJ -isystem -iquote -idirafter -isysroot".split()
 _VALUE_AFTER_EQUALS = "--param --sysroot --specs --target --config -Ttext -Ttext-segment -Tdata -Tbss".split()
 _OTHER_NAMES = {"-specs": "--specs", "-target": "--target", "--output": "-o", "--include": "-include"}
@@ -117,11 +119,19 @@ class CommandLine:
 
     @property
     def links(self) -> bool:
-        return not self.has(*_EARLY_STOPS)
+        return not (self.has(*_EARLY_STOPS) or self.precompiles)
+
+    @cached_property
+    def precompiles(self) -> bool:
+        """Whether it makes a precompiled header, which needs no `-c`."""
+        inputs = self.values("")
+        is_header = any(each.endswith("-header") for each in self.values("-x")) or "-emit-pch" in self.values("-Xclang")
+        is_header = is_header or all(name.endswith(HEADER_SUFFIXES) for name in inputs)
+        return bool(inputs) and is_header and not self.has(*_EARLY_STOPS - {"-c"}, "-fsyntax-only")
 
     @property
     def sources(self) -> list[str]:
-        any_suffix = self.has("-c") and self.has("-x")
+        any_suffix = (self.has("-c") and self.has("-x")) or self.precompiles
         return [each.value for each in self.arguments if each.is_source or (any_suffix and not each.name)]
 
     @property

@@ -18,6 +18,8 @@ GC_SECTIONS = "-Wl,--gc-sections"
 KEEP_SYMBOL = "-Wl,-u,"
 """Followed by a name, which the linker and LTO then keep."""
 OWN_SECTIONS = ("-ffunction-sections", "-fdata-sections")
+SMALLER_CODE = {"avr": ("-mcall-prologues", "-mrelax"), "riscv": ("-msave-restore",)}
+"""By the start of an architecture's name, the options that its users add to -Os."""
 DEFINING_BEHAVIOUR = ("-fwrapv", "-fno-strict-aliasing", "-fno-delete-null-pointer-checks")
 """Each gives a meaning to code that C leaves undefined, and changes that of no other code."""
 DEBUG_LEVELS = ("-O0", "-Og")
@@ -48,7 +50,7 @@ class Role(Enum):
     """Without LTO, it cannot change what the linker makes of given objects."""
     WHOLE_PROGRAM = (
         rf"{_LTO}|{_INSTRUCTION_SET}|-fno-pie|-f(function|data)-sections|-ftree-parallelize-loops.*|-fprofile-use.*"
-        r"|--specs.*|-fuse-ld.*|-ffp-contract=off"
+        r"|--specs.*|-fuse-ld.*|-ffp-contract=off|-mrelax"
     )
     """One file cannot have it alone."""
     OVERRIDING = r"-[OfmgD].*|--(param|specs)=.*|-Wl,--[\w-]*(gc-|sort-|icf)[\w=-]+|-no-pie|-s|-static"
@@ -97,18 +99,19 @@ _CLASSES = {
         -f*signed-char -f*signed-bitfields -fvisibility* -fabi-* -fleading-underscore -ffixed-* -fcall-used-*
         -fcall-saved-* -fsso-struct -mabi -mfloat-abi -msoft-float -mhard-float -m*-endian
         -mstructure-size-boundary -mfp16-format -m16 -m32 -m64 -mx32 -malign-double -m*long-double* -mregparm -mrtd
-        -mms-bitfields -mint8 -mdouble""",
+        -mms-bitfields -mint8 -mdouble -mabsdata -mshort-calls -mpreferred-stack-boundary""",
     Safety.FAST_MATH: """
         -Ofast -f*-math -f*-math-* -fmath-errno -fcx-* -fcomplex-arithmetic -fsigned-zeros -fsignaling-nans
         -ffloat-store -ffp-* -fexcess-precision -fsingle-precision-constant -fapprox-func -fhonor-* -fprotect-parens
         -mlow-precision-* -mrecip -mfpmath -mpc32 -mpc64 -mdaz-ftz -mieee-fp -mfused-madd -mllvm?-force-vector-width
         -mllvm?*fp-math -mllvm?-fp-contract --param=*-recp-precision --param=*fma* --param=max-pow-sqrt-depth
-        --param=vect-induction-float""",
+        --param=vect-induction-float -mfract-convert-truncate""",
     Safety.SEMANTICS: """
         -fwrapv* -ftrapv -fstrict-overflow -fstrict-enums -fstrict-vtable-pointers -fexceptions -f*-call-exceptions
         -f*-dead-exceptions -fcxx-exceptions -frtti -fthreadsafe-statics -fnothrow-opt -ffinite-loops *data-races
         -fmerge-all-constants -fsemantic-interposition -funsafe-* -fassume-* -fwhole-program -ffreestanding
-        -ftree-loop-if-convert-stores -fuse-cxa-atexit -Wl,--icf=all -Wl,-Bsymbolic* --specs=nano.specs""",
+        -ftree-loop-if-convert-stores -fuse-cxa-atexit -Wl,--icf=all -Wl,-Bsymbolic* --specs=nano.specs
+        -mtiny-stack -mno-interrupts -malign-data""",
     Safety.UNWIND: "-f*unwind-tables -Wl,--no-eh-frame-hdr",
     Safety.HARDENING: """
         -fstack-protector -fstack-clash-protection -fcf-protection -mbranch-protection -fpi[ce] -fPI[CE] -no-pie

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from flagopt.model.goal import Values
 from flagopt.model.trial import Conditions
@@ -78,6 +79,20 @@ class Case:
     workload: int = 0
 
 
+class Plugin(NamedTuple):
+    """Where the build leaves a shared object that the program loads while it runs."""
+
+    in_tree: str
+    from_manifest: str
+    from_program: str
+
+    def places(self, run: Run) -> set[str]:
+        """Those where a program may look for it, from the folder that holds the program and the run's folder."""
+        in_run = (self.from_manifest, run.in_folder(self.from_program), run.in_folder(PurePosixPath(self.in_tree).name))
+        paths = (self.from_program, *(os.path.normpath(f"run/{each}") for each in in_run))
+        return {path for path in paths if not path.startswith("../")}
+
+
 @dataclass(frozen=True)
 class Program:
     """What goes to a target."""
@@ -88,6 +103,8 @@ class Program:
     variables: Mapping[str, str] = field(default_factory=dict)
     driven: bytes | None = None
     """For firmware, which cannot boot here: its objects linked with a driver. That runs in place of `image`."""
+    plugins: Mapping[str, Plugin] = field(default_factory=dict)
+    """Those of `libraries` that it loads itself."""
 
     @property
     def files(self) -> dict[str, bytes]:

@@ -121,7 +121,8 @@ class Settings:
         "--per-file", SWITCH, Group.SEARCH, "", "Also give a few files their own flags.", remote=True
     ).declared(False)
     validate: tuple[str, ...] = Parameter(
-        "--validate", NAMES, Group.RUNS, "RUN", "Check the front on this run or dataset, or none. By default, on all others.", compared=False
+        "--validate", NAMES, Group.RUNS, "RUN", "Check the front on this run or dataset, or none. Default: all others.",
+        compared=False,
     ).declared(())
     warm_start: tuple[str, ...] = Parameter(
         "--warm-start", TEXTS, Group.SEARCH, "STUDY|FILE", "Begin with what a study, or a JSON export, found.",

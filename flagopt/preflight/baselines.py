@@ -13,7 +13,7 @@ from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Candidate, Flags
 from flagopt.model.command_line import join_params
 from flagopt.model.events import Notice, Stage, Step, counter
-from flagopt.model.flags import GC_SECTIONS, LTO, NO_FUSING, OWN_SECTIONS, stem
+from flagopt.model.flags import GC_SECTIONS, LTO, NO_FUSING, OWN_SECTIONS, SMALLER_CODE, stem
 from flagopt.model.platform import Platform
 from flagopt.model.trial import Origin, Outcome, Status, Trial
 from flagopt.preflight.baseline_choice import BaselineChoice
@@ -38,10 +38,11 @@ class Baselines:
 
 def expert_flags(platform: Platform, pinned: frozenset[str] = frozenset()) -> list[Flags]:
     cpu = (platform.cpu_flag,) if platform.cpu_flag else ()
-    return [
-        without_pinned(Candidate.of(flags), pinned).flags
-        for flags in (("-O3", *cpu, LTO), ("-Os", *cpu, LTO, *SECTIONS))
-    ]
+    sets = [("-O3", *cpu, LTO), ("-Os", *cpu, LTO, *SECTIONS)]
+    # They come in sets of their own, since they call into libgcc, which a project may not link.
+    for smaller in (flags for arch, flags in SMALLER_CODE.items() if platform.arch.startswith(arch)):
+        sets += [(*sets[1], *smaller), ("-Os", *cpu, *SECTIONS, *smaller)]
+    return list(dict.fromkeys(without_pinned(Candidate.of(flags), pinned).flags for flags in sets))
 
 
 def _within_guards(flags: Flags, builder: CandidateBuilder) -> Flags:

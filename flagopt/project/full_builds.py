@@ -1,7 +1,7 @@
 """Building each candidate by the project's own command, where its recorded commands cannot stand in for that."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -13,6 +13,7 @@ from flagopt.compiler.steps import StepFailed, Steps
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.model.trial import Failure, Status
 from flagopt.project.private_copy import PrivateCopy
+from flagopt.project.size_checks import TooBig
 
 
 class FullBuilder(Builder):
@@ -51,7 +52,8 @@ class FullBuilder(Builder):
 
         try:
             copy.reset()
-            copy.build(steps, {here(key): each.added(request.candidate) for each, key in self._keys.items()})
+            with suppress(TooBig):  # The link's report says so.
+                copy.build(steps, {here(key): each.added(request.candidate) for each, key in self._keys.items()})
             links = tuple(
                 replace(link, ready=link.ready and Path(here(link.ready)), after=tuple(map(word, link.after)))
                 for link in self.commands.links

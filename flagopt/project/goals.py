@@ -26,9 +26,16 @@ _FROM_MAKE = re.compile(r"g?make(?:\[\d+\])?: (?:(Entering|Leaving) directory)?"
 _SEPARATORS = set("&|;()")
 _BEFORE_A_COMMAND = re.compile(r"\w+=.*|if|then|else|elif|do|fi|done|[!{}]|time|exec")
 _STAYS_IN_THE_TREE = re.compile(
-    r"echo|printf|true|false|:|exit|cd|test|\[|ls|cat|mkdir|rm|ln|cp|mv|touch|chmod|cmp|diff|sed|grep|g?make"
-    r"|(.*-)?(size|objcopy|objdump|nm|readelf|strip|ranlib)"
+    r"true|false|:|exit|cd|ls|cat|mkdir|rm|ln|cp|mv|touch|chmod|cmp|diff|sed|grep|g?make"
+    r"|(.*-)?(objcopy|objdump|nm|readelf|strip|ranlib)"
 )
+_ONLY_READS = re.compile(r"echo|printf|test|\[\[?|awk|stat|wc|du|cut|tr|head|tail|expr|bc|read|set|(.*-)?size")
+_CHECKS_SIZE = re.compile(
+    r"(?i)(\S*/)?(?=[^/]*(size|budget|usage|fits))"
+    r"((check|verify|assert|test|max|limit|fw|firmware|image|bin|binary|code|flash|rom|ram|mem|memory|elf|sizes?|budget"
+    r"|usage|fits)[-_]?)+(\.\w+)?"
+)
+_INTERPRETER = re.compile(r"(ba|da)?sh|python[\d.]*|perl|cmake")
 
 
 @dataclass(frozen=True)
@@ -209,7 +216,7 @@ def _linked(words: list[str]) -> str | None:
     outputs = [word[2:] or after for word, after in pairwise([*words, ""]) if word.startswith("-o")]
     if not (has_input and outputs) or {"-c", "-S", "-E", "-M", "-MM"} & set(words):
         return None
-    return None if outputs[-1].endswith((".o", ".h", *SOURCE_SUFFIXES)) else outputs[-1]
+    return None if outputs[-1].endswith((".o", ".h", ".gch", ".pch", *SOURCE_SUFFIXES)) else outputs[-1]
 
 
 def _names_any(commands: list[list[str]], products: Collection[str]) -> bool:
@@ -233,6 +240,16 @@ def _acts(commands: list[list[str]], products: Collection[str], tree: Path) -> b
         others = names - {PurePath(program).name}
         if others != names and not _names_any([[program, *arguments]], others):
             continue
+        written = (path for sign, path in pairwise(arguments) if sign.endswith(">"))
+        only_reads = _ONLY_READS.fullmatch(PurePath(program).name) and not any("system" in each for each in arguments)
+        if _checks_size(program, arguments) or (only_reads and not any(map(is_outside, written))):
+            continue
         if not _STAYS_IN_THE_TREE.fullmatch(PurePath(program).name) or any(map(is_outside, arguments)):
             return True
     return False
+
+
+def _checks_size(program: str, arguments: Sequence[str]) -> bool:
+    """Such a check decides whether the build passes, so it stays."""
+    scripts = arguments if _INTERPRETER.fullmatch(PurePath(program).name) else []
+    return bool(_CHECKS_SIZE.fullmatch(next((word for word in scripts if "." in word and word[0] != "-"), program)))

@@ -23,6 +23,11 @@ class Invocation:
     in_a_sub_make: bool = False
 
     @property
+    def ended(self) -> int:
+        """As a file's date. The wrapper copies what a call made as soon as that has ended."""
+        return max((each.stat().st_mtime_ns for each in self.copies), default=0)
+
+    @property
     def cxx(self) -> bool:
         return "++" in Path(self.compiler).name
 
@@ -54,10 +59,11 @@ class Invocation:
 
     @property
     def compiles(self) -> bool:
-        return self.line.has("-c") and bool(self.sources)
+        return (self.line.has("-c", "-S") or self.line.precompiles) and bool(self.sources)
 
     def output(self, source: str = "") -> Path:
-        name = self.line.last("-o") or (f"{Path(source).stem}.o" if source else "a.out")
+        implied = f"{Path(source).stem}.{'s' if self.line.has('-S') else 'o'}" if source else "a.out"
+        name = self.line.last("-o") or (f"{source}.gch" if self.line.precompiles else implied)
         return Path(os.path.normpath(self.cwd / name))
 
     def made(self, source: str = "") -> bytes:

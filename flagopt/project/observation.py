@@ -1,5 +1,7 @@
 """Building a private copy of a project with whatever compiler it chooses, to see what runs and what comes out."""
 
+import os
+import re
 import shutil
 import threading
 import time
@@ -24,6 +26,7 @@ from flagopt.project.wrapper import build_environment, install_wrapper, watch_co
 from flagopt.workload.recipe import OwnBuild
 
 _PROGRESS_SECONDS = 0.5
+_FOR_BARE_METAL = re.compile(r"(avr|.*-(elf|eabi))-ld")
 
 
 class OwnTools:
@@ -32,8 +35,10 @@ class OwnTools:
     def install(self, folder: Path) -> dict[str, str]:
         env = build_environment(folder)
         install_wrapper(folder, None)
-        # GCC finds flagopt's linker here, and that lets firmware which overflows write its image.
-        return env | watch_compilers(folder) | {"COMPILER_PATH": watch_links(folder, None, env)["COMPILER_PATH"]}
+        # flagopt's linker lets firmware which overflows write its image.
+        linkers = {path.name for each in os.get_exec_path() for path in Path(each).glob("*-ld")}
+        paths = watch_links(folder, None, env, (name for name in linkers if _FOR_BARE_METAL.fullmatch(name)))
+        return env | watch_compilers(folder) | {name: paths[name] for name in ("COMPILER_PATH", "PATH")}
 
     def redirected(self, command: str, folder: Path) -> str:
         return command
@@ -76,13 +81,17 @@ def observe(
     on_progress: Callable[[int], None] | None = None,
     toolchain: Toolchain | None = None,
     to_be_written: tuple[Path, ...] = (),
+    start: Path | None = None,
 ) -> Iterator[Observation]:
-    """`on_progress` is told how many compiler calls have ended. `toolchain` is for a build that needs $CC set."""
+    """`on_progress` is told how many compiler calls have ended. `toolchain` is for a build that needs $CC set.
+
+    The commands run in `start`, if that is a folder below `root`.
+    """
     own, began = OwnBuild(root.resolve(), command, configure, ""), time.monotonic()
     given = saved_build.inputs_digest(own, to_be_written)
     with scratch_folder() as folder:
         tools = ToolOverrides(toolchain) if toolchain else OwnTools()
-        copy = PrivateCopy(folder, own, root, tools, ())
+        copy = PrivateCopy(folder, own, start or root, tools, ())
         steps, before = Steps(HOST, copy.folder, timeout), None
         failure = failed_command = None
         try:
@@ -95,7 +104,8 @@ def observe(
         after = {} if before is None else _binaries(copy.tree)
         calls = copy.invocations()
         succeeded = [each for each in calls if not each.failed]
-        is_worth_keeping = not (failure or toolchain) and time.monotonic() - began >= saved_build.LEAST_SECONDS
+        is_plain = not (failure or toolchain) and copy.cwd == copy.tree
+        is_worth_keeping = is_plain and time.monotonic() - began >= saved_build.LEAST_SECONDS
         left = saved_build.dates(copy.tree, copy.tree.rglob("*")) if is_worth_keeping else None
 
         def save_for_study() -> None:

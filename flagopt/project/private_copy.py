@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from flagopt.compiler.steps import Steps
+from flagopt.compiler.steps import StepFailed, Steps
 from flagopt.compiler.toolchain import compiler_environment
 from flagopt.firmware.linking import forget_links
 from flagopt.host import confinement, process
@@ -22,6 +22,7 @@ from flagopt.model.errors import FlagoptError, InputError
 from flagopt.project.checkouts import WITHOUT_GIT_VARIABLES, Checkouts, find_checkouts
 from flagopt.project.goals import Narrowed, narrowed
 from flagopt.project.invocations import Invocation, Started, read_invocations, read_started
+from flagopt.project.size_checks import as_too_big
 from flagopt.project.tree import LONG_AGO, copy_project, is_compiled
 from flagopt.workload.recipe import OwnBuild
 
@@ -105,7 +106,10 @@ class PrivateCopy:
         else:
             (self.folder / "flags.sh").unlink(missing_ok=True)
         forget_links(self.folder)
-        self._shell(self.command, steps)
+        try:
+            self._shell(self.command, steps)
+        except StepFailed as stop:
+            raise as_too_big(stop, self.folder, self.cwd) or stop from None
 
     def record(self, steps: Steps) -> list[Invocation]:
         (self.folder / "record").mkdir()

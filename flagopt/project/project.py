@@ -18,13 +18,17 @@ from flagopt.compiler.runtime.driver import Driver
 from flagopt.compiler.runtime.program import with_runtime
 from flagopt.compiler.steps import Steps
 from flagopt.compiler.toolchain import Toolchain
+from flagopt.firmware.linking import noted_refusal
 from flagopt.host import elf
 from flagopt.model.candidate import Candidate, Flags
 from flagopt.model.errors import InputError
 from flagopt.model.kept import NOTHING_KEPT, Kept
-from flagopt.model.run import PROGRAM
+from flagopt.model.run import PROGRAM, Plugin
+from flagopt.model.trial import Failure
 from flagopt.model.units import format_some
+from flagopt.project.dependent_steps import DependentSteps
 from flagopt.project.full_builds import FullBuilder
+from flagopt.project.plugins import as_plugin, by_name, find_plugins
 from flagopt.project.private_copy import PrivateCopy, flags_script
 from flagopt.project.recording import Copies, Recording
 from flagopt.project.tool_overrides import ToolOverrides
@@ -39,7 +43,9 @@ _UNSEEN = "flagopt sees what GCC or Clang compiles on this machine, and not in a
 _ASKS_GIT = (
     "The build asks git about the checkout, so a new commit may change the binary. Verify an export before that."
 )
-_WHOLE_BUILD = "The recorded commands do not give the same binary, so every trial runs the whole build."
+_ANOTHER_BINARY = "The recorded commands do not give the same binary"
+_OTHER_FLAGS = Candidate.of(("-O1", "-falign-functions=64", "-fno-omit-frame-pointer", "-w"))
+"""They move and change nearly every function."""
 _TOOL_FOLDERS = ("bin", "linker")
 
 
@@ -49,8 +55,10 @@ class _Traced:
     parts: dict[Unit | Link, str]
     bypassed: list[str]
     prebuilt: list[str]
-    complete: bool
-    """Whether `commands` make everything that the build made for the artifact."""
+    dependent: dict[Unit | Link, str] | None
+    """If the artifact may depend on what earlier steps made of its code: the commands of those steps."""
+    not_replayed: str
+    """Why `commands` cannot stand in for the build, if that is known."""
 
     @property
     def notes(self) -> list[str]:
@@ -73,12 +81,22 @@ class Project(Build):
         self.ours = copies.ours
         self._files: dict[str, Path] = {}
         self._machine_flags = recording.machine_flags
-        self.kept = find_kept(self.recipe, list(self._trace(NOTHING_KEPT).parts), self.tools.toolchain.name)
+        self._plugins = self._found_plugins()
+        self._is_dependent = False
+        traced = self._trace(NOTHING_KEPT)
+        if traced.dependent is not None and not self._replays_with_other_flags(traced):
+            self._is_dependent = True
+            traced = self._trace(NOTHING_KEPT)
+        self.kept = find_kept(self.recipe, list(traced.parts), self.tools.toolchain.name)
         self._traced = self._trace(self.kept)
-        replayed = self._replaying_builder(metrics)
+        reason = self._traced.not_replayed
+        replayed = None if reason else self._replaying_builder(metrics)
         self.builder = replayed or self._full_builder(metrics)
         self.notes = [*kept_notes(self.kept, self.recipe), *self._traced.notes]
-        self.notes += [*([] if replayed else [_WHOLE_BUILD]), *([_ASKS_GIT] if recording.asks_git else [])]
+        self.notes += [] if replayed else [f"{reason or _ANOTHER_BINARY}, so every trial runs the whole build."]
+        self.notes += [_ASKS_GIT] if recording.asks_git else []
+        if names := [each.from_manifest for each in self._plugins]:
+            self.notes.append(f"These plug-ins are tuned with the program: {format_some(names, _MOST_NAMED)}.")
         self.notes += [self.copy.narrowed.note(self.own.command)] if self.copy.narrowed else []
         if self.recipe.runtime and not self.recipe.sources:
             link = self._traced.commands.links[0] if replayed else None
@@ -148,22 +166,48 @@ class Project(Build):
                 f"If it was not rebuilt, begin the command with 'make clean &&'. {_UNSEEN}",
             )
         # If every file is accounted for, the other commands make host tools, or programs that are not measured.
-        complete = not (tracer.bypassed or tracer.untraced)
-        used = set(commands.parts) if complete else tracer.keys.keys()
+        complete, untuned = not (tracer.bypassed or tracer.untraced), (list(tracer.bypassed), list(tracer.prebuilt))
+        steps, traced = DependentSteps(self.copy, self.invocations, tracer, commands), list(tracer.keys)
+        links, headers = list(steps.earlier_links(self.tools.toolchain.bare_metal)), steps.precompiled_headers()
+        earlier: list[Unit | Link] = [
+            *links,
+            *(unit for link in links for unit in link.units),
+            *steps.assembler_outputs(),
+        ]
+        dependent = {part: tracer.keys[part] for part in earlier}
+        used = {*commands.parts, *headers} if complete else set(traced) - steps.listings
         parts = {part: key for part, key in tracer.keys.items() if part in used}
+        parts |= dependent if self._is_dependent or not complete else {}
         if tracer.untraced:  # Which link made it is not known, so each gets the flags.
             parts |= dict(map(tracer.any_link, (each for each in self.invocations if each.links)))
-        return _Traced(commands, parts, tracer.bypassed, tracer.prebuilt, complete)
+        reasons = {
+            _ANOTHER_BINARY: not complete,
+            "The build checks the image's size itself": noted_refusal(self.copy.folder),
+            "The build precompiles a header": headers,
+            "A later step of the build depends on the code that an earlier one made": self._is_dependent,
+        }
+        reason = next((text for text, applies in reasons.items() if applies), "")
+        is_suspect = not reason and (dependent or steps.generates_between())
+        return _Traced(commands, parts, *untuned, dependent if is_suspect else None, reason)
+
+    def _replays_with_other_flags(self, traced: _Traced) -> bool:
+        """With the project's own flags, whatever it has generated from its code is right by luck."""
+        toolchain, request = self.tools.toolchain, BuildRequest(_OTHER_FLAGS, self._copies.timeout)
+        collected, parts = self.collecting(self.copy, traced.commands), traced.parts | (traced.dependent or {})
+        whole = FullBuilder(toolchain, collected, (), parts, self.new_copy)
+        return _are_same(Builder(toolchain, traced.commands).build(request), whole.build(request))
 
     def _replaying_builder(self, metrics: Collection[str]) -> Builder | None:
-        if not self._traced.complete:
-            return None
         toolchain, request = self.tools.toolchain, BuildRequest(Candidate(), self._copies.timeout)
         builder = Builder(toolchain, self._traced.commands, metrics)
         ours = builder.build(request)
         theirs = Builder(toolchain, self.collecting(self.copy, self._traced.commands)).build(request)
-        same = isinstance(ours, Built) and isinstance(theirs, Built) and ours.binary.hash == theirs.binary.hash
-        return builder if same else None
+        return builder if _are_same(ours, theirs) else None
+
+    def _found_plugins(self) -> list[Plugin]:
+        program = self.copy.made(self.own.driver or self.own.artifact)
+        paths = find_plugins(self.copy, program, self.invocations, self.own.plugins)
+        return [as_plugin(path, self.copy, program) for path in paths]
 
     def _full_builder(self, metrics: Collection[str]) -> Builder:
         collected = self.collecting(self.copy, self._traced.commands)
@@ -191,7 +235,14 @@ class Project(Build):
             libraries = {next(iter(elf.dynamic(image, "soname")), artifact.name): artifact, **tracer.libraries(image)}
         if is_shared and artifact not in libraries.values():
             raise InputError(f"the driver {self.own.driver} does not load {self.own.artifact}", "Name one that does.")
-        links = [tracer.link(path, name) for name, path in libraries.items()]
+        plugins = by_name(self._plugins)
+        paths = {name: copy.tree / each.in_tree for name, each in plugins.items()}
+        if missing := next((name for name, path in paths.items() if not path.is_file()), None):
+            raise InputError(f"the build did not make the plug-in {missing}", "Have it build that with the program.")
+        for path in paths.values():
+            libraries |= tracer.libraries(path.read_bytes())
+        libraries = paths | libraries
+        links = [tracer.link(path, name, plugins.get(name)) for name, path in libraries.items()]
         self._files = {PROGRAM: copy.made(self.own.driver or self.own.artifact), **libraries}
         if is_shared:
             key = tracer.keys.pop(first, None)
@@ -202,7 +253,8 @@ class Project(Build):
     def collecting(self, copy: PrivateCopy, replayed: BuildCommands) -> BuildCommands:
         """Commands that only collect what the project's own build left in `copy`. Call `links` on it first."""
         links = [
-            Link(each.name, each.cwd, counted=each.counted, ready=self._files[each.name]) for each in replayed.links
+            Link(each.name, each.cwd, counted=each.counted, ready=self._files[each.name], plugin=each.plugin)
+            for each in replayed.links
         ]
         if self.recipe.sources:
             library = [str(self._files[PROGRAM]), *(["-Wl,--allow-shlib-undefined"] if len(links) > 1 else [])]
@@ -228,6 +280,10 @@ class Project(Build):
         cxx = recipe.has_cxx or any(command.cxx for command in self.invocations)
         link = Link(PROGRAM, self.copy.cwd, flags, (*units, *library, *recipe.ldflags), cxx)
         return with_runtime(link, recipe.runtime, self.tools.toolchain)
+
+
+def _are_same(one: Built | Failure, other: Built | Failure) -> bool:
+    return isinstance(one, Built) and isinstance(other, Built) and one.binary.hash == other.binary.hash
 
 
 def _script_lines(

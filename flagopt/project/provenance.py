@@ -73,14 +73,15 @@ class Provenance:
         """The link of `path`. For an archive, or a file that ld linked, the compiles that may have gone into it."""
         image = path.read_bytes()
         compiles = [each for each in self._invocations if each.compiles]
+        to_assembler = [each for each in compiles if each.line.has("-S")]
         if image.startswith(b"!<"):
             held = {data for _, data in members(path)}
-            return [each for each in compiles if any(each.made(source) in held for source in each.sources)]
+            return [each for each in compiles if held.intersection(map(each.made, each.sources))] or to_assembler
         if not image.startswith(elf.MAGIC):
             return []
         if link := link_of(image, self._invocations):
             return [link]
-        return [each for each in compiles if _kind(each.made(each.sources[0])) == _kind(image)]
+        return [each for each in compiles if _kind(each.made(each.sources[0])) == _kind(image)] or to_assembler
 
 
 def link_of(image: bytes, invocations: Sequence[Invocation]) -> Invocation | None:

@@ -19,6 +19,7 @@ from flagopt.project.invocations import Invocation
 from flagopt.project.private_copy import PrivateCopy
 from flagopt.project.provenance import Provenance
 from flagopt.project.saved_build import restore_build
+from flagopt.project.size_checks import TooBig
 from flagopt.project.tool_overrides import ToolOverrides
 from flagopt.project.tree import LONG_AGO, is_compiled
 from flagopt.project.wrapper import INTERPOSER, NO_PRELOAD
@@ -182,7 +183,9 @@ def _build(copies: Copies, copy: PrivateCopy, tools: ToolOverrides) -> Path:
     try:
         commands = copy.record(copies.steps(copy))
     except StepFailed as stop:
-        raise _failed(own.command, stop, tools) from None
+        if not (isinstance(stop, TooBig) and copy.made(own.artifact).is_file()):
+            raise _failed(own.command, stop, tools) from None
+        commands = []
     for name in filter(None, (own.artifact, own.driver)):
         if not copy.made(name).is_file():
             made = [os.path.relpath(each.output(), copy.cwd) for each in commands if each.links]

@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from flagopt.compiler.commands import Archive, Link, Unit
@@ -11,6 +12,7 @@ from flagopt.host import elf
 from flagopt.host.files import digest
 from flagopt.model.command_line import Argument
 from flagopt.model.kept import NOTHING_KEPT, Kept
+from flagopt.model.run import Plugin
 from flagopt.project.archives import members
 from flagopt.project.invocations import Invocation
 from flagopt.project.private_copy import PrivateCopy
@@ -38,7 +40,7 @@ class Tracer:
                 unit = self._by_path[command.output(source)] = self._unit(command, source)
                 self._by_contents[digest(command.made(source))].append((command.output(source), unit))
 
-    def link(self, path: Path, name: str) -> Link:
+    def link(self, path: Path, name: str, plugin: Plugin | None = None) -> Link:
         """The command that made the file at `path`, which may have been moved or stripped since."""
         command = link_of(path.read_bytes(), self._invocations)
         if command is None:
@@ -46,8 +48,8 @@ class Tracer:
                 self._note_untuned(path)
             else:
                 self.untraced.append(name)
-            return Link(name, self._copy.cwd, ready=path)
-        link = self._link(command, name, ["-s"] if elf.is_stripped(path.read_bytes()) else [])
+            return Link(name, self._copy.cwd, ready=path, plugin=plugin)
+        link = replace(self._link(command, name, ["-s"] if elf.is_stripped(path.read_bytes()) else []), plugin=plugin)
         self.keys[link] = command.key
         return link
 

@@ -22,6 +22,10 @@ classify() {
         -c | -S | -E | -M | -MM) linking= ;;
         -o?*) output=${word#-o} ;;
         *.c | *.cc | *.cpp | *.cxx | *.c++ | *.cp | *.C | *.CPP | *.i | *.s | *.S) source=$word ;;
+        *.h | *.hh | *.hpp | *.hxx | *.H | *.h++)
+            case $previous in -include | -imacros | -Xclang | -o | -M?) ;; *) linking='' source=${source:-$word} ;; esac
+            ;;
+        *-header) case $previous$word in *-xc*-header) linking= ;; esac ;;
         esac
         previous=$word
     done
@@ -46,6 +50,10 @@ note_call() {
 run() {
     run_compiler "$@"
     status=$?
+    if [ "$status$linking" = 0yes ] && [ -f "$output" ] && [ -d "$folder/link-reports" ]; then
+        note=$(mktemp -d "$folder/link-reports/XXXXXXXX") && realpath -z -- "$output" >"$note/path" &&
+            ln -- "$output" "$note/linked" 2>/dev/null
+    fi
     if [ -d "$folder/record" ]; then
         note=$(mktemp -d "$folder/record/XXXXXXXX")
         expanded note_call "$@"
@@ -60,6 +68,7 @@ tuned() {
 }
 
 expanded classify "$@"
+[ "$output" = - ] && output=
 key="$PWD ${output:-$source}"
 if ! is_study_compiler; then
     tuned "$@"

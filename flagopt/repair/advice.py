@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.candidate import Candidate
-from flagopt.model.flags import KEEP_SYMBOL, LTO, stem
+from flagopt.model.flags import DEBUG_LEVELS, KEEP_SYMBOL, LTO, stem
 from flagopt.model.remedy import SourceRemedy
 from flagopt.model.trial import Breakage, Origin, Status, Trial
 from flagopt.repair.attributes import Attributes
@@ -23,7 +23,7 @@ def advice(evaluator: Evaluator, best: Trial, revealing: Sequence[Trial]) -> Ite
     for index, breakage in enumerate(
         sorted(known, key=lambda each: (LTO not in each.flags, not each.applies_to(best.candidate)))
     ):
-        if breakage.reason in told:
+        if breakage.reason in told or (not breakage.repair and set(breakage.flags) <= set(DEBUG_LEVELS)):
             continue
         saving, remedy = "", None
         # The linker's way to keep a symbol gives the same image as the attribute.

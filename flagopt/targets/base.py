@@ -44,12 +44,15 @@ class RunJob:
     """Whether an emulator should take several times as long, to show what depends on the host's clock."""
     slow_threads: int | None = None
     """With 0 or 1, an emulator slows the even or the odd threads, to show whether the others wait for them."""
+    plugins: Mapping[str, str] = field(default_factory=dict)
+    """Further paths for some of `libraries`, from the program's folder. Those in `run/` replace an input."""
 
     @classmethod
     def of(cls, program: Program, run: Run, timeout: float, runs: int = 1, energy: bool = False) -> "RunJob":
         program = program.runnable
         run = replace(run, env={**run.env, **program.variables}) if program.variables else run
-        return cls(program.image, run, timeout, runs, energy, program.libraries)
+        plugins = {path: name for name, plugin in program.plugins.items() for path in sorted(plugin.places(run))}
+        return cls(program.image, run, timeout, runs, energy, program.libraries, plugins=plugins)
 
 
 class Tools(Protocol):

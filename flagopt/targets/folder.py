@@ -36,6 +36,10 @@ def lay_out(folder: Path, job: RunJob) -> Path:
     for name, source in run.inputs.items():
         shutil.copyfile(source, work / name)
         os.utime(work / name, (_UNTOUCHED, _UNTOUCHED))
+    for path, name in job.plugins.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(job.libraries[name])
+        os.utime(folder / path, (_UNTOUCHED, _UNTOUCHED))
     return work
 
 

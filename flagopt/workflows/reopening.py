@@ -21,6 +21,7 @@ from flagopt.search.reference_check import ReferenceCheck
 from flagopt.space.definition import bundled_spaces
 from flagopt.store.store import Store
 from flagopt.targets.registry import built_in_targets
+from flagopt.targets.runner.absent import AbsentBoard
 from flagopt.workload.workload import bundled_names
 
 
@@ -110,11 +111,13 @@ def reopened(
     notify: Notify,
     overrides: Overrides = Overrides(),
     strict: bool = True,
+    runs: bool = True,
 ) -> Iterator[ReopenedStudy]:
-    """If `strict`, a study whose figures would no longer compare is refused."""
+    """If `strict`, a study whose figures would no longer compare is refused. Unless it `runs`, it needs no board."""
     settings, then = spelled_as_in(study.goal, usable_settings(study, overrides)), study.context
     earlier = None if overrides.workload or overrides.cc else then
     request = resolve(settings, Resources(jobs), notify, store.database.files)
+    request = request if runs else replace(request, stand_in=AbsentBoard.of(study))
     with open_harness(
         replace(request, imported=then.imported, earlier=earlier, recorded_cpu=cpu_built_for(study))
     ) as harness:

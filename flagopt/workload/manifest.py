@@ -94,6 +94,7 @@ class BuildTable(Table):
     configure: Command | None = None
     artifact: FilePath | None = None
     driver: FilePaths = ()
+    plugins: FilePaths | None = None
     root: FilePath = "."
     package: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9+.-]*$")] | None = None
     cc: Word | None = None

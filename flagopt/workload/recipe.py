@@ -32,6 +32,8 @@ class OwnBuild:
     driver: str | None = None
     """A program of the project's own that exercises the library `artifact`."""
     writable: tuple[Path, ...] = ()
+    plugins: tuple[str, ...] | None = None
+    """Patterns for the shared objects that the program loads, unless they are to be found out."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,7 @@ def _own_build(
             f"the artifact '{artifact}' in {manifest} lies outside the project",
             "Builds run in a private copy, so give a relative path, inside the manifest's folder or its root.",
         )
-    return OwnBuild(root, build.command or "", build.configure, artifact, driver, writable)
+    return OwnBuild(root, build.command or "", build.configure, artifact, driver, writable, build.plugins)
 
 
 def _source_tree(build: BuildTable, manifest: Path, settings: Settings, notify: Notify) -> Path:

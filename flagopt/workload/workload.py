@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from glob import glob
 from pathlib import Path
 
 from flagopt.host.files import data_folder
@@ -50,6 +51,10 @@ class Workload:
         readings = declared_readings(self.manifest, self.path)
         defaults = {key: each.default for key, each in self.manifest.variable.items() if each.default is not None}
         table = self.tables[name].model_copy(update={"env": defaults | self.tables[name].env})
+        if self.recipe.own:  # A plug-in that the build has yet to make comes with the program.
+            folder = str(self.recipe.folder)
+            inputs = (each for each in table.inputs if not each.endswith(".so") or glob(each, root_dir=folder))  # noqa: PTH207
+            table = table.model_copy(update={"inputs": tuple(inputs)})
         return make_runs(name, table, self.recipe.folder, self.path, readings, datasets)
 
 

@@ -202,3 +202,15 @@ def test_a_board_with_dropbear_and_busybox_runs_a_study(lab, workload):
     board = lab.board(dropbear=True)
     assert_none_blamed(flagopt.tune(workload(), "time", target=board.url, trials=3, **SHORT_STUDY), 3)
     assert_tidy(board)
+
+
+def test_doctor_names_the_compiler_that_the_board_needs(cli, lab, arm):
+    assert ARM_GCC in cli("doctor", "--target", lab.board(PI_2).url).out
+
+
+def test_an_export_is_verified_while_the_board_is_off(cli, lab, workload, arm):
+    board = lab.board(PI_2)
+    flagopt.tune(workload(), target=board.url, objectives=["size"], trials=1, **SHORT_STUDY)
+    board.wifi.down, connections = True, board.wifi.connections
+    assert "Verified" in cli("export", "--verify", "--format", "flags").err
+    assert board.wifi.connections == connections

@@ -50,6 +50,10 @@ def profile_files(trial: Trial) -> dict[str, bytes]:
     return {f"{folder}/{n}.gcda": unpack_counts(counts) for n, counts in enumerate(trial.profile.values())}
 
 
+_IN_ASCII = str.maketrans({"µ": "u", "×": "x", "±": "+/-"})
+
+
 def comment(lines: list[str]) -> str:
     # A line break would end the comment, and a backslash at its end would swallow the next line.
-    return "".join(f"# {re.sub(r'[^ -~]', '?', line).rstrip(chr(92))}\n" for line in lines)
+    plain = (re.sub(r"[^ -~]", "?", line.translate(_IN_ASCII)).rstrip("\\") for line in lines)
+    return "".join(f"# {line}\n" for line in plain)

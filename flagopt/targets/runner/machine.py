@@ -100,8 +100,13 @@ class Machine(Target):
         client, run = self._client, job.run
         settings = [f"cwd=run/{run.in_folder('.')}/", "fresh=1", f"runs={job.runs}", f"file-size={MAX_OUTPUT_BYTES}"]
         settings += [f"env={name}={value}" for name, value in run.env.items()]
-        for name, source in run.inputs.items():
-            settings += [f"input=run/{run.in_folder(name)}", f"from={client.place_data(source)}"]
+        inputs = {f"run/{run.in_folder(name)}": client.place_data(source) for name, source in run.inputs.items()}
+        for path, name in job.plugins.items():
+            if path.startswith("run/"):
+                inputs[path] = f"{LIBRARIES}/{name}"
+            else:
+                client.place_code(path, job.libraries[name])
+        settings += [word for path, source in inputs.items() for word in (f"input={path}", f"from={source}")]
         energy = self._sensors.energy_setting if job.energy else None
         settings += [energy] if energy else []
         settings += [f"stdin=run/{run.in_folder(run.stdin)}"] if run.stdin else []

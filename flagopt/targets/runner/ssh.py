@@ -3,14 +3,14 @@
 import re
 import secrets
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import replace
+from contextlib import closing, suppress
 from typing import TypeVar
 
 from flagopt.host import process
 from flagopt.host.packages import host_architecture
 from flagopt.model.errors import FlagoptError, InputError, TargetDown
 from flagopt.model.platform import architecture
+from flagopt.model.redaction import public_target
 from flagopt.model.run import Execution
 from flagopt.targets.base import TargetRequest, Tools
 from flagopt.targets.findings import CompilerCheck, Finding, on_path
@@ -62,8 +62,14 @@ class SshTarget(Machine):
 
     @classmethod
     def examine(cls, name: str, compiler: CompilerCheck) -> list[Finding]:
-        own = replace(compiler(host_architecture()), needed=False)  # Only the board can tell which compiler it needs.
-        return [own, on_path("ssh", ["openssh-client"])]
+        ssh = on_path("ssh", ["openssh-client"])
+        if name in cls.names or not ssh.ok:
+            return [ssh]
+        try:  # Only the board can tell which compiler it needs.
+            with closing(cls(TargetRequest(name))) as board:
+                return [compiler(board.platform.arch), ssh]
+        except Unreachable as error:
+            return [ssh, Finding(public_target(name), False, error.problem, error.fix)]
 
     @property
     def facts(self) -> Mapping[str, str]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from flagopt.model.errors import InputError
 from flagopt.workflows.init.products import Kind, Product
@@ -55,6 +55,7 @@ def choose_product(products: Sequence[Product], names: Collection[str], started:
             not is_firmware,
             is_secondary(product),
             not product.is_program,
+            is_firmware and any(_is_earlier_pass(product, each) for each in candidates),
             not is_named(product),
             product.kind is Kind.STATIC,
             -len(product.image),
@@ -77,9 +78,19 @@ def choose_product(products: Sequence[Product], names: Collection[str], started:
         base_name(each.name) == base_name(best.name) for each in libraries if each != best
     ):
         reasons.append("a shared library has a size of its own")
+    if any(_is_earlier_pass(each, best) for each in candidates):
+        reasons.append("it is the last of the build's links of that program")
     if len(alike) > 1:
         reasons.append(f"it is the largest of {len(alike)} that are as likely")
     return Choice(best, "; ".join(reasons) or f"it is the only {best.kind}")
+
+
+def _is_earlier_pass(product: Product, other: Product) -> bool:
+    """Whether `other` is linked later from most of the same objects, and a source that was generated since."""
+    shared = set(product.made_by).intersection(other.made_by)
+    is_mostly_same = 3 * len(shared) >= 2 * max(len(product.sources), len(other.sources), 1)
+    sources = filter(Path.exists, (each.cwd / name for each in other.made_by for name in each.sources))
+    return is_mostly_same and any(each.stat().st_mtime_ns >= product.path.stat().st_mtime_ns for each in sources)
 
 
 def _is_made_from_auxiliary_sources(product: Product) -> bool:

@@ -9,12 +9,11 @@ from string import Template
 
 from flagopt.host import process
 from flagopt.host.files import scratch_folder
-from flagopt.model.command_line import CXX_SUFFIXES
+from flagopt.model.command_line import CXX_SUFFIXES, HEADER_SUFFIXES
 from flagopt.project.invocations import Invocation
 from flagopt.workflows.init.first_build import FirstBuild
 from flagopt.workflows.init.products import Kind, Product
 from flagopt.workflows.init.project_folder import DRIVER_FOLDER, base_name, is_auxiliary
-from flagopt.workflows.init.sources import HEADER_SUFFIXES
 
 _TEMPLATE = Path(__file__).with_name("templates") / "driver.c"
 _SHAPE_THE_INTERFACE = ("-D", "-m", "-fshort-", "-fno-rtti", "-fno-exceptions", "-pthread", "--target")
@@ -31,7 +30,7 @@ class DriverTemplate:
 
 
 def driver_for(library: Product, build: FirstBuild) -> DriverTemplate:
-    tree = build.tree
+    tree = build.top
     compiles = [each for each in library.made_by if each.sources] or [
         each for each in build.invocations if each.sources
     ]
@@ -49,7 +48,7 @@ def driver_for(library: Product, build: FirstBuild) -> DriverTemplate:
             include, folders = f'\n#include "{header}"\n', searched
             break
     text = Template(_TEMPLATE.read_text()).substitute(library=library.path.name, include=include)
-    includes = [f"-I{each.relative_to(tree) if each.is_relative_to(tree) else each}" for each in folders]
+    includes = [f"-I{os.path.relpath(each, build.tree) if each.is_relative_to(tree) else each}" for each in folders]
     return DriverTemplate(name, text, [*includes, *cflags], _ldflags(library, build.products))
 
 

@@ -10,13 +10,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from flagopt.compiler.toolchain import find_toolchain
-from flagopt.firmware.linking import overflow_in, watched_link
+from flagopt.firmware.linking import noted_refusal, overflow_in, watched_link
 from flagopt.host import process
 from flagopt.host.packages import BARE_METAL_GCC
 from flagopt.model.events import Notify, Stage
+from flagopt.model.run import Plugin, Program
 from flagopt.project.invocations import Started
 from flagopt.project.observation import Observation, observe
 from flagopt.project.own_tests import run_tests
+from flagopt.project.plugins import as_plugin, by_name, find_plugins
 from flagopt.workflows.init.products import Kind, Product, find_products
 from flagopt.workflows.init.project_folder import DRIVER_FOLDER, ProjectFolder
 from flagopt.workflows.init.project_tests import ProjectTest
@@ -34,11 +36,15 @@ class FirstBuild:
     def __init__(self, built: Observation, cc: str | None) -> None:
         """`cc` is what the build found in $CC."""
         self._built, self._cc = built, cc
-        self.tree, self.invocations = built.copy.tree, built.invocations
+        self.tree, self.invocations = built.copy.cwd, built.invocations
+        self.top = built.copy.tree
+        """Of the copy. `tree` is the manifest's folder in it."""
         self.narrowed = built.copy.narrowed
         self.save_for_study = built.save_for_study
-        self.failure = built.failure.diagnostic if built.failure else None
         self.products = find_products(built)
+        is_firmware = any(each.compiler.toolchain.bare_metal for each in self.products)
+        self._refusal = noted_refusal(built.copy.folder) if is_firmware else ""
+        self.failure = built.failure.diagnostic if built.failure and not self._refusal else None
         # Libtool's script has the name, and starts the file.
         self._programs = {
             path: each for each in self.products if each.is_program for path in (each.path, self.tree / each.name)
@@ -79,17 +85,27 @@ class FirstBuild:
                 return command
         return None
 
+    def plugins_of(self, program: Product) -> dict[str, Plugin]:
+        copy = self._built.copy
+        paths = find_plugins(copy, program.path, self.invocations)
+        return by_name([as_plugin(path, copy, program.path) for path in paths])
+
+    def with_plugins(self, program: Product) -> Program:
+        plugins = self.plugins_of(program)
+        images = {name: (self.tree / each.from_manifest).read_bytes() for name, each in plugins.items()}
+        return Program(program.image, images, plugins=plugins)
+
     def cc_for(self, product: Product) -> str | None:
         """What the manifest must name. A compiler that the build chooses for itself is read from the build."""
         given = shutil.which(self._cc) if self._cc else None
         return self._cc if given and Path(given).samefile(product.compiler.toolchain.cc) else None
 
     def overflow(self, product: Product) -> str:
-        """What the linker said, if the image is too big for its memory."""
+        """What the linker or the project's own check said, if the image is too big for its memory."""
         if product.kind is not Kind.PROGRAM:
             return ""
         messages = overflow_in(watched_link(self._built.copy.folder, product.image).said)
-        return "; ".join([each for each in messages if "overflowed" in each] or messages)
+        return "; ".join([each for each in messages if "overflowed" in each] or messages) or self._refusal
 
 
 def _as_tests(started: Iterable[Started], by: ProjectTest) -> list[ProjectTest]:
@@ -115,14 +131,14 @@ class _Progress:
 @contextmanager
 def first_build(project: ProjectFolder, commands: Commands, notify: Notify) -> Iterator[FirstBuild]:
     notify(Stage(f"building a private copy: {commands}"))
-    arguments = project.root, commands.configure, commands.command
+    arguments = project.top or project.root, commands.configure, commands.command
     ours = project.root / FILE_NAME, project.root / DRIVER_FOLDER
-    with observe(*arguments, on_progress=_Progress(commands, notify), to_be_written=ours) as built:
+    with observe(*arguments, on_progress=_Progress(commands, notify), to_be_written=ours, start=project.root) as built:
         said = built.failure.diagnostic if built.failure else ""
         if not (_NEEDS_BARE_METAL_GCC.search(said) and shutil.which(BARE_METAL_GCC)):
             yield FirstBuild(built, os.environ.get("CC"))
             return
     notify(Stage(f"building it again with {BARE_METAL_GCC}, as its flags are for a microcontroller"))
     toolchain = find_toolchain(None, BARE_METAL_GCC)
-    with observe(*arguments, on_progress=_Progress(commands, notify), toolchain=toolchain) as built:
+    with observe(*arguments, on_progress=_Progress(commands, notify), toolchain=toolchain, start=project.root) as built:
         yield FirstBuild(built, BARE_METAL_GCC)

@@ -28,7 +28,8 @@ def manifest_text(name: str, draft: Draft) -> str:
     )
     text += _filled("test.toml", command=_value(draft.test)) if draft.test else ""
     if draft.target == "none":
-        return text + _filled("firmware.toml")
+        is_cortex_m = draft.compiler and draft.compiler.is_for_cortex_m
+        return text + _filled("firmware.toml") + (_filled("cortex_m.toml") if is_cortex_m else "")
     tables = [_table(name, table) for name, table in plan.runs.items()]
     if tables in ([], ["[run.default]\n"]):
         tables = [_filled("empty_run.toml")]

@@ -1,5 +1,6 @@
 """The manifest of a project with a build of its own. Only a build can tell what it makes, so one is run."""
 
+import os
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,11 +9,13 @@ from pathlib import Path
 from flagopt.host import confinement
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.events import Notify, Stage
+from flagopt.model.units import format_some
 from flagopt.workflows.init.choice import Choice, choose_product, named_product
 from flagopt.workflows.init.draft import Draft, Selection
 from flagopt.workflows.init.first_build import FirstBuild, first_build
 from flagopt.workflows.init.products import Product
 from flagopt.workflows.init.project_folder import ProjectFolder, project_names
+from flagopt.workflows.init.roots import likely_roots
 from flagopt.workflows.init.run_plans import plan_for_library, plan_for_program
 from flagopt.workflows.init.runs import RunDrafter
 from flagopt.workflows.init.systems import BuildSystem, Commands
@@ -33,11 +36,12 @@ def draft_own_build(
     for system in systems:
         for commands in system.attempts(project):
             failed = "; ".join(each.problem.partition("\n")[0].rstrip(":") for each in failures)
-            selection = replace(found, chosen=system.name, reason=failed or found.reason)
-            try:
-                return _draft(project, system, commands, selection, artifact, notify)
-            except Unusable as failure:
-                failures.append(failure)
+            selection, tried = replace(found, chosen=system.name, reason=failed or found.reason), len(failures)
+            for top in [project.top] if project.top else likely_roots(project, str(commands)):
+                try:
+                    return _draft(replace(project, top=top), system, commands, selection, artifact, notify)
+                except Unusable as failure:
+                    failures[tried:] = [failure]
     others = [each.problem.partition("\n")[0].rstrip(":") for each in failures[1:]]
     raise InputError("\n".join([failures[0].problem, *(f"Likewise, {each}" for each in others)]), failures[0].fix)
 
@@ -82,6 +86,11 @@ def _draft(
         is_dated = name != product.name and build.narrowed and Path(product.name).name in commands.command
         command = built_by.command if is_dated else commands.command
         keys = {"configure": commands.configure, "command": command, "artifact": name}
+        if project.top and project.top != project.root:
+            keys["root"] = os.path.relpath(project.top, project.root)
+            remarks.append(f"The build may read files above this folder, so flagopt copies {keys['root']} for it.")
+        if product.is_program and (plugins := [each.from_manifest for each in build.plugins_of(product).values()]):
+            remarks.append(f"These plug-ins are tuned with the program: {format_some(plugins, _MOST_NAMED)}.")
         products = Selection(product.name, choice.reason, {each.name: each.kind for each in build.products})
         draft = Draft(selection, products, keys | {"cc": build.cc_for(product)}, plan, compiler, remarks)
         notify(Stage("looking for the project's tests"))
@@ -149,5 +158,6 @@ def _failed(commands: Commands, build: FirstBuild) -> Unusable:
     return Unusable(
         f"'{commands}' fails:\n{build.failure}",
         "It ran in a clean copy of the project. Fix that, or give the commands that you build with:\n"
-        "  flagopt init --configure '...' --command '...'",
+        "  flagopt init --configure '...' --command '...'\n"
+        "If it reads files above this folder, name the folder that holds them all: --root ..",
     )

@@ -37,6 +37,10 @@ class Compiler:
         return self.toolchain.bare_metal or bool(_MICROCONTROLLER.match(self.cpu))
 
     @property
+    def is_for_cortex_m(self) -> bool:
+        return bool(re.match(r"cortex-m|armv[\d.]+[es]?-m", self.cpu))
+
+    @property
     def is_cross(self) -> bool:
         return self.bare_metal or self.toolchain.arch != host_architecture()
 
@@ -107,10 +111,10 @@ class Product:
 def find_products(built: Observation) -> list[Product]:
     products = {}
     for path in built.made:
-        name, toolchain = _name(path, built.copy.tree), built.provenance.toolchain_of(path)
+        name, toolchain = _name(path, built.copy.cwd), built.provenance.toolchain_of(path)
         if toolchain and not _PROBES.search(name):
             kind, made_by = _origin(path, built.invocations)
-            sources = (os.path.relpath(e.cwd / source, built.copy.tree) for e in made_by for source in e.sources)
+            sources = (os.path.relpath(e.cwd / source, built.copy.cwd) for e in made_by for source in e.sources)
             compiler = Compiler(toolchain, named_cpu(built.provenance.machine_flags(path)))
             products[name] = Product(name, path.resolve(), kind, compiler, made_by, tuple(sources))
     return [products[name] for name in sorted(products)]

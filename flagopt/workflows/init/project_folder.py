@@ -23,6 +23,8 @@ class ProjectFolder:
     root: Path
     files: Sequence[Path]
     """Relative to `root`, without old build folders."""
+    top: Path | None = None
+    """The folder above `root` to copy, for a build that reads files there."""
 
     def text(self, name: str | Path) -> str:
         path = self.root / name

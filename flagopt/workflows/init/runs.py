@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain, count
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from flagopt.guards.output.guard import OutputGuard
 from flagopt.guards.output.masks import masks_for
 from flagopt.host import process
 from flagopt.host.files import scratch_folder
-from flagopt.model.command_line import SOURCE_SUFFIXES
+from flagopt.model.command_line import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from flagopt.model.errors import InputError
 from flagopt.model.run import MAX_OUTPUT_BYTES, PROGRAM, STDERR, STDOUT, Execution, Run
 from flagopt.targets.base import RunJob
@@ -24,7 +25,6 @@ from flagopt.workflows.init.first_build import FirstBuild
 from flagopt.workflows.init.products import Kind, Product
 from flagopt.workflows.init.project_folder import ProjectFolder
 from flagopt.workflows.init.project_tests import ProjectTest
-from flagopt.workflows.init.sources import HEADER_SUFFIXES
 from flagopt.workload.manifest import FILE_NAME, RunTable
 from flagopt.workload.paths import from_cwd, is_inside
 from flagopt.workload.runs import make_runs
@@ -53,6 +53,7 @@ class TriedRun:
 class RunDrafter:
     def __init__(self, project: ProjectFolder, build: FirstBuild) -> None:
         self._root, self._build = project.root, build
+        self._with_plugins = cache(build.with_plugins)
         self._tables = RunTables(project, build.tree)
         libraries = (each for each in build.products if each.kind is Kind.SHARED)
         self._library_path = os.pathsep.join({str(each.path.parent) for each in libraries})
@@ -71,7 +72,10 @@ class RunDrafter:
 
     def with_inputs(self, draft: DraftRun) -> DraftRun:
         guessed = self._tables.guessed_inputs(draft.program, draft.table.cwd)
-        return _changed(draft, inputs=outermost([*draft.table.inputs, *guessed]))
+        plugins = {each.from_manifest for each in self._with_plugins(draft.program).plugins.values()}
+        return _changed(
+            draft, inputs=outermost([name for name in (*draft.table.inputs, *guessed) if name not in plugins])
+        )
 
     def tried(self, draft: DraftRun) -> TriedRun:
         """The draft with the inputs that it needs, the files that it writes, and the figures that vary."""
@@ -116,7 +120,7 @@ class RunDrafter:
     def _execute(self, draft: DraftRun, launcher: Sequence[str]) -> Execution:
         run = self._run(draft)
         with scratch_folder() as folder:
-            work = lay_out(folder, RunJob(draft.program.image, run, SECONDS))
+            work = lay_out(folder, RunJob.of(self._with_plugins(draft.program), run, SECONDS))
             finished = process.run(
                 [*launcher, run.beside_folder(PROGRAM), *run.args],
                 process.Limits(SECONDS, file_size=MAX_OUTPUT_BYTES),

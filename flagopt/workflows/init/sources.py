@@ -6,10 +6,9 @@ from pathlib import Path
 
 from flagopt.host import process
 from flagopt.host.files import scratch_folder
-from flagopt.model.command_line import CXX_SUFFIXES, SOURCE_SUFFIXES
+from flagopt.model.command_line import CXX_SUFFIXES, HEADER_SUFFIXES, SOURCE_SUFFIXES
 from flagopt.workflows.init.project_folder import ProjectFolder, base_name, is_auxiliary, project_names
 
-HEADER_SUFFIXES = (".h", ".hpp", ".hh", ".hxx")
 _MAIN = re.compile(rb"\bmain\s*\([^;{]*\)[^{}/]*\{")
 _LIBRARIES = {b"<math.h>": "-lm", b"<pthread.h>": "-pthread", b"<thread>": "-pthread", b"<dlfcn.h>": "-ldl"}
 

@@ -31,6 +31,7 @@ class InitRequest:
     command: str | None = None
     configure: str | None = None
     force: bool = False
+    root: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def initialize(request: InitRequest, notify: Notify) -> Initialized:
         raise InputError(f"cannot write {folder / FILE_NAME}", "Make the folder writable, or work in a copy of it.")
     root = folder.resolve()
     files = [name for name in entries(root, (root / DRIVER_FOLDER,)) if (root / name).is_file()]
-    draft = _draft(ProjectFolder(root, files), request, notify)
+    draft = _draft(ProjectFolder(root, files, _given_root(request)), request, notify)
 
     texts = {folder / name: text for name, text in draft.plan.files.items() if not (folder / name).exists()}
     texts[folder / FILE_NAME] = manifest_text(root.name, draft)
@@ -57,6 +58,19 @@ def initialize(request: InitRequest, notify: Notify) -> Initialized:
         path.parent.mkdir(exist_ok=True)
         write_whole(path, text.encode(errors="replace"))
     return Initialized(draft, list(reversed(texts)))
+
+
+def _given_root(request: InitRequest) -> Path | None:
+    """It may be given as the shell sees it, or as the manifest will."""
+    if request.root is None:
+        return None
+    folder = request.folder.resolve()
+    meant = (each.resolve() for each in (folder / request.root, request.root))
+    if root := next((each for each in meant if folder.is_relative_to(each) and each != folder), None):
+        return root
+    if folder in (request.root.resolve(), (folder / request.root).resolve()):
+        return folder
+    raise InputError(f"--root {request.root} is not a folder that holds {folder}", "Name one above it, as in --root ..")
 
 
 def _draft(project: ProjectFolder, request: InitRequest, notify: Notify) -> Draft:
