@@ -20,6 +20,7 @@ _RIVALS = 1000
 """How many of a study's latest trials may take the place of a point whose gain holds under one model only."""
 _EARLY = 400
 """How many of a study's first trials are searched for plain levels, if it has no baselines."""
+_BETTER = {"time": "faster", "size": "smaller", "file-size": "smaller", "object-size": "smaller"}
 _UNCONFIRMED = "These figures come from the search and flatter the winners. Resume the study to confirm them."
 _LEFT_OUT = "This front has only confirmed points. Resume the study to confirm any better ones that it has found."
 
@@ -63,7 +64,7 @@ def stored_report(records: StudyRecords) -> Report:
         against = report(study, levels(records.numbered(range(_EARLY))), points, 1)
         made = replace(made, gains=against.gains, level_gains=against.level_gains)
     made = replace(made, gains={m.name: _held_out(made, m) for m in study.goal.objectives if m.name in made.gains})
-    return replace(made, statuses=records.statuses(), notes=notes, fit=fit_in_words(made))
+    return replace(made, statuses=records.statuses(), notes=notes, fit=fit_in_words(made), progress=_progress(made))
 
 
 def _held_out(report: Report, metric: Metric) -> Gain:
@@ -73,6 +74,26 @@ def _held_out(report: Report, metric: Metric) -> Gain:
     verdicts = {report.holds(each, name) for each in found} - {None}
     ratios = {each.run: each.ratios[name] for each in found if name in each.ratios}
     return replace(report.gains[name], held_out=ratios, holds=all(verdicts) if verdicts else None)
+
+
+def _progress(report: Report) -> tuple[str, ...]:
+    study, by_number = report.study, {each.number: each for each in report.baselines}
+    names = {each.number: each.name for each in study.context.predecessors if each.number in by_number}
+    failed = (by_number[number] for number in names if not by_number[number].ok)
+    lines = [f"As for {names[each.number]}, that now fails ({each.status}): {each.diagnostic}" for each in failed]
+    for metric in study.goal.objectives:
+        point, rival = best(report.points, metric), best(map(by_number.__getitem__, names), metric)
+        if not (point and rival):
+            continue
+        noisy = metric.name in study.noisy_metrics
+        found, name = gain(point, rival, metric, noisy, report.comparisons), names[rival.number]
+        if found.significant and found.ratio:
+            share = found.ratio - 1 if metric.name == "time" or metric.maximize else 1 - 1 / found.ratio
+            words = f"{share:.{1 if share >= 0.001 else 2}%} {_BETTER.get(metric.name, 'better')} than {name}"
+        else:
+            words = found.in_words(name, noisy)
+        lines.append(f"{metric.label}: {words}")
+    return tuple(lines)
 
 
 def short_forms(records: StudyRecords) -> dict[int, Trial]:

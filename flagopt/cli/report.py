@@ -54,6 +54,8 @@ def show_study(
     _show_worth(out, report)
     _show_verdicts(out, report)
     show_fit(out, report)
+    for line in report.progress:
+        out.print(printable(line), style="bold")
     if stopwatch:
         out.print(f"This took {format_duration(stopwatch.seconds)}: {stopwatch.by_step()}.".replace(": .", "."))
     _show_next_steps(out, report, db)
@@ -179,6 +181,7 @@ def _flags(report: Report, trial: Trial) -> str:
         text = with_short_names(text, trial.files)
     marks = [
         *([trial.status] if trial.status in _SIZED else []),
+        *(each.name for each in report.study.context.predecessors if each.number == trial.number),
         *report.caveats(trial),
         *([f"gain does not survive on {s.cpu}"] if (s := report.second_model(trial)) and not s.survives else []),
         *(name for name, has in (("per-file", trial.files), ("pgo", trial.profile)) if has),

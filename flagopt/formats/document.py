@@ -185,7 +185,7 @@ class Described(View):
             "state": study.state,
             "objectives": [Objective(**vars(m), goal="max" if m.maximize else "min") for m in study.goal.objectives],
             "constraints": list(map(str, study.goal.limits)),
-            "notes": (*report.findings, *report.notes),
+            "notes": (*report.progress, *report.findings, *report.notes),
             "hot_functions": study.hot,
             "gains": gains(report),
             "firmware": Firmware.of(report) if study.goal.regions or context.firmware else None,

@@ -59,6 +59,8 @@ class Report:
     """How many noisy points had a chance to win, which a test of significance must allow for."""
     fit: str | None = None
     """For firmware that fits, how much room it leaves."""
+    progress: tuple[str, ...] = ()
+    """For a warm start, in words, how each objective stands against the result that it began with."""
 
     @property
     def findings(self) -> list[str]:

@@ -30,6 +30,15 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
+class Predecessor:
+    """A result that a warm start sets out to beat. It is measured again, as a baseline."""
+
+    number: int
+    name: str
+    """As in "faster than what you ship"."""
+
+
+@dataclass(frozen=True)
 class Context:
     """The program, compiler and target that a study measured."""
 
@@ -54,6 +63,7 @@ class Context:
     firmware: FirmwareFindings | None = None
     """What a study of firmware found out at the end of its search."""
     remedies: tuple[SourceRemedy, ...] = ()
+    predecessors: tuple[Predecessor, ...] = ()
     guards: Mapping[str, Mapping[str, GuardRecord]] = field(default_factory=dict)
     """By workload, and then by the guard's name. The outputs of all workloads are under ''."""
     one_job: bool = False

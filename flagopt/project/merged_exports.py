@@ -10,6 +10,7 @@ from flagopt.project.tree import EXPORT_MARK, entries, is_rules, may_steer, text
 from flagopt.workload.recipe import OwnBuild
 
 _SWITCH = b"FLAGOPT_OFF"
+_TITLE = re.compile(rb"# flagopt study .*, point ([0-9a-f]{16})")
 _COMMENT = re.compile(rb"(?m)^\s*#.*")
 
 
@@ -19,6 +20,8 @@ class Exports:
     """Those that hold an export, relative to the project's root."""
     merged: bool
     """Whether one of them is a build file of the project's own, or is named by one or by the build's command."""
+    points: tuple[str, ...]
+    """The UIDs that their headers name."""
 
 
 def find_exports(own: OwnBuild, ours: tuple[Path, ...]) -> Exports:
@@ -32,4 +35,5 @@ def find_exports(own: OwnBuild, ours: tuple[Path, ...]) -> Exports:
     # A meson.build is read by its folder's name, in quotes.
     words = (f"'{name.parent.name}'" if name.name == "meson.build" else name.name for name in written)
     named = any(re.search(rb"(?<![\w.-])%b(?![\w.-])" % re.escape(os.fsencode(word)), said) for word in words)
-    return Exports(tuple(map(str, (*written, *inline))), bool(inline or named))
+    points = (uid.decode() for text in switched.values() for uid in _TITLE.findall(text))
+    return Exports(tuple(map(str, (*written, *inline))), bool(inline or named), tuple(points))

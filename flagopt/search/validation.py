@@ -36,7 +36,7 @@ def validate(records: StudyRecords, evaluator: Evaluator) -> bool:
         due = [each for each in trials if each.uid not in builds]
         built = evaluator.workers.each(evaluator.build, [each.candidate for each in due])
         builds |= zip((each.uid for each in due), built, strict=True)
-        found, failures = list[Validation](), dict[str, Failure]()
+        found, failures = list[Validation](), dict[str, tuple[str, Trial]]()
         for run, there in evaluators.items():
             fresh = _measured(there, trials, builds)
             found += [_judged(report, point, run, fresh, rivals) for point in points]

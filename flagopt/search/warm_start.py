@@ -7,13 +7,19 @@ from pathlib import Path
 from flagopt.analysis.front import Front
 from flagopt.analysis.gains import ends
 from flagopt.analysis.reports import stored_report
+from flagopt.compiler.base import Build
 from flagopt.formats.json_import import read_export
 from flagopt.model.candidate import Flags
 from flagopt.model.command_line import join_params
 from flagopt.model.errors import InputError
-from flagopt.model.events import Notice, Notify, ignore
+from flagopt.model.events import Notice, Notify, Stage, Step, ignore
 from flagopt.model.goal import Goal
+from flagopt.model.study import Predecessor
 from flagopt.model.trial import Origin, Status, Trial
+from flagopt.preflight.baselines import Baselines
+from flagopt.project.merged_exports import find_exports
+from flagopt.project.project import Project
+from flagopt.space.imported_flags import require_harmless
 from flagopt.space.space import Space
 from flagopt.store.store import Store
 from flagopt.strategies.prior.effects import measured_effects
@@ -28,6 +34,8 @@ class Earlier:
     goal: Goal
     front: Sequence[Trial]
     trials: Sequence[Trial]
+    is_picked: bool = False
+    """Whether it is an export of one point, as a project keeps beside its build."""
 
 
 def earlier_study(store: Store, name: str) -> Earlier:
@@ -42,7 +50,38 @@ def earlier_study(store: Store, name: str) -> Earlier:
         return Earlier(name, records.study.goal, front, (*records.baselines(), *records.candidates()))
     snapshot = read_export(path)
     goal, points = snapshot.study.goal, [each for each in snapshot.trials if each.origin is not Origin.BASELINE]
-    return Earlier(name, goal, Front(goal, points or snapshot.trials).trials, snapshot.trials)
+    front = Front(goal, points or snapshot.trials).trials
+    return Earlier(name, goal, front, snapshot.trials, is_picked=len(points) <= 1)
+
+
+def with_predecessors(baselines: Baselines, earlier: Sequence[Earlier]) -> tuple[Baselines, tuple[Predecessor, ...]]:
+    """What the project ships becomes a baseline. Where that is not known, the earlier fronts' ends do."""
+    evaluator, found = baselines.evaluator, list[Predecessor]()
+    builder, trials, outcomes = evaluator.builder, list(baselines.trials), list(baselines.outcomes)
+    for name, point in _to_beat(earlier, builder.first) if earlier else ():
+        evaluator.notify(Stage(f"measuring {name}", Step.BASELINES))
+        candidate = builder.completed(point.candidate)
+        try:
+            require_harmless(candidate, builder.variables, name)
+        except InputError as error:
+            evaluator.notify(Notice(f"There is no comparison, because {error.problem}."))
+            continue
+        if not (same := next((each for each in trials if each.candidate == candidate), None)):
+            outcome = evaluator.evaluate(candidate, insist=True)
+            same = Trial.of(len(trials), Origin.BASELINE, candidate, outcome)
+            trials, outcomes = [*trials, same], [*outcomes, outcome]
+        found.append(Predecessor(same.number, name))
+    return replace(baselines, trials=tuple(trials), outcomes=tuple(outcomes)), tuple(found)
+
+
+def _to_beat(earlier: Sequence[Earlier], build: Build) -> list[tuple[str, Trial]]:
+    merged = find_exports(build.own, build.ours).points if isinstance(build, Project) else ()
+    shipped = [each for study in earlier for each in (*study.front, *study.trials) if each.uid in merged]
+    shipped += [each for study in earlier if study.is_picked for each in study.front]
+    if shipped:
+        return [("what you ship", shipped[0])]
+    own = (study for study in earlier if any(each.origin is Origin.BASELINE for each in study.trials))
+    return [(f"the best of {each.name}", end) for each in own for end in ends(each.front, each.goal).values()]
 
 
 def warmed(space: Space, goal: Goal, earlier: Sequence[Earlier], notify: Notify = ignore) -> Space:
@@ -50,6 +89,7 @@ def warmed(space: Space, goal: Goal, earlier: Sequence[Earlier], notify: Notify 
     starts: list[Flags] = []
     effects: dict[str, dict[str, float]] = {}
     for study in earlier:
+        notify(Notice(f"This is a warm start from {study.name}."))
         front = study.front
         chosen = {t.uid: t for t in (*ends(front, study.goal).values(), *front[:: 1 + len(front) // _STARTS])}
         nearest = [space.flags(space.repair(space.genome(trial.flags))) for trial in chosen.values()]

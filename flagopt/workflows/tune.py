@@ -37,7 +37,7 @@ from flagopt.search.reference_check import ReferenceCheck
 from flagopt.search.stored_counts import require_same_counts
 from flagopt.search.study_space import study_space, within_guards
 from flagopt.search.validation import validate
-from flagopt.search.warm_start import Earlier, earlier_study, warmed
+from flagopt.search.warm_start import Earlier, earlier_study, warmed, with_predecessors
 from flagopt.space.definition import DEFAULT_SPACE, load_definition
 from flagopt.space.space import Space, dump_space, load_space
 from flagopt.store.records import FinishedTrial, StudyRecords
@@ -93,11 +93,13 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
             space, evaluator = _continued(records, harness, fingerprint)
         else:
             space, baselines = _begun(name, harness, earlier, schedule)
+            baselines, predecessors = with_predecessors(baselines, earlier)
             fingerprint.require_untouched()
             if not locked:
                 store.database.create()
                 stack.enter_context(store.lock(name))
-            study = Study(name, harness.settings, harness.goal, harness.context(space), fingerprint.entries)
+            context = replace(harness.context(space), predecessors=predecessors)
+            study = Study(name, harness.settings, harness.goal, context, fingerprint.entries)
             records, evaluator = _created(store, study, space, baselines), baselines.evaluator
         space = within_guards(space, harness)
         exclusions = Exclusions.stored_for(store, harness, fingerprint)
@@ -114,6 +116,7 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
                 one_job=resources.jobs == 1,
                 guards=evaluator.guard_records(),
                 export_form=records.study.context.export_form,
+                predecessors=records.study.context.predecessors,
             ),
             calibration=evaluator.calibration,
         )

@@ -55,8 +55,23 @@ def test_a_warm_start_begins_with_the_earlier_winner(workload, simulated, cli):
     tuned = flagopt.tune(workload(), "time", target="simulated", space=space_of(*DEFINES), strategy="random", trials=64)
     assert tuned.front[0].flags == ("-O2", *DEFINES[:4])
     arguments = {"target": "simulated:another", "space": "space.toml", "trials": 1, "study": "new"}
-    assert flagopt.tune("work", "time", warm_start="work", **arguments).candidates()[0].flags == tuned.front[0].flags
+    assert flagopt.tune("work", "time", warm_start="work", **arguments).baselines[-1].flags == tuned.front[0].flags
+    assert "no gain over the best of work" in cli("show", "new").out
     assert "several studies" in cli("replay", tuned.baselines[0].uid, code=2).err
+
+
+@pytest.mark.quick
+def test_a_warm_start_ends_with_its_gain_over_what_is_shipped(workload, simulated, cli):
+    simulated.figures = lambda flags: Figures(size=2000 - 38 * len({*DEFINES[:2]} & {*flags}) + 999 * ("-O0" in flags))
+    study = ("tune", workload(), "--objective", "size", "--target", "simulated", "--trials", 4, "--space")
+    cli(*study, space_of(DEFINES[0]))
+    cli("export", "--pick", "smallest", "-o", "flags.json")
+    ended = cli(*study, space_of(*DEFINES[:2]), "--warm-start", "flags.json", "--study", "again")
+    assert "warm start from flags.json" in ended.err and f"-O2 {DEFINES[0]} [what you ship]" in ended.out
+    assert "size: 1.9% smaller than what you ship" in ended.out
+    simulated.figures = lambda flags: Figures(fault="compile-error" if DEFINES[0] in flags else None, code=flags[0])
+    ended = cli(*study, space_of(DEFINES[1]), "--warm-start", "flags.json", "--study", "later")
+    assert "As for what you ship, that now fails (compile-error)" in ended.out
 
 
 def test_the_script_of_a_project_builds_and_runs_without_flagopt(arm):

@@ -56,7 +56,8 @@ def test_a_script_that_sets_the_location_counter_is_an_overflow_too(init, shippe
 
 
 def test_a_second_link_gets_the_address_from_the_candidates_own_first_link(init, shipped):
-    assert init(folder := case("two-pass-link")).manifest["build"]["artifact"] == "fw.elf"
+    folder = case("two-pass-link")
+    assert init(folder).manifest["build"]["artifact"] == "fw.elf"
     assert "depends on the code that an earlier one made" in shipped(folder, "-Os")
     make(folder)
     (send,) = (line for line in output_of("arm-none-eabi-nm", folder / "fw.elf").splitlines() if line.endswith(" send"))
