@@ -12,6 +12,7 @@ from flagopt.store.store import open_store
 from tests.docs.manual import DOCS, Reader
 from tests.support.boards import PI_3, free_port
 from tests.support.firmware import edit, make_firmware, set_flash
+from tests.support.repositories import commit
 from tests.support.tools import ARM_GCC, FEW_FLAGS, PROGRAMS, ROOT, need, output_of, recorded, unavailable
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("arm")]
@@ -116,7 +117,10 @@ def test_a_flash_budget(reader):
 
 
 def test_ci(reader, life):
-    reader.follow(guide("ci"), tuned(life))
+    edit(life / "flagopt.toml", "[build]", 'target = "qemu-arm"\n[build]')
+    bases = {"github": ("$GITHUB_BASE_REF", "main"), "gitlab": ("$CI_MERGE_REQUEST_DIFF_BASE_SHA", "main")}
+    reader.follow(guide("ci"), tuned(commit(life)), **bases)
+    assert "what you ship" in reader.said["flagopt tune . --target qemu-arm --warm-start flags.json --study again"]
     for report in (reader.home / "summary.md", life / "flags.md"):
         assert report.read_text().startswith("### flagopt check passed")
 
