@@ -14,6 +14,8 @@ from flagopt.workload.recipe import OwnBuild
 WITHOUT_GIT_VARIABLES = ("env", "-uGIT_DIR", "-uGIT_WORK_TREE", "-uGIT_INDEX_FILE", "-uGIT_COMMON_DIR")
 CHECKOUT_SCRIPT = Path(__file__).with_name("checkout.sh")
 GIT_SECONDS = 600
+_HIDE = """if [ -e "$1" ]; then git diff --quiet HEAD -- "$1" && git update-index --assume-unchanged -- "$1"
+else mkdir -p .git/info && printf '/%s\\n' "$1" >>.git/info/exclude; fi"""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,13 @@ class Checkouts:
                     f"cannot copy the git state of {self.top / checkout}:\n{finished.error_text[-600:]}",
                     "See whether 'git status' works there.",
                 )
+
+
+def hide_from_git(folder: Path, name: Path) -> None:
+    """Before a file of the copy in `folder` is written, so that a version from git does not become dirty by that."""
+    if top := next((folder / each for each in name.parents if (folder / each / ".git").exists()), None):
+        argv = [*WITHOUT_GIT_VARIABLES, "/bin/sh", "-c", _HIDE, "sh", str((folder / name).relative_to(top))]
+        process.run(argv, process.Limits(GIT_SECONDS), cwd=top)
 
 
 def find_checkouts(own: OwnBuild, ours: tuple[Path, ...]) -> Checkouts:

@@ -52,6 +52,10 @@ class DependentSteps:
         """The compiles that stop at assembler, other than for a listing of a file that is compiled anyway."""
         return [unit for unit in self._units if unit.stops_at_assembler and unit not in self.listings]
 
+    def assembles(self, name: str) -> bool:
+        """Whether that object, which may be named as `lib.a(member.o)`, is made from the compiler's assembler."""
+        return Path(name.rpartition("(")[2]).stem in {Path(unit.source).stem for unit in self.assembler_outputs()}
+
     @cached_property
     def listings(self) -> set[Unit]:
         compiled = {unit.name for unit in self._units if not unit.stops_at_assembler}

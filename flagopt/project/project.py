@@ -166,8 +166,9 @@ class Project(Build):
                 f"If it was not rebuilt, begin the command with 'make clean &&'. {_UNSEEN}",
             )
         # If every file is accounted for, the other commands make host tools, or programs that are not measured.
-        complete, untuned = not (tracer.bypassed or tracer.untraced), (list(tracer.bypassed), list(tracer.prebuilt))
-        steps, traced = DependentSteps(self.copy, self.invocations, tracer, commands), list(tracer.keys)
+        complete, traced = not (tracer.bypassed or tracer.untraced), list(tracer.keys)
+        steps = DependentSteps(self.copy, self.invocations, tracer, commands)
+        untuned = [name for name in tracer.bypassed if not steps.assembles(name)], list(tracer.prebuilt)
         links, headers = list(steps.earlier_links(self.tools.toolchain.bare_metal)), steps.precompiled_headers()
         earlier: list[Unit | Link] = [
             *links,

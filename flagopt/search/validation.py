@@ -17,6 +17,7 @@ from flagopt.model.report import Report
 from flagopt.model.study import Validation
 from flagopt.model.trial import Failure, Trial
 from flagopt.preflight.calibration import Calibrator
+from flagopt.preflight.reference import TIMING_REFERENCE
 from flagopt.search.finalists import withdraw
 from flagopt.store.records import StudyRecords
 from flagopt.workload.workload import held_out_cases, untuned_cases
@@ -31,7 +32,8 @@ def validate(records: StudyRecords, evaluator: Evaluator) -> bool:
     while True:
         report = stored_report(records)
         points = report.points if report.study.settings.validate else distinct_points(report.points, evaluator.goal)
-        rivals = [*report.near_baselines, *(each for each in report.baselines if each.is_own_build and each.ok)]
+        usual = (each for each in report.baselines if each.is_own_build or each.flags == TIMING_REFERENCE)
+        rivals = [*report.near_baselines, *(each for each in usual if each.ok)]
         trials = list({each.uid: each for each in (*rivals, *points)}.values()) if evaluators and points else []
         due = [each for each in trials if each.uid not in builds]
         built = evaluator.workers.each(evaluator.build, [each.candidate for each in due])

@@ -74,11 +74,12 @@ class Minimiser:
         """With no limit on builds. An end that turns up on the way is shortened too."""
         self._notify(Stage("dropping the flags that do not matter", Step.MINIMISE))
         front, done = self._front(), list[Shortened]()
-        known = {each.number for each in front}
+        known = {each.binary for each in front}
         points = [only] if only else [*ends(front, self._goal).values(), *front]
         while batch := self._due(points):
             done += self._shorten(batch, math.inf)
-            points += [each for each in ends(self._front(), self._goal).values() if each.number not in known]
+            known |= {each.after.binary for each in done}
+            points += [each for each in ends(self._front(), self._goal).values() if each.binary not in known]
         return done
 
     def _due(self, points: Iterable[Trial]) -> list[Trial]:

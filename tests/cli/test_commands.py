@@ -55,7 +55,7 @@ def test_list_show_export_and_delete(cli, workload):
     assert "no fastest point" in cli("export", "--pick", "fastest", "-o", "kept.csv", "--force", code=2).err
     assert Path("kept.csv").read_text() == "precious"
     cli("export", "--all", "-o", "kept.csv", "--force")
-    assert len(Path("kept.csv").read_text().splitlines()) == 3
+    assert Path("kept.csv").read_text().count(",search,") == 2
     assert not [line for line in cli("show").out.splitlines() if line != line.rstrip()]
     assert "--yes" in cli("delete", "two", code=2).err
     cli("delete", "two", "--yes")

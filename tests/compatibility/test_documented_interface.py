@@ -1,4 +1,4 @@
-"""The functions and commands that the release documents still take their arguments, but for `instead=`."""
+"""The functions and commands that the release documents still take their arguments, but as the changelog says."""
 
 import json
 
@@ -26,7 +26,8 @@ def broken_calls(released, today, where):
 @pytest.mark.parametrize("name", RELEASED["functions"])
 def test_a_function_takes_the_same_arguments(name):
     released = {keyword: each for keyword, each in RELEASED["functions"][name].items() if keyword != "instead"}
-    assert list(broken_calls(released, interface.functions()[name], name)) == []
+    changed = ["minimize: the default of tolerance was 0.005, and is None"] * (name == "minimize")
+    assert list(broken_calls(released, interface.functions()[name], name)) == changed
 
 
 @pytest.fixture(scope="module")

@@ -69,16 +69,25 @@ def test_a_tree_that_is_built_already_is_built_from_clean_and_may_hold_the_datab
         flagopt.resume(trials=3)
 
 
+def in_assembler(*names):
+    """These objects are made by `as` alone."""
+    folder = project({"Makefile": MAKEFILE + "".join(f"{name}.o:\n\tas {name}.asm -o $@\n" for name in names)})
+    for name in names:
+        output_of("gcc", "-DANSWER=1", "-S", f"{name}.c", "-o", f"{name}.asm", cwd=folder)
+    return folder
+
+
 def test_objects_that_another_tool_makes_are_named_and_the_rest_are_tuned():
-    folder = project({"Makefile": f"{MAKEFILE}rare.o: rare.c\n\tgcc -S rare.c && as rare.s -o $@\n"})
+    folder = in_assembler("rare")
+    with (folder / "Makefile").open("a") as rules:
+        rules.write("work.o:\n\tgcc -O2 -S work.c && as work.s -o $@\n")
     result = flagopt.tune(folder, "size", trials=0)
-    assert "were not made by the study's compiler, and are not tuned: libwork.a(rare.o)" in notes(result)
+    assert "were not made by the study's compiler, and are not tuned: libwork.a(rare.o)." in notes(result)
     assert sizes(result)["-O0"] != sizes(result)[""] == sizes(result)["-O2"]
 
 
 def test_a_build_whose_objects_all_come_from_another_tool_is_refused(cli):
-    folder = project({"Makefile": MAKEFILE + "%.o: %.c\n\tgcc -DANSWER=1 -S $< && as $*.s -o $@\n"})
-    assert "nothing would be tuned" in cli("tune", folder, code=2).err
+    assert "nothing would be tuned" in cli("tune", in_assembler("main", "work", "rare"), "--trials", 0, code=2).err
 
 
 def test_size_and_runs_include_the_projects_shared_library(arm, lab, monkeypatch):

@@ -49,7 +49,7 @@ def study(tmp_path_factory):
     return flagopt.load(db=home / "s.db"), folder, target, given
 
 
-@pytest.mark.parametrize("format", format_names())
+@pytest.mark.parametrize("format", [name for name in format_names() if name != "patch"])  # That adds no text.
 def test_no_export_has_them(cli, study, format):
     db = study[0].db
     for more in [[], ["--all"]] if format in ("json", "csv") else [[]]:

@@ -36,7 +36,7 @@ def test_a_trial_that_was_never_run_is_not_offered_by_a_page_and_is_checked_when
 
 def test_exporting_a_trial_that_then_fails_writes_nothing_and_is_remembered(study, cli, tmp_path):
     wrong = study[1]["-DWRONG",]
-    assert "stdout differs" in cli("export", "--pick", wrong.uid, "-o", "flags.mk", code=1).err
+    assert "stdout differs" in cli("export", "--pick", wrong.uid, "-o", "flags.mk", code=2).err
     assert not (tmp_path / "flags.mk").exists()
     assert next(each for each in flagopt.load().trials() if each.uid == wrong.uid).status == "wrong-output"
 

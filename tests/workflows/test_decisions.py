@@ -19,13 +19,11 @@ def tuned(arm, workload):
 
 
 def test_a_point_is_minimised_explained_compared_and_replayed(tuned, cli):
-    assert tuned.front[0].flags == ("-O2", *DEFINES[:4])
+    (short,), least = tuned.front, min(each.values["time"] for each in tuned.candidates())
+    assert short.flags == ("-O2", *DEFINES[:3]) and least < short.values["time"] < 1.005 * least
     with pytest.raises(flagopt.InputError, match="not on the front"):
         flagopt.minimize(pick=tuned.baselines[0].uid)
     cli("minimize", "--pick", "fastest", "--tolerance", "0.5%")
-    (short,) = flagopt.load().front
-    assert short.flags == ("-O2", *DEFINES[:3])
-    assert tuned.front[0].values["time"] < short.values["time"] < 1.005 * tuned.front[0].values["time"]
     assert len(flagopt.resume().candidates()) == len(tuned.candidates())
     assert flagopt.load().front == (short,)
     assert [(each.before, each.after) for each in flagopt.minimize()] == [(short, short)]

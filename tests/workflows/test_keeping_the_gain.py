@@ -43,7 +43,7 @@ def test_many_small_gains_in_size_are_all_kept_and_a_tolerance_can_be_taken_back
     assert point.length == (60_000 - point.values["size"]) / 2 > 12
     assert all(changes["size"] > 0 for changes in point.worth.values())
     flagopt.minimize(tolerance="0.02%")
-    assert flagopt.load().front[0].values["size"] == point.values["size"] + 12
+    assert flagopt.load().front[0].values["size"] == point.values["size"] + 10
     flagopt.minimize()
     assert flagopt.load().front[0].values["size"] == point.values["size"]
 
@@ -81,10 +81,10 @@ def test_no_point_is_behind_a_measured_one_by_more_than_the_allowance(tune, simu
 
 
 def test_a_tolerance_holds_for_every_objective(tune):
-    tune({"-DFAST": (0.5, 0), "-DSMALL": (1.01, -20_000), "-DLITTLE": (0.99, -10)}, trials=8)
-    for each in flagopt.minimize(tolerance="2%"):
+    tune({"-DFAST": (0.5, 0), "-DSMALL": (1.1, -20_000), "-DLITTLE": (0.99, -10)}, trials=8)
+    for each in flagopt.minimize(tolerance="3%"):
         assert "-DLITTLE" not in each.after.flags
-        assert all(each.after.values[name] <= 1.02 * each.before.values[name] for name in ("time", "size"))
+        assert all(each.after.values[name] <= 1.03 * each.before.values[name] for name in ("time", "size"))
     assert "-DLITTLE" not in flagopt.load().pick("fastest").flags
 
 

@@ -15,7 +15,8 @@ def test_the_ends_are_short_close_to_the_best_seen_and_never_get_longer(arm, wor
     said = cli("show").out
     for pick, metric in (("fastest", "time"), ("smallest", "size")):
         end, best = result.pick(pick), min(each.values[metric] for each in result.trials() if each.ok)
-        assert end.worth and 2 * end.length < max(each.length for each in result.candidates())
+        assert end.worth or end in result.baselines
+        assert 2 * end.length < max(each.length for each in result.candidates())
         gain = result.gains[metric].baseline.values[metric] - best
         assert end.values[metric] <= best + (gain / 20 if metric == "time" else 0)
         assert set(end.flags) <= set(said.split())

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from flagopt.host.files import write_files
+from flagopt.project.checkouts import hide_from_git
 from flagopt.project.tool_overrides import ToolOverrides
 from flagopt.workflows.verify.difference import Cause
 
@@ -22,6 +23,7 @@ class Merging(ToolOverrides):
 
     def install(self, place: Path) -> dict[str, str]:
         for path, _ in self.files:
+            hide_from_git(place, path)
             (place / path).unlink(missing_ok=True)  # A link may lead out of the copy.
         write_files(place, {str(path): content for path, content in self.files})
         env = super().install(place)

@@ -29,7 +29,7 @@ def test_the_build_is_taken_over_once_and_gives_the_same_study(built, cli):
     options = "--objective", "size", "--skip-baselines", "--trials", 1, "--space", "space.toml"
     Path("space.toml").write_text('extends = "none"\nlevels = ["-O1", "-Os"]\n[options]\n"-fivopts" = {}')
     cli("tune", folder, *options)
-    assert builds() == 1
+    assert builds() == 2  # By init, and with the export.
     assert not list(Path(tempfile.gettempdir()).glob("flagopt-scratch-*"))
     cli("resume", "--trials", 2)
     assert "Verified" in cli("export", "--format", "make", "--verify").err
