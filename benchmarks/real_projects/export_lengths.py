@@ -18,11 +18,14 @@ FLAGS = (
     "-Os {} -fno-ivopts -fno-thread-jumps -fno-tree-pre -fno-caller-saves --param=max-inline-insns-size=4 "
     "-ffunction-sections -fdata-sections -Wl,--gc-sections"
 )
+KEEPING_SYMBOLS = FLAGS.replace("-Os {}", "-fno-tree-sink -fno-gcse")
+"""For a C++ library that would lose an exported inline function at another level, which a guard refuses."""
 MOST_LINES = {"make": 20, "cmake": 30, "meson": 30}
 
 
 def count_lines(name: str, objectives: str, target: str, ninth_flag: str) -> None:
-    result = flagopt.measure_flags(".", FLAGS.format(ninth_flag), objectives, target=target, jobs=1)
+    flags = KEEPING_SYMBOLS if name == "tinyxml2" else FLAGS.format(ninth_flag)
+    result = flagopt.measure_flags(".", flags, objectives, target=target, jobs=1)
     assert result.front[0].ok, result.front[0].diagnostic
     said = result.verify("patch")
     form = result.report.study.context.export_form

@@ -132,13 +132,14 @@ def _show_findings(out: Console, report: Report) -> None:
         shares = (f"{each.name} {'(inlined or absent)' if each.share is None else f'{each.share:.0%}'}" for each in hot)
         out.print(printable(f"\nHot functions, by their share of the time at -O2: {', '.join(shares)}"))
     on_front = {point.uid for point in report.points}
-    if validations := [each for each in report.study.validations if each.uid in on_front]:
-        rows = table("uid", "run", "against the best baseline there", "verdict")
-        for each in validations:
-            ratios = ", ".join(f"{name} {ratio:.2f}×" for name, ratio in each.ratios.items())
-            holds = any(report.holds(each, name) for name in each.ratios)
-            verdict = "REGRESSES: " * bool(each.regression) + (report.doubt(each) or "holds" * holds or "had no gain")
-            rows.add_row(each.uid[:8], printable(each.run), ratios or each.status, printable(verdict))
+    rows = table("uid", "run", "against the best baseline there", "verdict")
+    for each in (each for each in report.study.validations if each.uid in on_front):
+        ratios = ", ".join(f"{name} {ratio:.2f}×" for name, ratio in each.ratios.items())
+        holds = any(report.holds(each, name) for name in each.ratios)
+        verdict = "REGRESSES: " * bool(each.regression) + (report.doubt(each) or "holds" * holds)
+        if verdict or report.study.settings.validate:
+            rows.add_row(each.uid[:8], printable(each.run), ratios or each.status, printable(verdict or "had no gain"))
+    if rows.row_count:
         out.print("\nOn runs that were not tuned on", style="bold")
         print_table(out, rows)
 
