@@ -12,6 +12,7 @@ from flagopt.model.trial import Status
 _TOO_BIG = re.compile(
     r"(?i)too (big|large|much)|exceed|overflow|(not|n.t) fit|(larger|bigger|greater|more) than|no (room|space)"
     r"|not enough|\bover(size\w*)?\b|\blimit\b|budget|\bmax(imum)?\b|\d ?> ?\d|size check"
+    r"|\d ?(bytes|ki?b)\b|\bsize\b.*\d"
 )
 _COMPARES = re.compile(r"(?i) -[lg][et] |(check|verify|assert)[\w-]*size|size[\w-]*(check|limit)")
 _FAILED_RECIPE = re.compile(r"\*\*\* \[(.+?):(\d+): ")

@@ -46,6 +46,12 @@ def test_firmware_that_is_too_big_in_another_way_is_made_to_fit(name, cause, ini
     make(folder)
 
 
+def test_a_later_tool_that_gives_the_images_size_as_it_fails_is_a_size_check(init):
+    folder = case("size-script")
+    edit(folder / "Makefile", "The firmware is too big: $$size of $(LIMIT) bytes", "$$size bytes, and the slot has 110")
+    assert "124 bytes, and the slot has 110" in init(folder).out
+
+
 def test_a_script_that_sets_the_location_counter_is_an_overflow_too(init, shipped):
     folder = case("fixed-address")
     edit(folder / "Makefile", "-Wl,--section-start=.signature=0x080000b0 ", "")
