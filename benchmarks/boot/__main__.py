@@ -1,7 +1,7 @@
 """Boots of real firmware: python -m benchmarks.boot {alarms,study} [NAME]...
 
 `alarms` prints the code reached, every build that is refused, and how many planted faults are caught.
-`study` prints the boots' share of a study's CPU time, and the bytes that it saves.
+`study` prints the boots' share of a study's CPU time, the bytes that it saves, and the length of its export.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from benchmarks.boot.faults import planted
 from benchmarks.boot.firmwares import FOLDER, GCC, PROJECTS, Project
 from benchmarks.boot.flag_sets import FLAG_SETS
 from benchmarks.common import report
+from benchmarks.real_projects.export_lengths import count_lines
 from flagopt.boot.bootable import Bootable, NotBootable
 from flagopt.boot.boots import Boots, plan_boots
 from flagopt.boot.differences import Wording
@@ -101,8 +102,9 @@ def study(project: Project, trials: int) -> None:
         rest = cpu_seconds() - began - sum(in_boots)
         own, best = result.baselines[0].values["size"], result.pick()
         print(f"{project.name}: {own:,.0f} bytes, {own - best.values['size']:,.0f} saved by {' '.join(best.flags)}")
-    figure = f"{sum(in_boots) / rest:.1%} ({sum(in_boots):.0f} s on {rest:.0f} s)"
-    report(f"{project.name}, the CPU time that boots add", figure, "at most 25%", sum(in_boots) <= rest / 4)
+        figure = f"{sum(in_boots) / rest:.1%} ({sum(in_boots):.0f} s on {rest:.0f} s)"
+        report(f"{project.name}, the CPU time that boots add", figure, "at most 25%", sum(in_boots) <= rest / 4)
+        count_lines(project.name, result)
 
 
 def main() -> None:

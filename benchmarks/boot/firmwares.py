@@ -73,7 +73,7 @@ def _unpack(package: str, root: Path) -> None:
         with tarfile.open(UBERTOOTH) as archive:
             archive.extractall(root.parent, filter="data")
     else:
-        sys.exit("first: sudo apt-get install ubertooth-firmware-source libubertooth-dev picolibc-arm-none-eabi nickle")
+        sys.exit("first: sudo apt-get install ubertooth-firmware-source libubertooth-dev picolibc-arm-none-eabi")
 
 
 ADJUSTED_ON = (

@@ -104,6 +104,11 @@ class Boots:
         pairs = zip(self.plan.scenarios, runs, strict=True)
         return [run._replace(events=run.events[: each.end - each.start]) for each, run in pairs if run]
 
+    @cached_property
+    def _registers(self) -> set[int]:
+        accesses = (run.events["address"][run.events["kind"] <= Kind.WRITE] for run in self._expected)
+        return {address for each in accesses for address in each.tolist()}
+
     def compare(self, image: Image) -> Comparison:
         try:
             build = self.reference.for_build(image)
@@ -147,6 +152,10 @@ class Boots:
         last, found = ours.events[-1], theirs.events[index]
         gave_up = last["kind"] == Kind.END and last["address"] != Ending.RETURNED
         if gave_up and found["kind"] == Kind.END and found["address"] > Ending.BUSY:
+            return True
+        # A build may keep a load through a made-up pointer, which the reference has no use for and leaves out.
+        is_done = ours.events["kind"][index] in (Kind.END, Kind.INTERRUPT)
+        if is_done and found["kind"] == Kind.READ and int(found["address"]) not in self._registers:
             return True
         # Made-up arguments may lead to a variable that is not set, which the reference happens to keep in a register.
         own = theirs._replace(events=theirs.events[: index + 1])

@@ -1,6 +1,8 @@
 """Trying the forms of one point's export on clean copies of a project, the plainest first."""
 
 import os
+import re
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -90,7 +92,9 @@ class Attempts:
     def _flaw(self, attempt: Attempt) -> str:
         """Why a plain form did not serve, in one line."""
         if isinstance(attempt.built, Failure):
-            return "the build fails if the flags are added to its own."
+            lines = attempt.built.diagnostic.splitlines()
+            said = next((line for line in lines if re.search(r"(?i)error|undefined|\*\*\*", line)), "".join(lines[:1]))
+            return f"the build fails if the flags are added to its own: {textwrap.shorten(said, 160)}"
         if self._gives_the_binary(attempt):
             return f"the flags would otherwise reach {attempt.images.changed[0]} too."
         found = self._difference(attempt)
