@@ -105,9 +105,12 @@ class Boots:
         return [run._replace(events=run.events[: each.end - each.start]) for each, run in pairs if run]
 
     @cached_property
-    def _registers(self) -> set[int]:
-        accesses = (run.events["address"][run.events["kind"] <= Kind.WRITE] for run in self._expected)
-        return {address for each in accesses for address in each.tolist()}
+    def _addresses_in_boots(self) -> set[int]:
+        """Of registers and of functions in ROM. No made-up argument has led to these."""
+        boots = (
+            run for scenario, run in zip(self.plan.scenarios, self._expected, strict=True) if not scenario.function
+        )
+        return {address for run in boots for address in run.events["address"].tolist()}
 
     def compare(self, image: Image) -> Comparison:
         try:
@@ -153,9 +156,13 @@ class Boots:
         gave_up = last["kind"] == Kind.END and last["address"] != Ending.RETURNED
         if gave_up and found["kind"] == Kind.END and found["address"] > Ending.BUSY:
             return True
+        # So it is where the reference takes them for the address of a function.
+        expected = ours.events[index]
+        if expected["kind"] == Kind.ROM_CALL and int(expected["address"]) not in self._addresses_in_boots:
+            return True
         # A build may keep a load through a made-up pointer, which the reference has no use for and leaves out.
-        is_done = ours.events["kind"][index] in (Kind.END, Kind.INTERRUPT)
-        if is_done and found["kind"] == Kind.READ and int(found["address"]) not in self._registers:
+        is_done = expected["kind"] in (Kind.END, Kind.INTERRUPT)
+        if is_done and found["kind"] == Kind.READ and int(found["address"]) not in self._addresses_in_boots:
             return True
         # Made-up arguments may lead to a variable that is not set, which the reference happens to keep in a register.
         own = theirs._replace(events=theirs.events[: index + 1])
