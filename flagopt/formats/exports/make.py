@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 
 from flagopt.formats.exports.base import Format
@@ -65,9 +65,9 @@ def _plain(point: Point, form: ExportForm) -> str:
     is_private, override = form.method is Method.FILES or not form.targets, "override " * use.override
     for name in use.compile_variables:
         lines.append(f"{compiled}: {'private ' * is_private}{override}{name} += $(FLAGOPT_CFLAGS)")
-    for name in use.link_variables if linked else ():
+    for name, (names, value) in product(use.link_variables, _links(linked.split())):
         private = "private " * (is_private or name != "LDFLAGS")
-        lines.append(f"{linked}: {private}{override}{name} += $(FLAGOPT_LDFLAGS)")
+        lines.append(f"{names}: {private}{override}{name} += {value}")
     for flags, objects in point.file_groups(form).items():
         added = point.after_the_usual(flags)
         change = f"+= {_words(added)}" if added else f"= {_words(_for_a_compile(flags))}"
@@ -75,6 +75,13 @@ def _plain(point: Point, form: ExportForm) -> str:
     lines += [*(_FOR_SUB_MAKES if use.recursive else ()), "endif"]
     lines += [_UNLISTED] if use.recursive or use.reads_makefile_list else []
     return "".join(f"{line.rstrip()}\n" for line in lines)
+
+
+def _links(targets: list[str]) -> list[tuple[str, str]]:
+    """Libtool drops the flags that it does not know from a library's link, unless each is marked."""
+    kinds = {"$(FLAGOPT_LDFLAGS)": False, "$(addprefix -XCClinker ,$(FLAGOPT_LDFLAGS))": True}
+    found = ((" ".join(t for t in targets if t.endswith(".la") == libtool), flags) for flags, libtool in kinds.items())
+    return [each for each in found if each[0]]
 
 
 def _with_launcher(point: Point) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 _USUAL_NAMES = ("GNUmakefile", "makefile", "Makefile")
 _MAKEFILE = re.compile(r"(?i)(gnu)?makefile(?!\.(in|am)$).*|.*\.(mk|mak|make|inc)")
 _FLAG_VARIABLE = re.compile(r"\$[({](\w*(?:FLAGS|OPT|OPTS|OPTIONS)|OPT\w*)[)}]")
-_RUNS_A_COMPILER = re.compile(r"\$[({](\w*(?:CC|CXX|LD|LINK))[)}]|gcc|g\+\+|clang")
+_RUNS_A_COMPILER = re.compile(r"\$[({](?!AM_V_)(\w*(?:CC|CXX|LD|LINK))[)}]|gcc|g\+\+|clang")
 _OF_OTHER_TOOLS = re.compile(r"HOST|BUILD_|MAKEFLAGS|ASFLAGS|LIBTOOL")
 
 

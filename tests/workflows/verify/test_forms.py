@@ -12,7 +12,7 @@ from flagopt.web.downloads import export_file
 from tests.formats.exports.building import identity, run, write
 from tests.support.firmware import edit
 from tests.support.projects import BUILDS, MAKEFILE, project
-from tests.support.tools import FEW_FLAGS
+from tests.support.tools import FEW_FLAGS, need
 
 pytestmark = pytest.mark.slow
 FLAGS = "-Os -fno-ivopts -ffunction-sections -Wl,--gc-sections"
@@ -172,3 +172,21 @@ def test_a_patch_gives_the_flags_to_mesons_targets_and_to_no_other():
 def test_without_a_build_to_try_the_likeliest_form_is_marked(workload):
     text = flagopt.measure_flags(workload(), "-Os", "size").export("make")
     assert "# Unverified" in text and "%: private CFLAGS += $(FLAGOPT_CFLAGS)" in text
+
+
+def test_libtool_passes_the_flags_of_a_plain_form_to_a_librarys_link():
+    need("libtoolize", "autoreconf")
+    files = {
+        "configure.ac": "AC_INIT([w], [1])\nAM_INIT_AUTOMAKE([foreign no-dependencies])\nAC_PROG_CC\n"
+        "LT_INIT([disable-static])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
+        "Makefile.am": "lib_LTLIBRARIES = libw.la\nlibw_la_SOURCES = work.c rare.c\n",
+    }
+    folder = project(
+        files, 'command = "make"\nartifact = "libw.la"\ndriver = ["main.c"]\ncflags = "-DANSWER=1"', folder="app"
+    )
+    assert run("autoreconf -i && ./configure", folder).returncode == 0
+    flags = f"{FLAGS} -flto --param=max-inline-insns-size=4"
+    result = flagopt.tune(folder, "size", target="none", trials=0, skip_baselines=True, baselines=[flags])
+    uid = result.baselines[-1].uid
+    result.verify("make", pick=uid)
+    assert "libw.la: override LDFLAGS += $(addprefix -XCClinker" in result.export("make", pick=uid)
