@@ -49,7 +49,7 @@ def _driver_apart(workload: Workload, target: Target) -> Recipe:
         return recipe
     takes_firmware = target.runtime or not target.runs_programs
     if recipe.own:
-        if not takes_firmware or {".a", ".lib", ".so"}.intersection(PurePath(recipe.own.artifact).suffixes):
+        if not takes_firmware or {".a", ".la", ".lib", ".so"}.intersection(PurePath(recipe.own.artifact).suffixes):
             return recipe
         driver = recipe.sources
     elif takes_firmware and CommandLine.parse(recipe.ldflags).linker_scripts:

@@ -96,6 +96,12 @@ BY_CHANCE = {
             send(a, 2); send(c, 2); send(b, STATUS & 7); } }""",
     "argument that is a bool": """void (*volatile hook)(_Bool); static void power(_Bool on) { DATA = !on << 8 | 3; }
         int main(void) { for (hook = power;;) DATA = 1; }""",
+    "load through an argument": """void (*volatile hook)(int);
+        static void look(int at) { DATA = 2; int unused = ((int *)0x50000000)[at & 7]; }
+        int main(void) { for (hook = look;;) DATA = 1; }""",
+    "jump through an argument": """void (*volatile hook)(int);
+        static void go(int at) { DATA = 2; ((void (*)(void))(0x1f000001 + ((int)go & 0xffe) + 2 * (at & 3)))(); }
+        int main(void) { for (hook = go;;) DATA = 1; }""",
     "index": """int before[4] = {1, 2, 3, 4}, table[4] = {5, 6, 7, 8}, after[4] = {9, 10, 11, 12};
         int main(void) { for (;; DATA = before[STATUS & 3] + after[STATUS & 3])
             if (table[STATUS & 7] & 1) BAUD = 1; }""",

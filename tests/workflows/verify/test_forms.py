@@ -181,12 +181,11 @@ def test_libtool_passes_the_flags_of_a_plain_form_to_a_librarys_link():
         "LT_INIT([disable-static])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
         "Makefile.am": "lib_LTLIBRARIES = libw.la\nlibw_la_SOURCES = work.c rare.c\n",
     }
-    folder = project(
-        files, 'command = "make"\nartifact = "libw.la"\ndriver = ["main.c"]\ncflags = "-DANSWER=1"', folder="app"
-    )
+    build = 'command = "make"\nartifact = "libw.la"\ndriver = ["main.c"]\ncflags = "-DANSWER=1"'
+    folder = project(files, build, folder="app")
     assert run("autoreconf -i && ./configure", folder).returncode == 0
     flags = f"{FLAGS} -flto --param=max-inline-insns-size=4"
-    result = flagopt.tune(folder, "size", target="none", trials=0, skip_baselines=True, baselines=[flags])
+    result = flagopt.tune(folder, "size", trials=0, skip_baselines=True, baselines=[flags])
     uid = result.baselines[-1].uid
     result.verify("make", pick=uid)
     assert "libw.la: override LDFLAGS += $(addprefix -XCClinker" in result.export("make", pick=uid)
