@@ -13,7 +13,7 @@ from benchmarks.common import ARM_GCC, FLAGOPT, main, report
 from flagopt.host.source_packages import cached_source
 from flagopt.model.events import ignore
 
-_TURNS = int(os.environ.get("TURNS", "3"))
+_TURNS = 3
 _COMMIT = "git init -qb main && git add -Af && git -c user.name=A -c user.email=a@example.org commit -qm Begin"
 
 
@@ -36,7 +36,7 @@ def _firmware(name: str, source: str, string: str) -> Change:
 
 CHANGES = (
     _firmware("ubertooth", "bluetooth_rxtx.c", '"ubertooth '),
-    _firmware("hackrf", "usb_api_board_info.c", "= VERSION_STRING"),
+    _firmware("hackrf", "../common/firmware_info.c", "= VERSION_STRING"),
     _firmware("micropython-minimal", "../../py/objlist.c", '"pop from empty'),
     Change("bzip2", ".", f"make CC={ARM_GCC} bzip2", "bzip2", "bzip2.c", '"%s: Bad flag', 'stdin = "LICENSE"'),
     Change(
@@ -89,7 +89,6 @@ def cost(change: Change) -> None:
             copy = Path(shutil.copytree(top, "plain", symlinks=True))
             plain[-1] += _cpu_seconds(change.command, copy / change.folder)[0]
             shutil.rmtree(copy)
-    print(said)
     mine, theirs = statistics.median(ours), statistics.median(plain)
     figure = f"{mine:.1f} s against {theirs:.1f} s, {mine / theirs:.2f}×"
     report(f"{change.package}, against two plain builds", figure, "1.3×", mine <= 1.3 * theirs)

@@ -4,12 +4,13 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from flagopt.api.result import output_file
 from flagopt.formats.output import Output
 
 
 def open_output(path: Path | None, force: bool, db: str | None) -> Output | None:
     """`None` stands for stdout."""
+    from flagopt.api.result import output_file  # It brings in the store, which `check` does without.
+
     return None if path is None or str(path) == "-" else output_file(path, force, db)
 
 

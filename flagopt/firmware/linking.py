@@ -21,6 +21,7 @@ _OVERFLOW = (
     "|(flash|ram|rom|stack|heap|memory|region) overflow"
     "|too (big|large)|exceed|not fit|doesn.t fit|not enough|insufficient|no (room|space)|out of (flash|ram|rom)"
 )
+_FOR_BARE_METAL = re.compile(r"(avr|.*-(elf|eabi))-ld")
 _REFUSAL = "link-reports/refusal/said"
 _FATAL = "undefined reference|multiple definition"
 _FROM_THE_LINKER = re.compile(
@@ -84,6 +85,13 @@ def watch_links(place: Path, linker: str | None, env: Mapping[str, str], others:
     inherited = {**os.environ, **env}
     paths = {name: filter(None, (str(folder), inherited.get(name))) for name in ("COMPILER_PATH", "PATH")}
     return {"LD": str(folder / by_name), **{name: os.pathsep.join(each) for name, each in paths.items()}}
+
+
+def watch_any_link(place: Path, env: Mapping[str, str]) -> dict[str, str]:
+    """The same, for a build whose compiler is not known yet."""
+    linkers = {path.name for each in os.get_exec_path() for path in Path(each).glob("*-ld")}
+    paths = watch_links(place, None, env, filter(_FOR_BARE_METAL.fullmatch, linkers))
+    return {name: paths[name] for name in ("COMPILER_PATH", "PATH")}
 
 
 def watched_link(place: Path, image: bytes) -> LinkReport:

@@ -1,6 +1,6 @@
 # Changes the arguments of a recorded call so that its result tells where its bytes came from. The code stays the same.
 
-if [ -d "$folder/record" ] && is_study_compiler; then
+if [ -d "$folder/record" ]; then
     # Only a line table tells which file code came from if LTO merges the files, or if a call leaves no objects.
     case "$linking ${source:+source} $* " in
     'yes source '* | 'yes '*' -flto'* | *' -c '*'-flto'* | *' -flto'*' -c '*) set -- "$@" -g1 ;;

@@ -1,7 +1,5 @@
 """Building a private copy of a project with whatever compiler it chooses, to see what runs and what comes out."""
 
-import os
-import re
 import shutil
 import threading
 import time
@@ -12,7 +10,7 @@ from pathlib import Path
 
 from flagopt.compiler.steps import StepFailed, Steps
 from flagopt.compiler.toolchain import Toolchain
-from flagopt.firmware.linking import watch_links
+from flagopt.firmware.linking import watch_any_link
 from flagopt.host import elf, process
 from flagopt.host.files import scratch_folder
 from flagopt.host.site import HOST
@@ -26,7 +24,6 @@ from flagopt.project.wrapper import build_environment, install_wrapper, watch_co
 from flagopt.workload.recipe import OwnBuild
 
 _PROGRESS_SECONDS = 0.5
-_FOR_BARE_METAL = re.compile(r"(avr|.*-(elf|eabi))-ld")
 
 
 class OwnTools:
@@ -36,9 +33,7 @@ class OwnTools:
         env = build_environment(folder)
         install_wrapper(folder, None)
         # flagopt's linker lets firmware which overflows write its image.
-        linkers = {path.name for each in os.get_exec_path() for path in Path(each).glob("*-ld")}
-        paths = watch_links(folder, None, env, (name for name in linkers if _FOR_BARE_METAL.fullmatch(name)))
-        return env | watch_compilers(folder) | {name: paths[name] for name in ("COMPILER_PATH", "PATH")}
+        return env | watch_compilers(folder) | watch_any_link(folder, env)
 
     def redirected(self, command: str, folder: Path) -> str:
         return command

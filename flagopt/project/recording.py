@@ -129,9 +129,9 @@ def record(copies: Copies, default: DefaultCompiler, stack: ExitStack) -> Record
                 if default.yields_to_cc and not default.is_guess and tools == waiting[0] and waiting[1:]:
                     continue
                 raise next(iter(errors), error) from None
-            if ran == tools.toolchain:
+            if ran == tools.toolchain or (tools.is_guess and _needs_no_help(ran, flags, copy, default)):
                 stack.enter_context(attempt.pop_all())
-                return Recording(tools, copy, provenance.calls_of(ran), flags)
+                return Recording(replace(tools, toolchain=ran, is_guess=False), copy, provenance.calls_of(ran), flags)
             # This time it gets none of the other compiler's tools.
             waiting, errors = [with_default.watching(default.adapted(_with_sysroot(ran, flags, copy)))], []
     raise errors[0] if errors else InputError(f"'{copies.own.command}' uses another compiler each time", "Name one.")
@@ -152,14 +152,19 @@ def _saved_by_init(
             return None
         provenance = Provenance(copy.invocations(), default.toolchain)
         ran, flags = provenance.toolchain_of(made[0]), provenance.machine_flags(made[0])
-        if not ran or ran.prefix or default.adapted(_with_sysroot(ran, flags, copy)) != ran:
+        if not (ran and _needs_no_help(ran, flags, copy, default)):
             return None
-        recording = Recording(replace(tools, toolchain=ran), copy, provenance.calls_of(ran), flags)
+        recording = Recording(replace(tools, toolchain=ran, is_guess=False), copy, provenance.calls_of(ran), flags)
         if recording.asks_git or (tools.chooses_compiler and ran != tools.toolchain):
             return None
         _require_fit(ran, default, made[0])
         stack.enter_context(attempt.pop_all())
         return recording
+
+
+def _needs_no_help(ran: Toolchain, flags: Flags, copy: PrivateCopy, default: DefaultCompiler) -> bool:
+    """Whether a build that was only watched would have gone the same way, had its compiler been known."""
+    return not ran.prefix and default.adapted(_with_sysroot(ran, flags, copy)) == ran
 
 
 def _with_sysroot(toolchain: Toolchain, flags: Flags, copy: PrivateCopy) -> Toolchain:
@@ -174,6 +179,8 @@ def _attempts(with_default: ToolOverrides, default: DefaultCompiler) -> list[Too
     """A cross build's plain `gcc` is either the compiler to replace, or the one for tools that run on this machine."""
     by_variable, watching = replace(with_default, plain_names=False), with_default.watching(with_default.toolchain)
     if default.is_guess or default.yields_to_cc:
+        # The manifest's flags go only to the compiler that is expected, so with those a wrong guess is built again.
+        watching = replace(watching, is_guess=default.is_guess and not (watching.cflags or watching.ldflags))
         return [watching, *([with_default] if with_default.cross or default.required else []), by_variable]
     return [*([with_default] if with_default.cross or default.required else []), by_variable, watching]
 

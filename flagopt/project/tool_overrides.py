@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from flagopt.compiler.toolchain import Toolchain
-from flagopt.firmware.linking import watch_links
+from flagopt.firmware.linking import watch_any_link, watch_links
 from flagopt.host.packages import host_architecture
 from flagopt.model.candidate import Flags
 from flagopt.project.wrapper import build_environment, install_wrapper, stand_in, watch_compilers, write_script
@@ -34,6 +34,8 @@ class ToolOverrides:
     """Whether an export applies. One that the project has merged must not, while other flags are measured."""
     inspected: bool = False
     """Whether the recorded build must leave symbols and line tables."""
+    is_guess: bool = False
+    """Whether the build may well run another compiler, such as one for bare metal."""
 
     @property
     def cross(self) -> bool:
@@ -53,6 +55,8 @@ class ToolOverrides:
         self._install_meson(folder)
         if self.toolchain.bare_metal:
             env |= watch_links(folder, self.toolchain.tool("ld"), env)
+        elif self.is_guess:
+            env |= watch_any_link(folder, env)
         return env
 
     def redirected(self, command: str, folder: Path) -> str:

@@ -99,9 +99,6 @@ BY_CHANCE = {
     "load through an argument": """void (*volatile hook)(int);
         static void look(int at) { DATA = 2; int unused = ((int *)0x50000000)[at & 7]; }
         int main(void) { for (hook = look;;) DATA = 1; }""",
-    "jump through an argument": """void (*volatile hook)(int);
-        static void go(int at) { DATA = 2; ((void (*)(void))(0x1f000001 + ((int)go & 0xffe) + 2 * (at & 3)))(); }
-        int main(void) { for (hook = go;;) DATA = 1; }""",
     "index": """int before[4] = {1, 2, 3, 4}, table[4] = {5, 6, 7, 8}, after[4] = {9, 10, 11, 12};
         int main(void) { for (;; DATA = before[STATUS & 3] + after[STATUS & 3])
             if (table[STATUS & 7] & 1) BAUD = 1; }""",

@@ -147,3 +147,13 @@ def test_the_base_has_its_own_submodules_and_tags_and_a_clone_is_told_how_to_get
 def test_a_bad_request_gets_its_fix(words, said, simulated):
     folder = commit(make_workload(top='target = "simulated"'))
     assert said in flagopt_command("check", "--workload", folder, *words.split(), code=2).err
+
+
+@pytest.mark.usefixtures("may_write_here")
+def test_a_compiler_that_the_manifest_does_not_name_costs_no_further_build():
+    folder, log = make_project(), Path("log").absolute()
+    (folder / "flagopt.toml").write_text(
+        f'target = "none"\n[build]\ncommand = "echo >>{log}; make"\nartifact = "fw.elf"\n'
+    )
+    assert flagopt.check(workload=commit(folder), base="main").growth["FLASH"].change == 0
+    assert log.read_text() == "\n\n"
