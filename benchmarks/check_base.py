@@ -27,6 +27,7 @@ class Change(NamedTuple):
     source: str
     string: str
     run: str = ""
+    more: str = " and some thirty bytes more of text"
 
 
 def _firmware(name: str, source: str, string: str) -> Change:
@@ -36,7 +37,7 @@ def _firmware(name: str, source: str, string: str) -> Change:
 
 CHANGES = (
     _firmware("ubertooth", "bluetooth_rxtx.c", '"ubertooth '),
-    _firmware("hackrf", "../common/firmware_info.c", "= VERSION_STRING"),
+    _firmware("hackrf", "../common/hackrf_core.c", '"nop')._replace(more="; nop; nop; nop; nop"),
     _firmware("micropython-minimal", "../../py/objlist.c", '"pop from empty'),
     Change("bzip2", ".", f"make CC={ARM_GCC} bzip2", "bzip2", "bzip2.c", '"%s: Bad flag', 'stdin = "LICENSE"'),
     Change(
@@ -73,8 +74,7 @@ def _repository(change: Change) -> Path:
     _cpu_seconds(_COMMIT, top)
     text = (folder / change.source).read_text()
     assert change.string in text
-    more = "and some thirty bytes more of text" if '"' in change.string else '"and some thirty bytes more"'
-    (folder / change.source).write_text(text.replace(change.string, f"{change.string} {more}", 1))
+    (folder / change.source).write_text(text.replace(change.string, change.string + change.more, 1))
     return top
 
 
