@@ -69,6 +69,7 @@ def _repository(change: Change) -> Path:
     top = Path(shutil.copytree(root, "repository", symlinks=True))
     folder, target = top / change.folder, "none" if firmware else "qemu-arm"
     subprocess.run(firmware.clean if firmware else ":", shell=True, cwd=folder, check=True)
+    subprocess.run("find . -name '*.[oa]' -delete", shell=True, cwd=top, check=True)
     keys = f'command = """{change.command} """\nartifact = "{change.artifact}"\nroot = "{os.path.relpath(top, folder)}"'
     (folder / "flagopt.toml").write_text(f'target = "{target}"\n[build]\n{keys}\n[run.default]\n{change.run}\n')
     _cpu_seconds(_COMMIT, top)

@@ -87,7 +87,7 @@ def observe(
     with scratch_folder() as folder:
         tools = ToolOverrides(toolchain) if toolchain else OwnTools()
         copy = PrivateCopy(folder, own, start or root, tools, ())
-        steps, before = Steps(HOST, copy.folder, timeout), None
+        steps, before = Steps(HOST, copy.folder, timeout, own.may_write), None
         failure = failed_command = None
         try:
             with _reporting(copy, on_progress):

@@ -96,7 +96,7 @@ class PrivateCopy:
         env, limits = {**compiler_environment(), **self.env}, process.Limits(_DRY_RUN_SECONDS)
         finished = HOST.run(argv, limits, env=env)
         if finished.code and confinement.advice(finished.error_text):
-            finished = HOST.run(argv, replace(limits, writable=self._own.writable), cwd=self.cwd, env=env)
+            finished = HOST.run(argv, replace(limits, writable=self._own.may_write), cwd=self.cwd, env=env)
         return finished.output
 
     def build(self, steps: Steps, flags: Mapping[str, Flags] | None = None, others: Flags = ()) -> None:

@@ -262,7 +262,7 @@ class Project(Build):
             links[0] = replace(self._driver(copy, list(library)), tuned=len(links) == 1, counted=len(links) == 1)
         reason = "That needs a build whose compile and link commands can be replayed, which this one's cannot."
         refusals = dict.fromkeys(_NEED_REPLAY, reason)
-        return BuildCommands(tuple(links), tree=copy.tree, refusals=refusals, writable=self.own.writable)
+        return BuildCommands(tuple(links), tree=copy.tree, refusals=refusals, writable=self.own.may_write)
 
     def script(self, candidate: Candidate) -> list[str]:
         """Shell lines that build a copy through the same wrapper, and leave `program` and `lib` in `$out`."""

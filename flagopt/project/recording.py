@@ -90,7 +90,7 @@ class Copies:
         return copy
 
     def steps(self, copy: PrivateCopy) -> Steps:
-        return Steps(HOST, copy.folder, self.timeout, self.own.writable)
+        return Steps(HOST, copy.folder, self.timeout, self.own.may_write)
 
 
 def record(copies: Copies, default: DefaultCompiler, stack: ExitStack) -> Recording:

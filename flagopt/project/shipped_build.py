@@ -28,5 +28,8 @@ class ShippedBuild(Project):
             link = replace(commands.links[0], before=call.replayed.words, cxx=call.cxx)
             self.builder = Builder(toolchain, replace(commands, links=(link,)), driver=driver)
 
+    def _replays_with_other_flags(self, traced: object) -> bool:
+        return True
+
     def _replaying_builder(self, metrics: Collection[str]) -> Builder:
         return Builder(self.tools.toolchain, self.collecting(self.copy, self._traced.commands))

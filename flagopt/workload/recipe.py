@@ -21,6 +21,8 @@ from flagopt.workload.paths import expand
 
 _SOURCE = "{source}"
 
+_SHARED_MEMORY = Path("/dev/shm")
+
 
 @dataclass(frozen=True)
 class OwnBuild:
@@ -34,6 +36,11 @@ class OwnBuild:
     writable: tuple[Path, ...] = ()
     plugins: tuple[str, ...] | None = None
     """Patterns for the shared objects that the program loads, unless they are to be found out."""
+
+    @property
+    def may_write(self) -> tuple[Path, ...]:
+        """A generator that uses Python's multiprocessing needs a semaphore, which is a file in shared memory."""
+        return self.writable if self.root.is_relative_to(_SHARED_MEMORY) else (*self.writable, _SHARED_MEMORY)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -55,6 +57,13 @@ def test_a_child_has_its_folder_a_temporary_one_and_the_harmless_devices():
         'mkdir a b; echo x >a/f; mv a/f b; ln b/f a/g; mv a "$(mktemp -d)"; : >/dev/null; cat b/f >/dev/stdout'
     )
     assert (done.code, done.output) == (0, "x\n"), done.error_text
+
+
+def test_a_build_may_make_a_semaphore():
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as outside_shared_memory:
+        generator = f"{sys.executable} -c 'import multiprocessing; multiprocessing.Lock()'"
+        folder = project({"Makefile": f"{MAKEFILE}\t{generator}\n"}, folder=f"{outside_shared_memory}/app")
+        assert flagopt.tune(folder, **QUICK).front
 
 
 def test_a_build_cannot_reach_a_device():
