@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -106,6 +106,16 @@ def watched_link(place: Path, image: bytes) -> LinkReport:
                 command = os.fsdecode(path.with_name("command").read_bytes()).split("\0")[:-1]
                 return LinkReport(usage, said, text, data if elf.is_stripped(image) else image, tuple(command), refusal)
     return LinkReport(image=image, refusal=refusal)
+
+
+def restore_images(place: Path, suffixes: Container[str] | None = None) -> bool:
+    """Whether any was linked. Make deletes one that only leads to a .hex file, or whose rule goes on to fail."""
+    linked = sorted(place.glob("link-reports/*/linked"), key=lambda path: -path.stat().st_mtime_ns)
+    for kept in linked:
+        image = Path(os.fsdecode(kept.with_name("path").read_bytes()).rstrip("\0"))
+        if not image.exists() and image.parent.is_dir() and (suffixes is None or image.suffix in suffixes):
+            shutil.copy2(kept, image)
+    return bool(linked)
 
 
 def note_refusal(place: Path, said: str) -> None:

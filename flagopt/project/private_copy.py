@@ -13,7 +13,7 @@ from typing import Protocol
 
 from flagopt.compiler.steps import StepFailed, Steps
 from flagopt.compiler.toolchain import compiler_environment
-from flagopt.firmware.linking import forget_links
+from flagopt.firmware.linking import forget_links, restore_images
 from flagopt.host import confinement, process
 from flagopt.host.elf import MAGIC
 from flagopt.host.site import HOST
@@ -110,6 +110,7 @@ class PrivateCopy:
             self._shell(self.command, steps)
         except StepFailed as stop:
             raise as_too_big(stop, self.folder, self.cwd) or stop from None
+        restore_images(self.folder, (".elf", ".axf"))
 
     def record(self, steps: Steps) -> list[Invocation]:
         (self.folder / "record").mkdir()

@@ -1,12 +1,10 @@
 """A project's own check of its firmware's size, which fails the build once the image has been linked."""
 
-import os
 import re
-import shutil
 from pathlib import Path
 
 from flagopt.compiler.steps import StepFailed
-from flagopt.firmware.linking import note_refusal
+from flagopt.firmware.linking import note_refusal, restore_images
 from flagopt.model.trial import Status
 
 _TOO_BIG = re.compile(
@@ -30,7 +28,7 @@ def as_too_big(stop: StepFailed, place: Path, cwd: Path) -> TooBig | None:
     """If that is why a build in the private copy at `place` failed. Its links' reports then say so too."""
     if not (stop.finished and stop.failure.status is Status.COMPILE_ERROR):
         return None
-    if (refusal := _refusal(stop.finished.output, stop.finished.error_text, cwd)) and _restore_images(place):
+    if (refusal := _refusal(stop.finished.output, stop.finished.error_text, cwd)) and restore_images(place):
         note_refusal(place, refusal)
         return TooBig(stop.failure)
     return None
@@ -52,13 +50,3 @@ def _refusal(output: str, errors: str, cwd: Path) -> str | None:
 def _recipe(makefile: Path, line: int) -> str:
     lines = makefile.read_text(errors="replace").splitlines()[line - 1 :] if makefile.is_file() else []
     return "\n".join(lines).replace("\\\n", " ").partition("\n")[0]
-
-
-def _restore_images(place: Path) -> bool:
-    """Whether any was linked. Make deletes one whose rule went on to fail, so that is put back."""
-    linked = sorted(place.glob("link-reports/*/linked"), key=lambda path: -path.stat().st_mtime_ns)
-    for kept in linked:
-        image = Path(os.fsdecode(kept.with_name("path").read_bytes()).rstrip("\0"))
-        if not image.exists() and image.parent.is_dir():
-            shutil.copy2(kept, image)
-    return bool(linked)

@@ -61,6 +61,14 @@ def test_a_script_that_sets_the_location_counter_is_an_overflow_too(init, shippe
     make(folder)
 
 
+def test_an_image_that_make_deletes_on_its_way_to_a_hex_file_is_tuned(init, shipped):
+    folder = case("size-script")
+    rules = "all: fw.hex\n.INTERMEDIATE: fw.elf\n%.hex: %.elf\n\tarm-none-eabi-objcopy -O ihex $< $@\n"
+    (folder / "Makefile").write_text(f"{rules}OBJECTS = main.o uart.o\ninclude chip.mk\n")
+    assert init(folder).manifest["build"]["artifact"] == "fw.elf"
+    assert "(it had 16,192)" in shipped(folder, SMALLEST)
+
+
 def test_a_second_link_gets_the_address_from_the_candidates_own_first_link(init, shipped):
     folder = case("two-pass-link")
     assert init(folder).manifest["build"]["artifact"] == "fw.elf"
