@@ -67,7 +67,10 @@ def _show_next_steps(out: Console, report: Report, db: str | None) -> None:
     pick = "fastest" if "time" in names else "smallest" if "size" in names else names[0]
     formats = {Point(report, trial).fitting_format for trial in report.points}
     fitting = next(iter(formats - {"flags"}), "flags")
-    take = command("export", study.name, "--format", fitting, "--pick", pick, db=db)
+    form = study.context.export_form
+    is_wired = form and form.build_files and not any(trial.profile for trial in report.points)
+    how = ("--verify", "-o", "flags.patch") if is_wired else ("--format", fitting)
+    take = command("export", study.name, "--pick", pick, *how, db=db)
     more = ["--trials", str(max(2 * done, DEFAULT_TRIALS))] if study.state is State.FINISHED else []
     steps = [take] if report.points else []
     long = (metric.name for metric, end in ends(report.points, study.goal).items() if not end.is_reduced)
