@@ -45,7 +45,7 @@ def _plain(point: Point, form: ExportForm) -> str:
         on_target.insert(0, f"target_compile_options(${{target}} PRIVATE {compiling})")
         groups = {point.after_the_usual(flags) or flags: sources for flags, sources in groups.items()}
     else:
-        usual = [names[0] for source, names in form.objects.items() if source not in point.file_flags]
+        usual = [name for source, names in form.objects.items() if source not in point.file_flags for name in names]
         groups = {point.compile_flags: usual} | groups
     for flags, sources in groups.items():
         only_here = f"$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,${{target}}>:{'$<SEMICOLON>'.join(flags)}>"

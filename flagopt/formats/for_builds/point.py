@@ -105,7 +105,7 @@ class Point:
         groups: dict[Flags, list[str]] = {}
         for source, flags in self.file_flags.items():
             groups.setdefault(flags, []).extend(form.objects[source])
-        return groups
+        return {flags: names for flags, names in groups.items() if names}
 
     def after_the_usual(self, flags: Flags) -> Flags | None:
         """What a file's `flags` add to `compile_flags`, or None if they do not begin with those."""

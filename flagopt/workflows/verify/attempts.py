@@ -32,6 +32,8 @@ from flagopt.workflows.verify.images import Compared, OtherImages
 from flagopt.workflows.verify.likely_forms import LikelyForms
 from flagopt.workflows.verify.systems import SYSTEMS, Merging
 
+_OUT_OF_REACH = "the build system has no plain name for some of the artifact's files."
+
 
 @dataclass(frozen=True)
 class Attempt:
@@ -56,7 +58,7 @@ class Attempts:
         """Or the launcher's attempt, whatever came of it."""
         forms, known = self._likely.plain() if self.is_the_studys else [], self._point.form
         forms.sort(key=lambda form: not known or form != replace(known, verified=()))
-        reason, last = "", None
+        reason, last = _OUT_OF_REACH * (self.is_the_studys and self._system.format != "shell"), None
         for form in forms:
             if not (reason := beyond(form, self._point) or ""):
                 last = self._tried(form, record=True)

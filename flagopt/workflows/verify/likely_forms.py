@@ -94,10 +94,11 @@ class LikelyForms:
         return re.sub(r"\.so\.[\d.]+$", ".so.%", target)
 
     def _for_cmake(self) -> Iterator[ExportForm]:
-        found = [_CMAKE_OBJECT.search(str(call.output(unit.source))) for unit, call in self._units.items()]
-        if (home := self._cmake_home()) and all(found):
-            targets = tuple(sorted({each[1] for each in found if each}))
-            sources = {unit.name: (os.path.relpath(unit.cwd / unit.source, home),) for unit in self._units}
+        """A source that no target compiles, as an external project's, is left as it is. It may keep its own level."""
+        found = {unit: _CMAKE_OBJECT.search(str(call.output(unit.source))) for unit, call in self._units.items()}
+        if (home := self._cmake_home()) and (targets := tuple(sorted({each[1] for each in found.values() if each}))):
+            sources: dict[str, tuple[str, ...]] = {unit.name: () for unit in found}
+            sources |= {unit.name: (os.path.relpath(unit.cwd / unit.source, home),) for unit in found if found[unit]}
             for method in (Method.TARGETS, Method.FILES):
                 yield replace(self.launcher, method=method, targets=targets, objects=sources)
 

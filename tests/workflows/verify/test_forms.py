@@ -1,5 +1,6 @@
 """An export takes the plainest form that gives the measured binary, and reaches nothing else."""
 
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -189,3 +190,16 @@ def test_libtool_passes_the_flags_of_a_plain_form_to_a_librarys_link():
     uid = result.baselines[-1].uid
     result.verify("make", pick=uid)
     assert "libw.la: override LDFLAGS += $(addprefix -XCClinker" in result.export("make", pick=uid)
+
+
+@pytest.mark.parametrize(("pin", "is_plain"), [('pin = ["rare.c"]', True), ("", False)])
+def test_a_source_outside_cmakes_targets_needs_the_launcher_only_if_it_is_tuned(pin, is_plain):
+    rules = (
+        "cmake_minimum_required(VERSION 3.19)\nproject(app C)\nadd_compile_options(-O2 -DANSWER=42)\n"
+        "add_custom_command(OUTPUT rare.o COMMAND ${FLAGOPT_LAUNCHER} cc -O2 -c ${CMAKE_SOURCE_DIR}/rare.c)\n"
+        "add_executable(app main.c work.c rare.o)\n"
+    )
+    build = f'configure = "cmake -B out -G Ninja"\ncommand = "ninja -C out"\nartifact = "out/app"\n{pin}'
+    (result := measured({"CMakeLists.txt": rules}, build)).verify("cmake")
+    assert bool(re.search("needs a launcher, because .*rare.c", result.export("cmake"))) != is_plain
+    assert (result.export("cmake").count("\n") <= 30) == is_plain
