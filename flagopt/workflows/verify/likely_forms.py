@@ -96,11 +96,19 @@ class LikelyForms:
     def _for_cmake(self) -> Iterator[ExportForm]:
         """A source that no target compiles, as an external project's, is left as it is. It may keep its own level."""
         found = {unit: _CMAKE_OBJECT.search(str(call.output(unit.source))) for unit, call in self._units.items()}
-        if (home := self._cmake_home()) and (targets := tuple(sorted({each[1] for each in found.values() if each}))):
+        targets = tuple(sorted({*(each[1] for each in found.values() if each), *self._linked_by_cmake()}))
+        if (home := self._cmake_home()) and targets:
             sources: dict[str, tuple[str, ...]] = {unit.name: () for unit in found}
             sources |= {unit.name: (os.path.relpath(unit.cwd / unit.source, home),) for unit in found if found[unit]}
             for method in (Method.TARGETS, Method.FILES):
                 yield replace(self.launcher, method=method, targets=targets, objects=sources)
+
+    def _linked_by_cmake(self) -> Iterator[str]:
+        """A target whose objects all come from object libraries compiles nothing."""
+        known = {each.stem for each in self._copy.tree.glob("**/CMakeFiles/*.dir")}
+        for name in (call.output().name for call in self._links):
+            stem = name.partition(".")[0]
+            yield from [each for each in (name, stem, stem.removeprefix("lib")) if each in known][:1]
 
     def _for_meson(self) -> Iterator[ExportForm]:
         objects = self._objects(lambda call, source: os.path.relpath(call.output(source), call.cwd))

@@ -197,7 +197,7 @@ def test_a_source_outside_cmakes_targets_needs_the_launcher_only_if_it_is_tuned(
     rules = (
         "cmake_minimum_required(VERSION 3.19)\nproject(app C)\nadd_compile_options(-O2 -DANSWER=42)\n"
         "add_custom_command(OUTPUT rare.o COMMAND ${FLAGOPT_LAUNCHER} cc -O2 -c ${CMAKE_SOURCE_DIR}/rare.c)\n"
-        "add_executable(app main.c work.c rare.o)\n"
+        "add_library(parts OBJECT main.c work.c)\nadd_executable(app $<TARGET_OBJECTS:parts> rare.o)\n"
     )
     build = f'configure = "cmake -B out -G Ninja"\ncommand = "ninja -C out"\nartifact = "out/app"\n{pin}'
     (result := measured({"CMakeLists.txt": rules}, build)).verify("cmake")
