@@ -43,7 +43,7 @@ CHANGES = (
     Change(
         "lzip",
         ".",
-        "./configure CXX=arm-linux-gnueabihf-g++ && make",
+        "./configure CXX=arm-linux-gnueabihf-g++ CXXFLAGS=-O2 && make",
         "lzip",
         "main.cc",
         '"Lzip is',

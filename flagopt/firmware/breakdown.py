@@ -15,6 +15,7 @@ from flagopt.firmware.source_lines import SourceLines, most_alike
 from flagopt.host.elf import MAGIC
 
 UNNAMED = "(strings, stubs and padding)"
+_HOLDS_STRINGS = re.compile(r"\.rodata($|.*\.str\d)")
 _NUMBERED = re.compile(r"[/(](\d+)\.o\)?$")
 _TEMPORARY = re.compile(r"^/.*/(cc\w{6}|.+-[0-9a-f]{6})\.o$")
 """An object of a command that compiles and links at once."""
@@ -95,7 +96,8 @@ class Breakdown:
             yield from (by_line or {file: symbol.size}).items()
         for file, image in plain.items() if held.output == ".rodata" else ():
             if any(defining[s.full_name, s.size] == file and self._image.named(s.name) for s in _sized(image)):
-                yield file, sum(each.size for each in image.every_section if re.match(r"\.rodata.*\.str\d", each.name))
+                strings = sum(each.size for each in image.every_section if _HOLDS_STRINGS.match(each.name))
+                yield file, strings - sum(each.size for each in _sized(image) if _HOLDS_STRINGS.match(each.section))
 
     @cached_property
     def _defining(self) -> dict[tuple[str, int], str]:
