@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import PurePath
 
 from flagopt.compiler.commands import Link, Unit
@@ -80,6 +81,7 @@ def _level(unit: Unit) -> str:
     return (_UNOPTIMISED, *_levels(unit))[-1]
 
 
+@lru_cache(4096)
 def _levels(unit: Unit) -> Flags:
     return levels_in(join_params(unit.flags))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from flagopt.host import process
 from flagopt.host.files import require_room
 from flagopt.model.errors import FlagoptError
-from flagopt.project.tree import entries, mentions_git
+from flagopt.project.tree import folders, mentions_git
 from flagopt.workload.recipe import OwnBuild
 
 # Git's hooks set these, and they would lead a build's git to the user's own repository.
@@ -62,6 +62,6 @@ def find_checkouts(own: OwnBuild, ours: tuple[Path, ...]) -> Checkouts:
     # A repository around the project makes the copy's paths longer, so it is there only for a build that may ask.
     if top != root and "git" not in f"{own.configure} {own.command}" and not mentions_git(root, ours):
         top = root
-    inside = [root / name for name in entries(root, ours) if not (root / name).is_symlink()]
+    inside = [root / name for name in folders(root, ours)]
     found = [folder for folder in dict.fromkeys((top, root, *inside)) if (folder / ".git").exists()]
     return Checkouts(top, root.relative_to(top), tuple(folder.relative_to(top) for folder in reversed(found)))

@@ -1,5 +1,6 @@
 """The steps of a build that shape its artifact without being one of its compiles or links."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -10,7 +11,7 @@ from flagopt.project.invocations import Invocation
 from flagopt.project.private_copy import PrivateCopy
 from flagopt.project.tracing import Tracer
 
-_READ_BY_A_COMPILER = re.compile(r"(?i)\.(c|cc|cpp|cxx|s|asm|h|hh|hpp|inc|def|lds?|x|sym|bin|rsp|opt)")
+_READ_BY_A_COMPILER = re.compile(r"(?i)\.(c|cc|cpp|cxx|s|asm|h|hh|hpp|inc|def|lds?|x|sym|bin|rsp|opt)$")
 _OF_ONE_TARGET = (".dir", ".p")
 """How CMake and Meson end the name of a target's own folder."""
 
@@ -63,9 +64,10 @@ class DependentSteps:
 
     def generates_between(self) -> bool:
         """Whether the build wrote something that a later compile or link may read, once it had code to look at."""
-        ends = [each.ended for each in self._own]
-        files = (path for path in self._copy.tree.rglob("*") if _READ_BY_A_COMPILER.fullmatch(path.suffix))
-        return any(min(ends) <= _date(path) < max(ends) for path in files) if ends else False
+        ends = sorted(each.ended for each in self._own)
+        walked = os.walk(self._copy.tree) if ends else ()
+        files = (Path(top, name) for top, _, names in walked for name in filter(_READ_BY_A_COMPILER.search, names))
+        return any(ends[0] <= _date(path) < ends[-1] for path in files)
 
 
 def _date(path: Path) -> float:

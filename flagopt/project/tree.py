@@ -3,7 +3,9 @@
 import os
 import re
 import shutil
+import stat
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
@@ -21,6 +23,7 @@ _SKIPPED_FOLDERS = {".git", ".hg", ".svn", "CMakeFiles", "__pycache__", "autom4t
 _MARKS_OF_A_BUILD_FOLDER = ("CMakeCache.txt", "meson-private", "pyvenv.cfg", "CACHEDIR.TAG")
 # SCons and waf know by these, and not by dates, that an object is up to date.
 _SKIPPED_FILES = re.compile(r"\.sconsign.*|\.wafpickle.*|\.git|CMakeCache\.txt|config\.cache|.*\.gcda|flagopt\.db.*")
+_BESIDE_A_DATABASE = ("", "-wal", "-shm", "-journal", ".lock", ".locks", "-lock", "-locks")
 _OUR_FOLDERS = ("flagopt-scratch-", "flagopt-runner-", "flagopt-profile-", "flagopt-bugs")
 _CODE = re.compile(r"(?i).*\.(c|cc|cpp|cxx|c\+\+|cp|i|s|asm|h|hh|hpp|hxx|inc|inl|ipp|tcc|def|y|l|lds?|in|py|pl|sh)")
 _RULES = re.compile(r"(?i)(gnu)?makefile.*|cmakelists\.txt|meson[._].*|configure(\.ac)?|.*\.(mk|mak|am|cmake)")
@@ -38,30 +41,42 @@ _MOST_TEXT_BYTES = 2**22
 
 def entries(root: Path, ours: tuple[Path, ...]) -> Iterator[Path]:
     """Each folder, file and link of the project, relative to `root`. `ours` are left out, with their lock files."""
-    skipped = tuple(str(path.resolve()) for path in ours)
-    total = 0
-    for top, folders, files in os.walk(root):
-        here = Path(top)
-        folders[:] = sorted(name for name in folders if not _is_skipped(here / name, skipped))
-        for name in (*folders, *sorted(files)):
-            path = here / name
-            if _SKIPPED_FILES.fullmatch(name) or re.sub(r"(-wal|-shm|-journal|[.-]locks?)$", "", str(path)) in skipped:
-                continue
-            if (total := total + path.lstat().st_size) > MAX_BYTES:
+    return (Path(name) for name, _ in _scanned(root, ours))
+
+
+def folders(root: Path, ours: tuple[Path, ...]) -> Iterator[Path]:
+    return (Path(name) for name, entry in _scanned(root, ours) if entry.is_dir(follow_symlinks=False))
+
+
+def _scanned(root: Path, ours: tuple[Path, ...]) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """An SDK has tens of thousands of files, so this makes no `Path` and asks the kernel once for each."""
+    skipped = {f"{path.resolve()}{suffix}" for path in ours for suffix in _BESIDE_A_DATABASE}
+    total, waiting = 0, [""]
+    while waiting:
+        prefix, found = waiting.pop(), []
+        with suppress(OSError), os.scandir(root / prefix) as listing:
+            found = sorted(listing, key=lambda each: (not each.is_dir(), each.name))
+        found = [each for each in found if not (each.path in skipped or _is_skipped(each))]
+        for each in found:
+            if (total := total + each.stat(follow_symlinks=False).st_size) > MAX_BYTES:
                 raise InputError(
                     f"{root} holds more than {MAX_BYTES >> 30} GiB, too much to copy for a build",
                     "Put the manifest in the project's own folder, and keep large data outside it.",
                 )
-            if path.is_symlink() or path.is_file() or path.is_dir():
-                yield path.relative_to(root)
+            if each.is_symlink() or each.is_file() or each.is_dir():
+                yield prefix + each.name, each
+        waiting += [f"{prefix}{each.name}/" for each in reversed(found) if each.is_dir(follow_symlinks=False)]
 
 
-def _is_skipped(folder: Path, skipped: tuple[str, ...]) -> bool:
-    if folder.name in _SKIPPED_FOLDERS or str(folder) in skipped or folder.name.startswith(_OUR_FOLDERS):
+def _is_skipped(entry: os.DirEntry[str]) -> bool:
+    def holds(name: str) -> bool:
+        return os.access(f"{entry.path}/{name}", os.F_OK)
+
+    if not entry.is_dir():
+        return bool(_SKIPPED_FILES.fullmatch(entry.name))
+    if entry.name in _SKIPPED_FOLDERS or entry.name.startswith(_OUR_FOLDERS) or _SKIPPED_FILES.fullmatch(entry.name):
         return True
-    return (
-        any((folder / mark).exists() for mark in _MARKS_OF_A_BUILD_FOLDER) and not (folder / "CMakeLists.txt").exists()
-    )
+    return any(map(holds, _MARKS_OF_A_BUILD_FOLDER)) and not holds("CMakeLists.txt")
 
 
 def copy_project(root: Path, copy: Path, ours: tuple[Path, ...], outputs: Collection[Path] = ()) -> None:
@@ -75,9 +90,9 @@ def _copy_folder(
     folder: Path, into: Path, ours: tuple[Path, ...], outputs: Collection[Path], root: Path, copy: Path
 ) -> None:
     into.mkdir(parents=True)
-    for name in entries(folder, ours):
-        source, target = folder / name, into / name
-        if source.is_symlink():
+    for name, entry in _scanned(folder, ours):
+        source, target = Path(entry.path), into / name
+        if entry.is_symlink():
             real = Path(os.path.realpath(source))
             if real.is_relative_to(root):
                 target.symlink_to(os.path.relpath(copy / real.relative_to(root), target.parent))
@@ -85,16 +100,17 @@ def _copy_folder(
                 _copy_folder(real, target, ours, (), root, copy)
             else:
                 target.symlink_to(real)
-        elif source.is_dir():
+        elif entry.is_dir():
             target.mkdir()
         else:
-            shutil.copy2(source, target)
-            target.chmod(target.stat().st_mode | 0o200)
-            if name.suffix in _STAMPS or is_compiled(target):
-                os.utime(target, (LONG_AGO, LONG_AGO))
+            shutil.copyfile(entry, target)
+            target.chmod(stat.S_IMODE(entry.stat().st_mode) | 0o200)
+            date = entry.stat().st_mtime_ns
+            if name.endswith(_STAMPS) or is_compiled(target):
+                date = LONG_AGO * 10**9
             elif text := pointed_at_copy(source, root, copy):
                 target.write_bytes(text)
-                os.utime(target, ns=(source.stat().st_atime_ns, source.stat().st_mtime_ns))
+            os.utime(target, ns=(date, date))
 
 
 def _is_for_outputs(folder: Path, outputs: Collection[Path]) -> bool:
