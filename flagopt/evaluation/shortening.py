@@ -10,6 +10,8 @@ from flagopt.model.goal import Metric, Values
 from flagopt.model.trial import SHORT, Failure, Outcome, Status, Worth
 
 _COMPILE_TIME_NOISE = 0.1
+_CLEAR = 2 * 2**0.5
+"""Two standard errors of the difference between two figures."""
 _IN_BULK = 0.5
 """The part of an allowance that flags may use up before it is known what each of them costs."""
 _NOT_BUILT = Outcome(Status.COMPILE_TIMEOUT, "no build was left for it")
@@ -147,7 +149,7 @@ class Shortening:
         changes, whole = {}, self.outcome.values
         for name in (m.name for m in self._goal.objectives if m.name in without.values and whole.get(m.name)):
             change = (without.values[name] - whole[name]) / abs(whole[name])
-            if name not in self._error or abs(change) > 2 * self._error[name]:
+            if name not in self._error or abs(change) > _CLEAR * self._error[name]:
                 changes[name] = round(change, 7)
             elif _hash(without) == _hash(self.outcome) and name != "compile-time":
                 changes[name] = 0.0
