@@ -129,12 +129,12 @@ def test_nor_does_an_error(workload, words):
 @pytest.mark.parametrize(
     ("text", "shown"),
     [
-        ("/work/My App/src/a.c:3: error", "./src/a.c:3: error"),
+        ("/srv/My App/src/a.c:3: error", "./src/a.c:3: error"),
         ("-I/srv/bob/include -Wl,-T,/srv/bob/a.ld", "-Iinclude -Wl,-T,a.ld"),
         ("make API_TOKEN='a b' -DMAX_TOKENS=4", "make API_TOKEN=*** -DMAX_TOKENS=4"),
         ("ssh://pi@board/x and a/b/c at 3/4", "ssh://pi@board/x and a/b/c at 3/4"),
     ],
 )
 def test_the_rest_of_a_text_stays(text, shown):
-    redactor = Redactor.of("/work/My App/flagopt.toml")
+    redactor = Redactor.of("/srv/My App/flagopt.toml")
     assert redactor.text(text) == shown == redactor.text(shown)
