@@ -19,6 +19,7 @@ from flagopt.model.memory import Region
 from flagopt.model.trial import Failure, Status
 from flagopt.space.imported_flags import require_harmless
 from flagopt.space.pinning import pinned_by
+from flagopt.workload.manifest import Manifest
 
 _MOST_REASONS = 4
 
@@ -116,9 +117,7 @@ class CandidateBuilder:
         return self.completed(Candidate.of(flags))
 
     def completed(self, candidate: Candidate) -> Candidate:
-        """With the linker that its flags need, and the default of each define that it leaves out."""
-        linker = (Flag((flag,)) for flag in self.toolchain.linker_for(candidate.flags, self.fixed_flags))
-        return candidate.plus(*linker, *(each for each in self.defaults if each.macro not in candidate.defines))
+        return completed(candidate, self.toolchain, self.fixed_flags, self.defaults)
 
     def require_trusted(self, candidate: Candidate) -> None:
         if self.imported:
@@ -181,6 +180,17 @@ class CandidateBuilder:
         if (guards := self.guards.get(workload)) and guards.reference.stacks:
             used |= guards.reference.stacks.use(built.firmware.layout).values
         return replace(built, values={**built.values, **used})
+
+
+def default_defines(manifests: Iterable[Manifest]) -> tuple[Define, ...]:
+    defines = {name: table.default for each in manifests for name, table in each.define.items()}
+    return tuple(Define(name, value) for name, value in defines.items() if value is not None)
+
+
+def completed(candidate: Candidate, toolchain: Toolchain, fixed: Flags, defaults: Iterable[Define]) -> Candidate:
+    """With the linker that its flags need, and the default of each define that it leaves out."""
+    linker = (Flag((flag,)) for flag in toolchain.linker_for(candidate.flags, fixed))
+    return candidate.plus(*linker, *(each for each in defaults if each.macro not in candidate.defines))
 
 
 def _overflowing(built: Built) -> Rejected | None:

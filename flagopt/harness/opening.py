@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from flagopt.compiler.base import Build
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.harness.bare_metal import for_target, require_bare_metal
-from flagopt.harness.building import CandidateBuilder
+from flagopt.harness.building import CandidateBuilder, default_defines
 from flagopt.harness.cpu import opened_for_cpu, suits
 from flagopt.harness.executors import BuildExecutor, OnCluster, OnHost, OnTargets
 from flagopt.harness.goal import choose_goal, named_metrics, require_possible
@@ -21,7 +21,6 @@ from flagopt.harness.request import MAX_JOBS, Request
 from flagopt.harness.targets import join_cluster, open_targets, target_instead
 from flagopt.host import process
 from flagopt.host.files import remove_stale_scratch
-from flagopt.model.candidate import Define
 from flagopt.model.events import Notice
 from flagopt.model.settings import Settings
 from flagopt.space.definition import load_definition
@@ -129,8 +128,7 @@ def recorded_for_targets(
 def _builder(request: Request, builds: Mapping[str, Build], executor: BuildExecutor) -> CandidateBuilder:
     manifests = [workload.manifest for workload in request.workloads]
     weights = tuple(sum(case.run.weight for case in request.cases if case.workload == i) for i in range(len(manifests)))
-    defines = {name: table.default for each in manifests for name, table in each.define.items()}
-    defaults = tuple(Define(name, value) for name, value in defines.items() if value is not None)
+    defaults = default_defines(manifests)
     variables = frozenset(name for each in manifests for name in each.variable)
     return CandidateBuilder(builds, weights, executor, request.build_timeout, defaults, variables, request.imported)
 

@@ -55,10 +55,15 @@ class _Traced:
     parts: dict[Unit | Link, str]
     bypassed: list[str]
     prebuilt: list[str]
-    dependent: dict[Unit | Link, str] | None
-    """If the artifact may depend on what earlier steps made of its code: the commands of those steps."""
+    steps: DependentSteps
+    earlier: dict[Unit | Link, str]
+    """The commands of earlier steps that made something of the artifact's code."""
     not_replayed: str
     """Why `commands` cannot stand in for the build, if that is known."""
+
+    @property
+    def may_be_dependent(self) -> bool:
+        return not self.not_replayed and bool(self.earlier or self.steps.generates_between())
 
     @property
     def notes(self) -> list[str]:
@@ -84,7 +89,7 @@ class Project(Build):
         self._plugins = self._found_plugins()
         self._is_dependent = False
         traced = self._trace(NOTHING_KEPT)
-        if traced.dependent is not None and not self._replays_with_other_flags(traced):
+        if traced.may_be_dependent and not self._replays_with_other_flags(traced):
             self._is_dependent = True
             traced = self._trace(NOTHING_KEPT)
         self.kept = find_kept(self.recipe, list(traced.parts), self.tools.toolchain.name)
@@ -188,13 +193,12 @@ class Project(Build):
             "A later step of the build depends on the code that an earlier one made": self._is_dependent,
         }
         reason = next((text for text, applies in reasons.items() if applies), "")
-        is_suspect = not reason and (dependent or steps.generates_between())
-        return _Traced(commands, parts, *untuned, dependent if is_suspect else None, reason)
+        return _Traced(commands, parts, *untuned, steps, dependent, reason)
 
     def _replays_with_other_flags(self, traced: _Traced) -> bool:
         """With the project's own flags, whatever it has generated from its code is right by luck."""
         toolchain, request = self.tools.toolchain, BuildRequest(_OTHER_FLAGS, self._copies.timeout)
-        collected, parts = self.collecting(self.copy, traced.commands), traced.parts | (traced.dependent or {})
+        collected, parts = self.collecting(self.copy, traced.commands), traced.parts | traced.earlier
         whole = FullBuilder(toolchain, collected, (), parts, self.new_copy)
         return _are_same(Builder(toolchain, traced.commands).build(request), whole.build(request))
 
@@ -250,6 +254,11 @@ class Project(Build):
             first = replace(first, counted=False)
             tracer.keys |= {first: key} if key else {}
         return first, *links
+
+    def built_in(self, copy: PrivateCopy, request: BuildRequest) -> Built | Failure:
+        """What the project's own command has just made in another copy."""
+        collecting = self.collecting(copy, BuildCommands(self.links(copy, Tracer(copy, []))))
+        return Builder(self.tools.toolchain, collecting).build(request)
 
     def collecting(self, copy: PrivateCopy, replayed: BuildCommands) -> BuildCommands:
         """Commands that only collect what the project's own build left in `copy`. Call `links` on it first."""

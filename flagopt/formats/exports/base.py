@@ -11,6 +11,8 @@ from flagopt.model.report import Report
 from flagopt.model.snapshot import Snapshot
 from flagopt.model.trial import Trial
 
+_IN_ASCII = str.maketrans({"µ": "u", "×": "x", "±": "+/-"})
+
 
 @dataclass(frozen=True)
 class Format:
@@ -48,9 +50,6 @@ def profile_files(trial: Trial) -> dict[str, bytes]:
     """What must lie beside the export of a point that uses a profile."""
     folder = profile_folder(trial)
     return {f"{folder}/{n}.gcda": unpack_counts(counts) for n, counts in enumerate(trial.profile.values())}
-
-
-_IN_ASCII = str.maketrans({"µ": "u", "×": "x", "±": "+/-"})
 
 
 def comment(lines: list[str]) -> str:

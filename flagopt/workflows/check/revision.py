@@ -16,10 +16,11 @@ from flagopt.firmware.firmware import Firmware
 from flagopt.firmware.linking import LinkReport
 from flagopt.firmware.stack import Stacks
 from flagopt.formats.flags_file import FlagsFile
+from flagopt.harness.building import completed, default_defines
 from flagopt.harness.opening import recorded_for_targets
 from flagopt.harness.request import Request
 from flagopt.host import elf
-from flagopt.model.candidate import Candidate, Define, Flag
+from flagopt.model.candidate import Candidate
 from flagopt.model.errors import InputError
 from flagopt.model.flags import uses_lto
 from flagopt.model.goal import STANDARD_METRICS
@@ -69,11 +70,8 @@ def built_as_shipped(request: Request, file: FlagsFile | None, stack: ExitStack)
         if as_shipped
         else recorded.builds((), stack)[workload.name]
     )
-    defaults = (Define(name, each.default) for name, each in workload.manifest.define.items() if each.default)
-    linker = (Flag((flag,)) for flag in recorded.toolchain.linker_for(point.flags, (*recipe.cflags, *recipe.ldflags)))
-    candidate = (
-        Candidate() if as_shipped else point.plus(*linker, *(d for d in defaults if d.macro not in point.defines))
-    )
+    fixed, defaults = (*recipe.cflags, *recipe.ldflags), default_defines([workload.manifest])
+    candidate = Candidate() if as_shipped else completed(point, recorded.toolchain, fixed, defaults)
     if not as_shipped and (uses_lto((*recipe.cflags, *point.flags)) or recipe.own or recipe.mode == "direct"):
         candidate = candidate.plus(WITH_A_LINE_TABLE)
     built = build.builder.build(BuildRequest(candidate, request.build_timeout, inspect=True))

@@ -6,9 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from flagopt.compiler.builder import Builder
 from flagopt.compiler.built import BuildRequest, Built
-from flagopt.compiler.commands import BuildCommands, Unit
+from flagopt.compiler.commands import Unit
 from flagopt.compiler.steps import StepFailed
 from flagopt.harness.harness import Harness
 from flagopt.model.candidate import Candidate, Flags
@@ -22,7 +21,6 @@ from flagopt.project.invocations import Invocation
 from flagopt.project.merged_exports import find_exports
 from flagopt.project.private_copy import PrivateCopy
 from flagopt.project.project import Project
-from flagopt.project.tracing import Tracer
 
 _MOST_NAMED, _MOST_GROUPS = 12, 8
 _FIX = "Export the same point again, and wire it into each make of the build: flagopt export --format patch"
@@ -67,8 +65,7 @@ def judge_shipped(harness: Harness, point: Trial) -> Shipped:
 
 
 def _collected(project: Project, copy: PrivateCopy, timeout: float) -> Built:
-    collecting = project.collecting(copy, BuildCommands(project.links(copy, Tracer(copy, []))))
-    built = Builder(project.tools.toolchain, collecting).build(BuildRequest(Candidate(), timeout))
+    built = project.built_in(copy, BuildRequest(Candidate(), timeout))
     if isinstance(built, Failure):
         raise StepFailed(built)
     return built

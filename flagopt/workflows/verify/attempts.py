@@ -9,9 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from flagopt.compiler.builder import Builder
 from flagopt.compiler.built import BuildRequest, Built
-from flagopt.compiler.commands import BuildCommands
 from flagopt.compiler.steps import StepFailed
 from flagopt.formats.exports.registry import export_format
 from flagopt.formats.for_builds.forms import beyond, form_for
@@ -26,7 +24,6 @@ from flagopt.model.report import Report
 from flagopt.model.trial import Failure, Status
 from flagopt.project.private_copy import PrivateCopy
 from flagopt.project.project import Project
-from flagopt.project.tracing import Tracer
 from flagopt.workflows.verify.difference import Comparison, Difference, RecordedCopy
 from flagopt.workflows.verify.images import Compared, OtherImages
 from flagopt.workflows.verify.likely_forms import LikelyForms
@@ -121,9 +118,7 @@ class Attempts:
             return Attempt(form, stop.failure)
         if not copy.made(project.own.artifact).is_file():
             return Attempt(form, Failure(Status.COMPILE_ERROR, f"the build did not make {project.own.artifact}"))
-        collecting = project.collecting(copy, BuildCommands(project.links(copy, Tracer(copy, []))))
-        request = BuildRequest(self._point.trial.candidate, self._builder.timeout)
-        built = Builder(self._builder.toolchain, collecting).build(request)
+        built = project.built_in(copy, BuildRequest(self._point.trial.candidate, self._builder.timeout))
         return Attempt(form, built, self._images.compared_with(copy), recorded)
 
     @contextmanager
