@@ -35,6 +35,11 @@ def cost(*argv: object, **environment: str) -> Cost:
     return Cost(time.monotonic() - start, usage.ru_maxrss * 1024 / 1e6)
 
 
+def cpu_seconds() -> float:
+    """Of this process, and of its children that have ended."""
+    return sum(os.times()[:4])
+
+
 def workload(manifest: str, *programs: str) -> Path:
     for program in programs:
         shutil.copy(PROGRAMS / program, program)

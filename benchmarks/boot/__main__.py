@@ -18,7 +18,7 @@ import flagopt
 from benchmarks.boot.faults import planted
 from benchmarks.boot.firmwares import FOLDER, GCC, PROJECTS, Project
 from benchmarks.boot.flag_sets import FLAG_SETS
-from benchmarks.common import report
+from benchmarks.common import cpu_seconds, report
 from benchmarks.real_projects.export_lengths import count_lines
 from flagopt.boot.bootable import Bootable, NotBootable
 from flagopt.boot.boots import Boots, plan_boots
@@ -32,10 +32,6 @@ from flagopt.guards.behaviour import Behaviour
 from flagopt.host.packages import host_architecture
 
 WORDING = Wording("arm-none-eabi-addr2line")
-
-
-def cpu_seconds() -> float:
-    return sum(os.times()[:4])
 
 
 def planned(project: Project) -> Boots:
