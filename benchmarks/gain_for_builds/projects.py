@@ -120,8 +120,13 @@ REPORTED = (
         "time,size",
         f"make -o blocktags CC={ARM_GCC} CFLAGS=-O2 markdown",
         "markdown",
-        _package("discount", "./configure.sh && make blocktags && rm mktags mktags.o && cat tests/*.t > cases.text"),
-        _runs("stdin = {}", "tests/syntax.text", "cases.text", ""),
+        _package(
+            "discount",
+            # It spells mail addresses at random.
+            "./configure.sh && make blocktags && rm mktags mktags.o"
+            " && grep -v @ tests/syntax.text > syntax.text && cat tests/*.t | grep -av -e @ -e mailto > cases.text",
+        ),
+        _runs("stdin = {}", "syntax.text", "cases.text", ""),
     ),
 )
 FOR_ADJUSTING = (
