@@ -129,9 +129,11 @@ REPORTED = (
         _runs("stdin = {}", "syntax.text", "cases.text", ""),
     ),
 )
-FOR_ADJUSTING = (
+FOR_THE_PRIOR = (
     _firmware("hackrf"),
-    _firmware("altos"),
+    _firmware("micropython-minimal"),
+    Project("lua5.4", "size", f"make -C src CC={ARM_GCC} lua", "src/lua", _package("lua5.4", ":"), "[run.tuned]\n"),
+    Project("figlet", "size", f"make CC={ARM_GCC} LD={ARM_GCC} figlet", "figlet", _package("figlet", ":"), "[run.tuned]\n"),
     Project(
         "bzip2",
         "time",
@@ -141,5 +143,6 @@ FOR_ADJUSTING = (
         _runs("stdin = {}", "tuned", "other", "-1"),
     ),
 )
+FOR_ADJUSTING = (*FOR_THE_PRIOR, _firmware("altos"))
 """The search's constants were chosen on these, and on the small programs of the prior."""
 BY_NAME = {each.name: each for each in (*REPORTED, *FOR_ADJUSTING)}

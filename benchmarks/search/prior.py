@@ -21,9 +21,9 @@ from benchmarks.search.probing import METRICS, STARTS, Probe, opened, probe
 from benchmarks.search.suite import FOR_THE_PRIOR, LIBRARIES_FOR_THE_PRIOR, TRAINING, workload
 from flagopt.host.files import cache_folder
 from flagopt.space.space import Space
-from flagopt.strategies.auto.acquisition import expected_improvement
+from flagopt.strategies.engine.effects import regress
+from flagopt.strategies.engine.learner import Effects
 from flagopt.strategies.history import Floats, as_genes
-from flagopt.strategies.prior.effects import regress
 from flagopt.strategies.prior.encoding import OWN_CPU, Encoding, Points
 from flagopt.strategies.prior.table import REGIMES, TABLE
 
@@ -97,7 +97,7 @@ def fitted(space: Space, probes: Mapping[str, Sequence[Probe]], board: Sequence[
         chances = np.minimum(effective[regime] + _SURPRISE[regime] * (1 + 10 * effective["fast"]), 1)
         effects = ([each[METRICS.index(metric)] if each else 0 for each in row] or [0] for row in table[regime])
         changes = zip(names, effects, chances, is_level, strict=True)
-        mean, spread = np.transpose([_belief(*change, (metric, regime)) for change in changes])
+        mean, spread = np.transpose([belief(*change, (metric, regime)) for change in changes])
         if (metric, regime) == ("time", "fast"):  # Each experiment on the board counts as one more probe.
             news = sum(regress(*each, mean, np.where(is_level, 0.3, spread), 3)[0] - mean for each in board)
             mean += ~is_level * news / (len(board) + len(probes[regime]))
@@ -108,7 +108,7 @@ def fitted(space: Space, probes: Mapping[str, Sequence[Probe]], board: Sequence[
     ]
 
 
-def _belief(
+def belief(
     name: str, seen: Sequence[float], chance: float, is_level: bool, key: tuple[str, str]
 ) -> tuple[float, float]:
     """The mean and the spread of one change's effect."""
@@ -125,7 +125,7 @@ def _belief(
     gain = 0.75 * np.maximum(-effects, 0).mean() + 0.25 * chance * 0.3 * typical
     spreads = np.geomspace(1e-5, 0.3, 200)
     promising = max(
-        spreads[np.abs(expected_improvement(0, (mean, spreads)) - gain).argmin()], 0.4 * deviation * (mean < 0)
+        spreads[np.abs(Effects(mean, spreads**2).expected_gain() - gain).argmin()], 0.4 * deviation * (mean < 0)
     )
     return mean, deviation**0.75 * promising**0.25
 

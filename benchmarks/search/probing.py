@@ -48,12 +48,12 @@ def probe(manifest: Path, kind: str, earlier: Sequence[Probe]) -> Probe:
         rng = np.random.default_rng([STARTS.index(kind), len(earlier)])
         while logs(before := build(start := _start(space, encoding, cpu, kind, earlier, rng))) is None:
             pass
-        moves, found = _moves(space, encoding, start), {}
+        moves, found = moves_from(space, encoding, start), {}
 
         def sift(names: list[str], changed: bool = False) -> bool:
             """Whether any of these changes the binary. `changed` says that one is known to."""
             if len(names) == 1 or not changed:
-                built = build(_with(start, *map(moves.get, names)))
+                built = build(with_moves(start, *map(moves.get, names)))
                 if isinstance(built, Built) and built.binary.hash == before.binary.hash:
                     found.update(dict.fromkeys(names))
                     return False
@@ -62,12 +62,12 @@ def probe(manifest: Path, kind: str, earlier: Sequence[Probe]) -> Probe:
                 return sift(names[len(names) // 2 :], not first) or True
             option, gene = moves[names[0]]
             # An effect is against leaving the option to the level, whatever the start has for it.
-            without = logs(build(_with(start, (option, 0))) if start[option] else before)
+            without = logs(build(with_moves(start, (option, 0))) if start[option] else before)
             if (given := logs(built if gene else before)) is not None and without is not None:
                 found[names[0]] = (given - without).tolist()
             return True
 
-        evaluator.workers.each(sift, _groups(moves, earlier))
+        evaluator.workers.each(sift, groups(moves, earlier, "effective"))
         levels = {
             level: logs(evaluator.build(evaluator.builder.candidate([level, cpu]))) for level in space.options[0].flags
         }
@@ -89,7 +89,7 @@ def _start(
     else:
         flags = ["-Os", cpu, *SECTIONS, *["-flto"] * (rng.random() < 0.6)]
     genes = np.frombuffer(space.genome(flags), np.uint8).copy()
-    for name, (option, gene) in _moves(space, encoding, genes).items():
+    for name, (option, gene) in moves_from(space, encoding, genes).items():
         effects = [
             each[name][METRICS.index("size" if kind == "small" else "time")] for each in earlier if each.get(name)
         ]
@@ -98,34 +98,34 @@ def _start(
     return np.frombuffer(space.repair(genes.tobytes()), np.uint8)
 
 
-def _moves(space: Space, encoding: Encoding, start: Genes) -> dict[str, tuple[int, int]]:
+def moves_from(space: Space, encoding: Encoding, start: Genes) -> dict[str, tuple[int, int]]:
     """For each change, the option and gene that make it, or that undo it if `start` has it."""
     moves = {
         name: (option, 0 if axis[start[option]] else int(axis.argmax()))
         for name, option, axis in zip(encoding.names, encoding.owner, encoding.coordinates[start[0]], strict=True)
         if option and axis.any()
     }
-    genomes = {name: _with(start, move).tobytes() for name, move in moves.items()}
+    genomes = {name: with_moves(start, move).tobytes() for name, move in moves.items()}
     return {name: moves[name] for name, genome in genomes.items() if space.repair(genome) == genome}
 
 
-def _with(start: Genes, *moves: tuple[int, int]) -> Genes:
+def with_moves(start: Genes, *moves: tuple[int, int]) -> Genes:
     genes = start.copy()
     for option, gene in moves:
         genes[option] = gene
     return genes
 
 
-def _groups(moves: dict[str, tuple[int, int]], earlier: Sequence[Probe]) -> list[list[str]]:
+def groups(moves: dict[str, tuple[int, int]], earlier: Sequence[Probe], column: str) -> list[list[str]]:
     """Each has about an even chance of leaving the binary as it is. The shipped prior only saves compiles here."""
-    effective = {name: int(learned().get(name, {"effective": 15})["effective"]) / 100 + 0.008 for name in moves}
+    effective = {name: int(learned().get(name, {column: 15})[column]) / 100 + 0.008 for name in moves}
     chance = {
         name: (sum(bool(each.get(name)) for each in earlier) + effective[name]) / (len(earlier) + 1) for name in moves
     }
-    groups: list[list[str]] = []
+    found: list[list[str]] = []
     for name in sorted(moves, key=chance.get):
-        fits = (g for g in groups if sum(map(chance.get, [*g, name])) < 0.55 and len(g) < 60)
+        fits = (g for g in found if sum(map(chance.get, [*g, name])) < 0.55 and len(g) < 60)
         group = next((g for g in fits if all(moves[name][0] != moves[each][0] for each in g)), None)
-        groups += [] if group else [group := []]
+        found += [] if group else [group := []]
         group.append(name)
-    return groups
+    return found

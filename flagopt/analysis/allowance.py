@@ -8,7 +8,7 @@ from flagopt.model.goal import Metric, Values
 from flagopt.model.study import Study
 from flagopt.model.trial import Trial
 
-_SHARE_OF_THE_GAIN = 1 / 20
+SHARE_OF_THE_GAIN = 1 / 20
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Allowances:
         self._tolerance, self._room = tolerance, dict.fromkeys(goal.objectives, 0.0)
         for metric, figure in self._best.items():
             if rival := best_baseline(baselines, metric, goal):
-                self._room[metric] = _SHARE_OF_THE_GAIN * max(0, metric.loss(rival.values[metric.name] - figure))
+                self._room[metric] = SHARE_OF_THE_GAIN * max(0, metric.loss(rival.values[metric.name] - figure))
 
     def of(self, *forms: Trial) -> Allowance:
         """For a point, given with the forms that it had before. One that is near an end is held to that end."""

@@ -10,8 +10,8 @@ from flagopt.model.candidate import Flag, Setting, Variable
 from flagopt.model.flags import LEVEL, stem
 from flagopt.model.goal import Metric
 from flagopt.model.trial import Trial
+from flagopt.strategies.engine.effects import regress
 from flagopt.strategies.history import Floats
-from flagopt.strategies.prior.effects import regress
 from flagopt.strategies.prior.encoding import Points
 from flagopt.strategies.prior.table import likely_effect
 

@@ -11,7 +11,7 @@ from flagopt.model.flags import LEVEL, PROFILE_USE, stem
 from flagopt.model.goal import Metric
 from flagopt.model.trial import Trial
 from flagopt.space.space import Space
-from flagopt.strategies.prior.effects import regress
+from flagopt.strategies.engine.effects import regress
 from flagopt.strategies.prior.table import chance_of_mattering, likely_effect
 
 _WITH_A_PROFILE = (PROFILE_USE, "--param=profile-func-internal-id", "-Wno-")

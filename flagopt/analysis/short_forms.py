@@ -1,6 +1,6 @@
 """Putting short sets in the place of the long ones on a front, and choosing the few points that really differ."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from flagopt.analysis.allowance import Allowance, Allowances, behind
 from flagopt.analysis.gains import ends, pick, was_shortened
@@ -43,13 +43,16 @@ def with_short_forms(
     return sorted(kept, key=lambda point: (point.origin is not Origin.BASELINE, point.length))
 
 
-def short_equivalent(point: Trial, short_trials: Sequence[Trial], allowance: Allowance) -> Trial | None:
-    """The best of `short_trials` that is within the point's allowance."""
-    alike = (each for each in short_trials if each.variables == point.variables and not (each.profile or point.profile))
+def short_equivalent(point: Trial, trials: Iterable[Trial], allowance: Allowance) -> Trial:
+    """The shortest of `trials` that is within the point's allowance, or else the point.
+
+    A profile is worth much on one input and little on another, so it is never gained or lost this way.
+    """
+    alike = (t for t in trials if t.origin is not Origin.BASELINE and bool(t.profile) == bool(point.profile))
     return min(
-        (each for each in alike if allowance.admits(each.values)),
-        key=lambda each: sum(behind(each.values, allowance.figures, metric) for metric in allowance.shares),
-        default=None,
+        (each for each in alike if each.length < point.length and allowance.admits(each.values)),
+        key=lambda each: (each.length, sum(behind(each.values, allowance.figures, m) for m in allowance.shares)),
+        default=point,
     )
 
 

@@ -11,7 +11,7 @@ from flagopt.model.errors import InputError
 from flagopt.model.events import Notify, ignore
 from flagopt.model.parameters import FlagSets, Name, Texts, flag_sets
 from flagopt.model.report import Swept
-from flagopt.model.settings import DEFAULT_TRIALS, FOR_FUZZ, FOR_MEASURE, FOR_RESUME, FOR_SWEEP, PARAMETERS, Budget
+from flagopt.model.settings import FOR_FUZZ, FOR_MEASURE, FOR_RESUME, FOR_SWEEP, FUZZ_TRIALS, PARAMETERS, Budget
 from flagopt.store.store import open_store
 from flagopt.workflows.fuzz.campaign import FuzzResult, run_fuzzer
 from flagopt.workflows.measure import run_measurement
@@ -82,7 +82,7 @@ def fuzz(
         raise InputError("there is nothing to fuzz", "Name a workload, or a study's failures with --study.")
     if Path(output).exists() and not Path(output).is_dir():
         raise InputError(f"{output} is not a folder", "Give -o a folder for the reports.")
-    settings, budget = settings_from(workload or (), options), budget_from(options) or Budget(DEFAULT_TRIALS)
+    settings, budget = settings_from(workload or (), options), budget_from(options) or Budget(FUZZ_TRIALS)
     resources = resources_from({"study": study, **options})
     with open_store(resources.db) as store:
         return run_fuzzer(store, settings, budget, resources, Path(output), notify)

@@ -21,8 +21,8 @@ _SILENT_SECONDS = 20
 _STEP_NAMES = {
     Step.PREPARE: "preparing",
     Step.BASELINES: "baselines",
+    Step.SCOUT: "scouting",
     Step.SEARCH: "searching",
-    Step.COMPOSE: "composing",
     Step.CONFIRM: "confirming",
     Step.MINIMISE: "dropping flags",
     Step.VALIDATE: "validating",

@@ -17,12 +17,12 @@ from flagopt.formats.for_builds.point import Point
 from flagopt.model.goal import STANDARD_METRICS, Metric
 from flagopt.model.memory import STACK
 from flagopt.model.report import Gain, Report
-from flagopt.model.settings import DEFAULT_TRIALS
 from flagopt.model.study import State
 from flagopt.model.trial import SHORT, Origin, Status, Trial
 from flagopt.model.units import format_duration, format_quantity
 
 _MOST_FLAGS = 3 * SHORT
+_LEAST_WORTH_RESUMING = 60
 _MOST_OTHERS = 50
 _SIZED = (Status.OVERFLOW, Status.BROKEN)
 
@@ -56,6 +56,8 @@ def show_study(
     show_fit(out, report)
     for line in report.progress:
         out.print(printable(line), style="bold")
+    if study.context.ending:
+        out.print(study.context.ending)
     if stopwatch:
         out.print(f"This took {format_duration(stopwatch.seconds)}: {stopwatch.by_step()}.".replace(": .", "."))
     _show_next_steps(out, report, db)
@@ -71,7 +73,7 @@ def _show_next_steps(out: Console, report: Report, db: str | None) -> None:
     is_wired = form and form.build_files and not any(trial.profile for trial in report.points)
     how = ("--verify", "-o", "flags.patch") if is_wired else ("--format", fitting)
     take = command("export", study.name, "--pick", pick, *how, db=db)
-    more = ["--trials", str(max(2 * done, DEFAULT_TRIALS))] if study.state is State.FINISHED else []
+    more = ["--trials", str(max(2 * done, _LEAST_WORTH_RESUMING))] if study.state is State.FINISHED else []
     steps = [take] if report.points else []
     long = (metric.name for metric, end in ends(report.points, study.goal).items() if not end.is_reduced)
     steps[:0] = [command("minimize", study.name, "--pick", name, db=db) for name in long if study.fingerprint]

@@ -4,7 +4,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -68,6 +68,17 @@ class Builder:
                 return stop.failure
             except ELFError:
                 return Failure(Status.COMPILE_ERROR, "the compiler wrote no ELF program")
+
+    def compile(self, units: Iterable[Unit], request: BuildRequest) -> dict[Unit, bytes]:
+        """Their objects, or nothing if one fails."""
+        site = self.toolchain.site
+        with site.scratch() as folder, suppress(StepFailed):
+            steps = Steps(site, folder, request.timeout, self.commands.writable)
+            return {
+                unit: self._objects.make(unit, request, folder / f"{n}.o", site.mirror(unit.cwd, self._files), steps).data
+                for n, unit in enumerate(units)
+            }
+        return {}
 
     @property
     def parts(self) -> list[Unit | Link]:

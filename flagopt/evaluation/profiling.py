@@ -38,11 +38,14 @@ class Profile:
         ranked = sorted(self.shares.items(), key=lambda each: -each[1])[:_SHOWN]
         return (*named, *(HotFunction(n, share) for n, share in ranked if share >= _LEAST_SHOWN and n not in declared))
 
-    def hot_files(self) -> list[str]:
-        """The hottest first."""
+    def file_shares(self) -> dict[str, float]:
+        """Of the files that have a real share of the time, the hottest first."""
         defined = {source: {each.name for each in elf.symbols(data)} for source, data in self.built.objects.items()}
         shares = {source: sum(self.shares.get(name, 0) for name in names) for source, names in defined.items()}
-        hot = [source for source in sorted(shares, key=lambda each: -shares[each]) if shares[source] >= _HOT_FILE]
+        return {source: share for source, share in sorted(shares.items(), key=lambda e: -e[1]) if share >= _HOT_FILE}
+
+    def hot_files(self) -> list[str]:
+        hot = list(self.file_shares())
         if not hot:
             raise InputError(
                 "--per-file found no source file in which the program spends its time",

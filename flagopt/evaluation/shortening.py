@@ -30,11 +30,13 @@ class Shortening:
         aim: Metric | None,
         may_build: Callable[[int], bool],
         on_build: Callable[[int, Candidate], None],
+        searched: Mapping[frozenset[BuildSetting], Outcome],
     ) -> None:
         """`prior` is the reducer's, and has the point's flags but for its repairs. Each subset is `repaired` anew.
 
         A subset that clearly improves the `aim` is taken, whatever else it costs. `may_build` is asked before each
-        build, and `on_build` is told of it. Both get the number of builds so far.
+        build, and `on_build` is told of it. Both get the number of builds so far. A subset that was `searched`, and
+        fell short, is not built again.
         """
         self._evaluator, self._point, self._prior, self._goal = evaluator, point, prior, evaluator.goal
         self._repaired, self._may_build, self._on_build = repaired, may_build, on_build
@@ -45,6 +47,7 @@ class Shortening:
         }
         """The relative standard error of each noisy metric."""
         self._outcomes: dict[frozenset[BuildSetting], Outcome] = {}
+        self._searched = searched
         self._only_built: set[frozenset[BuildSetting]] = set()
         self.builds = 0
         self.kept = list(prior)
@@ -54,6 +57,12 @@ class Shortening:
     @property
     def is_short(self) -> bool:
         return len(self.kept) <= SHORT + 1
+
+    @property
+    def was_pruned(self) -> bool:
+        """Whether the search has already seen nearly every one of its flags pay."""
+        loose = [each for each in self.kept if self._prior[each] < 1]
+        return sum(not self._fell_short(self._without(each)) for each in loose) <= len(loose) // 3
 
     def try_likeliest(self) -> None:
         """The short subset that the prior favours."""
@@ -68,7 +77,8 @@ class Shortening:
         )
 
     def drop_in_bulk(self) -> None:
-        self._reduce(lambda kept: self._offer(kept, _IN_BULK), self._prior.__getitem__)
+        if not self.was_pruned:
+            self._reduce(lambda kept: self._offer(kept, _IN_BULK), self._prior.__getitem__)
 
     def drop_singly(self, run_all: bool) -> Worth:
         """Leave out each flag in turn, and spend the allowance on those that pay least. Gives the worth of the rest.
@@ -78,7 +88,8 @@ class Shortening:
         worth: dict[BuildSetting, Values] = {}
         while self.outcome.status is Status.OK:
             without = {
-                each: self._evaluate(self._without(each), lambda built: run_all or self._is_within(built.values, 1))
+                each: self._fell_short(self._without(each))
+                or self._evaluate(self._without(each), lambda built: run_all or self._is_within(built.values, 1))
                 for each in self.kept
                 if self._prior[each] < 1
             }
@@ -106,6 +117,10 @@ class Shortening:
 
     def _without(self, setting: BuildSetting) -> list[BuildSetting]:
         return [each for each in self.kept if each != setting]
+
+    def _fell_short(self, kept: Sequence[BuildSetting]) -> Outcome | None:
+        outcome = self._searched.get(frozenset(kept))
+        return outcome if outcome and not self._accepts(outcome, 1) else None
 
     def _offer(self, kept: list[BuildSetting], part: float, same_binary: bool = False) -> bool:
         """Keep only these flags, if they pass and stay within that `part` of the allowance."""

@@ -146,6 +146,10 @@ class CandidateBuilder:
         # A broken image says nothing of what would fit, so that reason comes first.
         return self._judged(built, Occasion.EVERY_BUILD) or _overflowing(built) or built
 
+    def compiled(self, units: Iterable[Unit], candidate: Candidate) -> dict[Unit, bytes]:
+        """Some of the first workload's objects, from this machine's compiler. Empty if one fails."""
+        return self.first.builder.compile(units, BuildRequest(candidate, self.timeout))
+
     def judged(self, built: Built, up_to: Occasion) -> Rejected | None:
         """By the guards that `build` does not ask, the cheaper first."""
         later = (each for each in Occasion if Occasion.EVERY_BUILD < each <= up_to)

@@ -6,7 +6,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import TypeVar
 
-_SHARED = ("base", "history", "prior", "registry")
+_SHARED = ("base", "engine", "history", "prior", "registry")
 T = TypeVar("T")
 
 

@@ -191,6 +191,10 @@ def _setting(argument: Argument) -> BuildSetting:
     return Flag(argument.words)
 
 
+def suits_one_file(setting: Setting) -> bool:
+    return isinstance(setting, Flag) and not Role.WHOLE_PROGRAM.matches(setting.text)
+
+
 def pack_counts(gcda: bytes) -> str:
     return base64.b64encode(zlib.compress(gcda)).decode()
 

@@ -30,8 +30,8 @@ class Step(Enum):
     MINIMISE = auto()
     VALIDATE = auto()
     OTHER = auto()
-    COMPOSE = auto()
     EXAMINE = auto()
+    SCOUT = auto()
 
 
 @dataclass(frozen=True)

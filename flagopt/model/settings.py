@@ -19,7 +19,8 @@ from flagopt.model.parameters import (
     parameters_of,
 )
 
-DEFAULT_TRIALS = 200
+EXTERNAL_TRIALS = FUZZ_TRIALS = 200
+"""The default budgets of a study that someone else measures, and of fuzzing. `tune` needs none."""
 MAX_TRIALS = 1_000_000
 _METRICS = (
     "time",
@@ -136,10 +137,10 @@ class Settings:
 
 @dataclass(frozen=True)
 class Budget:
-    """When to stop: whichever comes first. Each is a total for the study."""
+    """When to stop: whichever comes first. Each is a total for the study. With none, the search decides."""
 
     trials: int | None = Parameter(
-        "--trials", NUMBER, Group.COMMON, "N", f"The study's total number of candidates. By default {DEFAULT_TRIALS}.",
+        "--trials", NUMBER, Group.COMMON, "N", "The study's total number of candidates. With no budget, it stops by itself.",
         remote=True, bounds=(0, MAX_TRIALS),
     ).declared(None)
     seconds: float | None = Parameter(

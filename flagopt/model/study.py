@@ -68,6 +68,8 @@ class Context:
     """By workload, and then by the guard's name. The outputs of all workloads are under ''."""
     one_job: bool = False
     """Whether it was last run with --jobs 1, which a resumed study needs too if it is to make the same trials."""
+    ending: str = ""
+    """Why the search last stopped, in words."""
 
 
 @dataclass(frozen=True)

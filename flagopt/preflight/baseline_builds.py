@@ -16,11 +16,11 @@ _RANKS = {"-O1": 1, "-O2": 1, "-O3": 2, "-O0": 2}
 """A level gives more code than those of a lower rank. The rest have rank 0."""
 _ALWAYS = -1
 
-Affordable = Callable[[Flags, float], bool]
-"""Whether to build a baseline, given the seconds that a build has taken."""
+Affordable = Callable[[Flags, Built], bool]
+"""Whether to build a baseline, given the slowest build so far."""
 
 
-def any_baseline(flags: Flags, build_seconds: float) -> bool:
+def any_baseline(flags: Flags, reference: Built) -> bool:
     return True
 
 
@@ -49,8 +49,8 @@ def built_while_they_fit(
         due = [flags for flags in wanted if ranks[flags] == rank and uses_lto(flags) not in hopeless]
         if rank != _ALWAYS:
             images = (image_of(built) for flags, built in builds.items() if flags in always)
-            seconds = max((image.seconds for image in images if image), default=0)
-            due = [flags for flags in due if affordable(flags, seconds)]
+            slowest = max(filter(None, images), key=lambda image: image.seconds, default=None)
+            due = [flags for flags in due if not slowest or affordable(flags, slowest)]
         builds |= zip(due, harness.workers.each(build, due), strict=True)
     return {flags: builds[flags] for flags in wanted if flags in builds}
 

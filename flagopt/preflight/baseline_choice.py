@@ -4,10 +4,13 @@ import math
 import shlex
 from collections.abc import Sequence
 
+from flagopt.compiler.built import Built
 from flagopt.model.candidate import Flags
 from flagopt.model.goal import Goal
 
-SLOW_BUILD_SECONDS = 5
+QUICK_BUILD_SECONDS = 1
+"""Of CPU time, which a busy machine does not stretch."""
+_SLOW_WALL_SECONDS = 5
 # -O0 never wins on speed, but it shows whether a run does any work that flags can change.
 _FOR_SPEED, _FOR_SIZE = ("-O2", "-O3", "-O0"), ("-Os",)
 _SHARE_OF_A_DEADLINE = 0.25
@@ -28,8 +31,8 @@ class BaselineChoice:
         self._count = len(standard)
         self._left_out: dict[str, list[Flags]] = {}
 
-    def affordable(self, flags: Flags, build_seconds: float) -> bool:
-        if reason := self._objection(flags, build_seconds):
+    def affordable(self, flags: Flags, reference: Built) -> bool:
+        if reason := self._objection(flags, reference.seconds, reference.values["compile-time"]):
             self._left_out.setdefault(reason, []).append(flags)
         return not reason
 
@@ -44,13 +47,14 @@ class BaselineChoice:
             for reason, group in self._left_out.items()
         ]
 
-    def _objection(self, flags: Flags, build_seconds: float) -> str | None:
+    def _objection(self, flags: Flags, build_seconds: float, cpu_seconds: float) -> str | None:
         if flags == self._ranked[0]:
             return None
         if self._skip:
             return "because of --skip-baselines"
         if flags in self._ranked:
             return "to meet the deadline" if (self._ranked.index(flags) + 1) * build_seconds > self._room else None
-        if build_seconds >= SLOW_BUILD_SECONDS or self._count * build_seconds > self._room:
+        is_slow = cpu_seconds >= QUICK_BUILD_SECONDS or build_seconds >= _SLOW_WALL_SECONDS
+        if is_slow or self._count * build_seconds > self._room:
             return "since builds are slow and they seldom win on these objectives"
         return None

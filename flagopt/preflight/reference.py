@@ -23,7 +23,7 @@ from flagopt.targets.pool import Pool
 
 UNOPTIMISED, TIMING_REFERENCE = ("-O0",), ("-O2",)
 _WHERE_IT_FITS = (("-Os",), TIMING_REFERENCE)
-_LEAST_BUILD_SECONDS, _BUILD_SLACK = 30, 20
+_LEAST_BUILD_SECONDS, _BUILD_SLACK = 30, 8
 
 
 @dataclass(frozen=True)

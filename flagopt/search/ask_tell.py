@@ -13,10 +13,15 @@ from flagopt.model.goal import Goal
 from flagopt.model.trial import Origin, Outcome, Status, Trial, trial_uid
 from flagopt.repair.diagnosis import known_breakages, without_repairs
 from flagopt.search.budget import Spending
+from flagopt.search.course import Course
 from flagopt.search.observing import Observer
+from flagopt.search.outlook import effort_for
 from flagopt.space.space import Genome, Space
 from flagopt.store.records import FinishedTrial, StudyRecords, TrialSummary
 from flagopt.strategies.registry import strategy_class
+
+_USUAL_TRIALS = 30
+"""For each objective, where builds are slow. It serves only to estimate the wait."""
 
 
 class Asked(NamedTuple):
@@ -65,6 +70,11 @@ class AskTell:
         self._repaired = {t.number for t in failed if any(each.applies_to(t.candidate) for each in repairable)}
         self._unfinished: deque[Asked] = deque()
         self.spending = Spending(study.budget, study.seconds, time.monotonic)
+        noisy = bool(study.noisy_metrics)
+        effort, exact = effort_for(baselines, noisy), [not m.modelled for m in study.goal.objectives if not noisy]
+        self.course = None if study.budget else Course(self._strategy, effort, exact)
+        """With no budget, it decides when the search ends."""
+        self.spending.expected = effort.least_trials or _USUAL_TRIALS * len(study.goal.objectives)
         self.front = Front(self._goal, records.front())
         for position, summary in enumerate(records.summaries()):
             self._learn(position, summary)
@@ -75,11 +85,11 @@ class AskTell:
         return taken
 
     def ask(self) -> Asked | None:
-        """`None` if every flag set in the space has been tried."""
+        """`None` if every flag set in the space has been tried, or the course has none that is worth a trial."""
         if self._unfinished:
             return self._unfinished.popleft()
         position = self._next_position
-        if (genome := self._strategy.ask(position)) is None:
+        if (genome := (self.course or self._strategy).ask(position)) is None:
             return None
         candidate = self._candidate(genome)
         number = self._records.begin(position, candidate.flags, genome, self._origin)

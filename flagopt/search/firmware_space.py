@@ -32,7 +32,7 @@ def firmware_space(builder: CandidateBuilder, definition: Definition, platform: 
     ]
     closed += [_NANO] if any(map(_HAS_CHOSEN_A_LIBRARY.match, own)) else []
     closed += _given_already(builder)
-    return replace(space.without(dict.fromkeys(closed)), name=definition.name, for_firmware=True)
+    return replace(space.without(dict.fromkeys(closed)), name=definition.name)
 
 
 def _given_already(builder: CandidateBuilder) -> list[str]:

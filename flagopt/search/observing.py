@@ -46,4 +46,5 @@ class Observer:
         if overflows:
             excess += _BARELY + sum(max(0.0, region.excess(known)) for region in goal.regions)
         limits += tuple(region.excess(known) for region in self._tight)
-        return Observation(trial.number, genome, goal.losses(known), excess, trial.binary, baseline, limits)
+        seconds = known.get("compile-time", 0)
+        return Observation(trial.number, genome, goal.losses(known), excess, trial.binary, baseline, limits, seconds)

@@ -22,7 +22,7 @@ from flagopt.project.project import Project
 from flagopt.space.imported_flags import require_harmless
 from flagopt.space.space import Space
 from flagopt.store.store import Store
-from flagopt.strategies.prior.effects import measured_effects
+from flagopt.strategies.engine.effects import measured_effects
 from flagopt.strategies.prior.table import KINDS
 
 _STARTS = 8

@@ -9,7 +9,7 @@ from flagopt.analysis.reports import stored_report
 from flagopt.api.keywords import budget_from, settings_from
 from flagopt.formats.document import Compiler, View
 from flagopt.model.errors import FlagoptError, InputError
-from flagopt.model.settings import DEFAULT_TRIALS, Budget
+from flagopt.model.settings import EXTERNAL_TRIALS, Budget
 from flagopt.model.study import EXTERNAL, State
 from flagopt.model.trial import Outcome, Trial
 from flagopt.search.external import Conflict, begin_external
@@ -133,7 +133,7 @@ class StudyManager:
             settings = settings_from(arguments["workload"], arguments | {"target": ()})
             if self.store.has(name):
                 self.store.delete(name)  # A request that failed before it had any result.
-            begin_external(self.store, name, settings, budget_from(arguments) or Budget(DEFAULT_TRIALS))
+            begin_external(self.store, name, settings, budget_from(arguments) or Budget(EXTERNAL_TRIALS))
         self._external.finish_if_spent(name)
         return name
 

@@ -23,6 +23,16 @@ class Avoidance:
         if settings and len(settings) == len(flags):
             self._forbidden.add(settings)
 
+    def closed_to(self, genes: Genes) -> list[Setting]:
+        """The settings that one genome cannot be given: they are forbidden or in conflict, or need a flag that it lacks."""
+        space = self._space
+        given = set(space.flags(genes.tobytes()))
+        lacking = (set(flags) - given for flags in space.conflicts)
+        flags = [each.pop() for each in lacking if len(each) == 1]
+        flags += [flag for flag, needed in space.needs.items() if not given.issuperset(needed)]
+        missing = ([each for each in settings if genes[each[0]] != each[1]] for settings in self._forbidden)
+        return [*filter(None, map(space.gene_of, flags)), *(each[0] for each in missing if len(each) == 1)]
+
     def steered(self, candidates: Genes) -> Genes:
         """Each row with a forbidden combination leaves one of its flags to the level."""
         candidates = candidates.copy()

@@ -6,9 +6,8 @@ from functools import cache, cached_property
 
 from pydantic import TypeAdapter
 
-from flagopt.model.candidate import Candidate, Flag, Flags, Setting
+from flagopt.model.candidate import Candidate, Flag, Flags, Setting, suits_one_file
 from flagopt.model.command_line import join_params
-from flagopt.model.composition import suits_one_file
 from flagopt.model.flags import LEVEL, NO_FUSING, Safety, stem
 from flagopt.space.option import Option, number_in
 
@@ -26,6 +25,16 @@ class ParsedFlags:
     settings: Mapping[str, str]
     """The flag that each option is set to. An option that is absent is left to the level."""
     extra: Flags
+
+
+@dataclass(frozen=True)
+class Scouted:
+    """What trying changes on a part of the project has taught."""
+
+    small: bool
+    """Whether that was at the levels for size."""
+    effects: Mapping[str, tuple[float, float]]
+    """By change, the mean and the spread of what it is expected to do to the whole."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +65,8 @@ class Space:
     """The names of the study's objectives, and then of its limited metrics."""
     noise: Mapping[str, float] = field(default_factory=dict)
     """For each of `metrics` that is noisy, the standard deviation of one sample as a fraction."""
-    most_flags: int | None = None
-    """If only short candidates are of use: how many flags they may have, besides the level."""
-    for_firmware: bool = False
+    scouted: Mapping[str, Scouted] = field(default_factory=dict)
+    """By metric."""
     unfused: frozenset[str] = frozenset()
     """The flags that would let the compiler fuse multiplies and adds, and are given with one that forbids it."""
 

@@ -83,6 +83,11 @@ class StudyRecords:
             self._touch(connection, **columns)
         self.study = study
 
+    def save_space(self, space: str, seconds: float) -> None:
+        with self.database.writing() as connection:
+            self._touch(connection, space=space, seconds=seconds)
+        self.study = replace(self.study, seconds=seconds)
+
     def begin(self, position: int, flags: Flags, genome: bytes, origin: Origin = Origin.SEARCH) -> int:
         """Store a trial as it is asked for, so that an interrupted one is taken up as it was. Returns its number."""
         row = {"uid": trial_uid(position, flags), "origin": origin, "flags": flags, "genome": genome}

@@ -2,11 +2,13 @@
 
 import itertools
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 
 from flagopt.space.avoidance import Avoidance
 from flagopt.space.space import Genome, Space
+from flagopt.strategies.engine.learner import Learner
 from flagopt.strategies.history import Genes, History, Observation
 
 _TRIES = 30
@@ -26,8 +28,6 @@ class Strategy(ABC):
         self.history = History()
         self.sizes = np.array([len(option.settings) for option in space.options])
         """How many values each gene has."""
-        self.metrics = space.metrics
-        """The names of the objectives and then of the limited metrics, where they are known."""
         self.avoidance = Avoidance(space)
         """`ask` steers every proposal clear of the flags that this forbids."""
         self._taken: set[Genome] = set()
@@ -61,10 +61,9 @@ class Strategy(ABC):
         """Never propose `genome`: it has been asked for before."""
         self._taken.add(genome)
 
-    @property
-    def under_way(self) -> int:
-        """How many candidates have been asked for, and not yet told."""
-        return max(0, len(self._taken) - len(self.history.observations))
+    @cached_property
+    def learner(self) -> Learner:
+        return Learner(self.space, self.history, self.avoidance)
 
     def is_new(self, genome: Genome) -> bool:
         return genome not in self._taken

@@ -14,6 +14,9 @@ Genes = NDArray[np.uint8]
 Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
 
+_SLOW, _NOTICED_SECONDS = 3, 5
+"""A build is very slow if it takes this many times as long as the slowest baseline, and this much longer."""
+
 
 class Observation(NamedTuple):
     number: int
@@ -26,6 +29,7 @@ class Observation(NamedTuple):
     baseline: bool = False
     limits: tuple[float, ...] = ()
     """For each constraint, how far past its bound the trial lies, relative to it. Below zero is inside."""
+    build_seconds: float = 0.0
 
 
 class Table(NamedTuple):
@@ -71,21 +75,24 @@ class History:
         limits = _filled(np.array([seen[row].limits or blank for row in rows], float))
         return Table(as_genes([seen[row].genome for row in rows]), losses[rows], excess[rows], limits)
 
-    def failing_settings(self) -> list[tuple[int, int]]:
-        """Settings, as (option, gene), that have been in too many failures and no success for that to be chance."""
-        recent = self.observations[-1000:]
-        failed = [each.genome for each in recent if each.losses is None]
-        passed = [each.genome for each in recent if each.losses is not None]
-        if len(failed) < 3 or not passed:
-            return []
-        failures, successes = as_genes(failed), as_genes(passed)
-        # About one setting in a thousand fails so often in a row by chance.
-        enough = max(3, np.log(1e-3 / failures.shape[1]) / np.log(len(failed) / len(recent)))
-        return [
-            (int(index), gene)
-            for gene in range(int(failures.max()) + 1)
-            for index in np.flatnonzero(((failures == gene).sum(0) >= min(enough, 12)) & ~(successes == gene).any(0))
-        ]
+    def trust(self, shape: tuple[int, ...]) -> Floats:
+        """By option and gene, from 1 down to 0: how free a setting is of blame for failed or very slow builds.
+
+        The blame for each is shared by its settings that no sound trial had. One that is often suspect takes more.
+        """
+        recent, trust = self.observations[-1000:], np.ones(shape)
+        usual = max((each.build_seconds for each in self.observations[:40] if each.baseline), default=0)
+        limit = max(_SLOW * usual, usual + _NOTICED_SECONDS) if usual else np.inf
+        is_sound = np.array([each.losses is not None and each.build_seconds <= limit for each in recent])
+        if is_sound.all() or not is_sound.any():
+            return trust
+        genes, options = as_genes([each.genome for each in recent]), np.arange(shape[0])
+        suspicions, bad = np.zeros(shape), genes[~is_sound]
+        np.add.at(suspicions, (options, bad), 1)
+        suspicions[options, genes[is_sound]] = 0
+        blame = suspicions[options, bad] ** 2
+        np.multiply.at(trust, (options, bad), (1 - blame / np.maximum(blame.sum(1, keepdims=True), 1)) ** 3)
+        return trust
 
 
 def _filled(figures: Floats) -> Floats:

@@ -7,10 +7,9 @@ from contextlib import contextmanager
 import numpy as np
 from deap import base, tools
 
-from flagopt.space.space import Space
 from flagopt.strategies.base import Strategy
+from flagopt.strategies.engine.mutation import Mutation, nearest_objective
 from flagopt.strategies.history import Floats, Genes
-from flagopt.strategies.prior.mutation import Mutation, nearest_objective
 
 _POPULATION = 4
 """For each objective. A study has hundreds of trials, not thousands, so it is small."""
@@ -42,10 +41,6 @@ class _Individual(list[int]):
 
 
 class Nsga2(Strategy):
-    def __init__(self, space: Space, seed: int) -> None:
-        super().__init__(space, seed)
-        self._mutation = Mutation(space, self.history)
-
     def propose(self, rng: np.random.Generator) -> Genes:
         table = self.history.table(_MOST_TRIALS)
         if table is None:
@@ -61,7 +56,7 @@ class Nsga2(Strategy):
             # A flag means something else at another level.
             child, _ = tools.cxUniform(list(mother), list(father), 0.5 * (mother[0] == father[0]))
         aim = nearest_objective(table.losses, np.array(mother.fitness.values))
-        return self._mutation.mutated(np.array(child, np.uint8), aim, rng)
+        return Mutation(self.learner).mutated(np.array(child, np.uint8), aim, rng)
 
 
 def _tournament(population: list[_Individual]) -> _Individual:

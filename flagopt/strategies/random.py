@@ -11,7 +11,7 @@ class RandomSearch(Strategy):
 
     def propose(self, rng: np.random.Generator) -> Genes:
         genes = self.uniform(rng)
-        for index, gene in self.history.failing_settings():
-            if genes[index] == gene:
-                genes[index] = (gene + rng.integers(1, self.sizes[index])) % self.sizes[index]
+        trust = self.history.trust((len(genes), self.sizes.max()))[np.arange(len(genes)), genes]
+        for index in np.flatnonzero((rng.random(len(genes)) > trust) & (self.sizes > 1)):
+            genes[index] = (genes[index] + rng.integers(1, self.sizes[index])) % self.sizes[index]
         return genes

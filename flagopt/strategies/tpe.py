@@ -4,10 +4,9 @@ import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 
-from flagopt.space.space import Space
 from flagopt.strategies.base import Strategy
+from flagopt.strategies.engine.mutation import Mutation, nearest_objective
 from flagopt.strategies.history import Genes, Table, ranking
-from flagopt.strategies.prior.mutation import Mutation, nearest_objective
 
 _MOST_TRIALS = 80
 _INFORMATIVE_OPTIONS = 8
@@ -18,10 +17,6 @@ _FIRST_CANDIDATES = 10
 
 
 class Tpe(Strategy):
-    def __init__(self, space: Space, seed: int) -> None:
-        super().__init__(space, seed)
-        self._mutation = Mutation(space, self.history)
-
     def propose(self, rng: np.random.Generator) -> Genes:
         table = self.history.table(_MOST_TRIALS)
         if table is None:
@@ -34,7 +29,7 @@ class Tpe(Strategy):
             for name, gene in self._suggest(rng, table, self._most_informative(rng, table, order).tolist()).items():
                 genes[int(name)] = gene
         # TPE prefers what it has seen, so new settings come from the mutation.
-        return self._mutation.mutated(genes, nearest_objective(table.losses, table.losses[parent]), rng)
+        return Mutation(self.learner).mutated(genes, nearest_objective(table.losses, table.losses[parent]), rng)
 
     def _most_informative(self, rng: np.random.Generator, table: Table, order: np.ndarray) -> np.ndarray:
         """The options whose settings best sort good trials from bad."""

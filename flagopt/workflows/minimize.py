@@ -17,7 +17,7 @@ from flagopt.evaluation.confirmation import confirm
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.shortening import Shortening
 from flagopt.measure.statistics import rescaled
-from flagopt.model.candidate import Candidate
+from flagopt.model.candidate import BuildSetting, Candidate
 from flagopt.model.events import Stage, Step
 from flagopt.model.goal import Metric
 from flagopt.model.trial import SHORT, Origin, Outcome, Status, Trial, Worth
@@ -53,7 +53,7 @@ class Minimiser:
         trials = (*records.baselines(), *records.latest(MOST_TRIALS))
         self._relevance = Relevance(space, {*required, *evaluator.builder.candidate(()).flags}, trials)
         known = () if self._noisy else (*trials, *records.composed())
-        self._short_trials = [each for each in known if each.ok and each.is_short and self._goal.admits(each.values)]
+        self._known = [each for each in known if not each.guesses]
 
     def after_search(self, builds_for_others: float) -> None:
         """The ends, and then the other points that are shown, the knee first."""
@@ -130,8 +130,10 @@ class Minimiser:
         # An earlier short form may have given up more than is allowed now.
         if not allowance.admits(point.values) and allowance.admits(original.values):
             point = original
-        if not (point.is_short or only_inert):  # A short trial of the search that is just as good is the cheaper start.
-            point = short_equivalent(point, self._short_trials, allowance) or point
+        alike = {self._settings(each): each for each in self._known if each.variables == point.variables}
+        if not only_inert:  # A shorter trial of the search that is just as good is the cheaper start.
+            admitted = (each for each in alike.values() if each.ok and self._goal.admits(each.values))
+            point = short_equivalent(point, admitted, allowance)
 
         def may_build(builds: int) -> bool:
             return builds <= most_builds and time.monotonic() < self._until
@@ -152,17 +154,21 @@ class Minimiser:
             aim if may_trade else None,
             may_build,
             on_build,
+            {key: Outcome(each.status, values=each.values) for key, each in alike.items()},
         )
         if only_inert:
             shortening.drop_inert()
             return shortening, {}
-        if not shortening.is_short:
+        if not (shortening.is_short or shortening.was_pruned):
             shortening.try_likeliest()
         if self._noisy:  # A build costs far less than the runs that would compare it.
             shortening.drop_inert(likelier_than=0.5)
         shortening.drop_in_bulk()
         most_builds += _BUILDS_FOR_WORTH if aim else 0
         return shortening, shortening.drop_singly(run_all=bool(aim and aim.needs_run))
+
+    def _settings(self, trial: Trial) -> frozenset[BuildSetting]:
+        return frozenset(without_repairs(trial.candidate, self._breakages).build_settings)
 
     def _keep_finds(self, measured: Sequence[tuple[Candidate, Outcome]]) -> None:
         """A subset that was tried on the way may be better than a point of the front. It then takes its place."""

@@ -38,7 +38,7 @@ class Schedule:
         self._alarm = threading.Timer(min(self.seconds_left, threading.TIMEOUT_MAX), self._children.cancel)
         self._study: Study | None = None
         self._search_began, self._finished, self._slots, self._trial_seconds = 0.0, 0, 1, 0.0
-        self.cut_the_search = False
+        self._cut_the_search = False
 
     def __enter__(self) -> Self:
         if self.has_deadline:
@@ -83,8 +83,8 @@ class Schedule:
     def has_time_for_a_trial(self) -> bool:
         searched = time.monotonic() - self._search_began
         closing = min(self._closing_estimate(searched), _MOST_CLOSING_SHARE * (searched + self.seconds_left))
-        self.cut_the_search |= self.seconds_left < closing + (1 + _LAST_BUILDS) * self._trial_seconds
-        return not self.cut_the_search
+        self._cut_the_search |= self.seconds_left < closing + (1 + _LAST_BUILDS) * self._trial_seconds
+        return not self._cut_the_search
 
     def until_share(self, share: float) -> float:
         """When a step has had `share` of the time before the deadline, on the monotonic clock."""
@@ -97,7 +97,7 @@ class Schedule:
     def _closing_estimate(self, search_seconds: float) -> float:
         assert self._study
         study, objectives = self._study, len(self._study.goal.objectives)
-        builds = _CLOSING_BUILDS * objectives / min(objectives, self._slots) * (1 + study.settings.per_file)
+        builds = _CLOSING_BUILDS * objectives / min(objectives, self._slots)
         shortening = min(builds * self._trial_seconds, _most_closing_seconds(study, study.seconds + search_seconds))
         return shortening + (search_seconds / 4 if study.noisy_metrics else 0)
 

@@ -1,5 +1,6 @@
 """`flagopt tune` and `resume`: begin or continue a study, search, confirm, and report."""
 
+import math
 import shlex
 import time
 from collections import Counter
@@ -22,7 +23,7 @@ from flagopt.model.events import Notice, Notify, Stage, Started, Step
 from flagopt.model.flags import LEVEL
 from flagopt.model.instruction_set import cpu_built_for
 from flagopt.model.report import Report
-from flagopt.model.settings import DEFAULT_TRIALS, Budget, Resources, Settings
+from flagopt.model.settings import Budget, Resources, Settings
 from flagopt.model.study import State, Study, checked_name
 from flagopt.model.trial import Trial
 from flagopt.preflight.baselines import Baselines, measure_baselines
@@ -34,6 +35,7 @@ from flagopt.search.exclusions import Exclusions
 from flagopt.search.finalists import awaiting_confirmation, confirm_front, guard_front, reinstate_for_cpu
 from flagopt.search.loop import Search
 from flagopt.search.reference_check import ReferenceCheck
+from flagopt.search.scouting import Scouting
 from flagopt.search.stored_counts import require_same_counts
 from flagopt.search.study_space import study_space, within_guards
 from flagopt.search.validation import validate
@@ -44,19 +46,19 @@ from flagopt.store.records import FinishedTrial, StudyRecords
 from flagopt.store.store import Store
 from flagopt.store.submissions import supersede
 from flagopt.strategies.registry import strategy_class
-from flagopt.workflows.compose import Composer
 from flagopt.workflows.firmware.findings import record_findings
+from flagopt.workflows.first_answer import first_answer
 from flagopt.workflows.minimize import Minimiser
 from flagopt.workflows.recounting import recount
 from flagopt.workflows.schedule import DeadlinePassed, Schedule
 from flagopt.workflows.verify.stored_form import find_form
 
 _BUILDS_A_TRIAL_FOR_OTHER_POINTS = 0.25
-_REPAIRING_SHARE = _COMPOSING_SHARE = _CONFIRMING_SHARE = 0.5
+_REPAIRING_SHARE = _SCOUTING_SHARE = _CONFIRMING_SHARE = 0.5
 
 
 def run_study(store: Store, settings: Settings, budget: Budget, resources: Resources, notify: Notify) -> Report:
-    """An empty `budget` means the study's own, or the default for a new one."""
+    """An empty `budget` means the study's own, and a new one then stops by itself."""
     with Schedule(notify, resources.deadline) as schedule:
         try:
             with schedule.enforced():
@@ -92,7 +94,7 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
         if records:
             space, evaluator = _continued(records, harness, fingerprint)
         else:
-            space, baselines = _begun(name, harness, earlier, schedule)
+            space, baselines = _begun(name, harness, earlier, budget, schedule)
             baselines, predecessors = with_predecessors(baselines, earlier)
             fingerprint.require_untouched()
             if not locked:
@@ -165,7 +167,7 @@ def _continued(records: StudyRecords, harness: Harness, fingerprint: Fingerprint
     return space, evaluator
 
 
-def _begun(name: str, harness: Harness, earlier: Sequence[Earlier], schedule: Schedule) -> tuple[Space, Baselines]:
+def _begun(name: str, harness: Harness, earlier: Sequence[Earlier], budget: Budget, schedule: Schedule) -> tuple[Space, Baselines]:
     notify = harness.notify
     notify(Stage("reading the compiler's options", Step.PREPARE))
     space = study_space(harness)
@@ -179,6 +181,8 @@ def _begun(name: str, harness: Harness, earlier: Sequence[Earlier], schedule: Sc
             )
         )
     baselines = measure_baselines(harness, seconds_left=schedule.seconds_left)
+    if answer := first_answer(baselines, budget, schedule.seconds_left):
+        notify(Notice(answer))
     baselines = with_repaired_baselines(baselines, schedule.until_share(_REPAIRING_SHARE))
     if harness.settings.per_file and harness.goal.needs_run:
         notify(Stage("finding the hot files", Step.PREPARE))
@@ -200,7 +204,7 @@ def _created(store: Store, study: Study, space: Space, baselines: Baselines) -> 
         FinishedTrial(trial, outcome, _nearest_genome(trial, space, units), trial.number, front.add(trial))
         for trial, outcome in zip(baselines.trials, baselines.outcomes, strict=True)
     ]
-    study = replace(study, budget=Budget(DEFAULT_TRIALS), calibration=evaluator.calibration)
+    study = replace(study, calibration=evaluator.calibration)
     return store.create(replace(study, notes=baselines.notes), dump_space(space), finished)
 
 
@@ -215,17 +219,16 @@ def _search(
     records: StudyRecords, space: Space, evaluator: Evaluator, check: ReferenceCheck, schedule: Schedule
 ) -> None:
     _guard_front(records, evaluator, schedule)  # A stored study's front may have been held to fewer guards.
+    study = records.study
+    of_the_budget = math.inf if study.budget.seconds is None else study.budget.seconds - study.seconds
+    until = min(schedule.until_share(_SCOUTING_SHARE), time.monotonic() + _SCOUTING_SHARE * of_the_budget)
+    space = Scouting(records, space, evaluator, until).scouted_space()
     schedule.begin_search(records.study, evaluator.workers.slots, evaluator.measurer.trial_seconds)
-    Search(records, space, evaluator, check).run(schedule.has_time_for_a_trial)
+    ending = Search(records, space, evaluator, check).run(schedule.has_time_for_a_trial)
     check.require_unchanged()
-    if schedule.cut_the_search:
-        done = sum(records.statuses().values())
-        schedule(Notice(f"The search stops after {done} trials, to leave a checked result by the deadline."))
+    records.save(context=replace(records.study.context, ending=ending))
     if evaluator.screen:
         records.save(notes=evaluator.screen.among(records.study.notes))
-    if records.study.settings.per_file:
-        until = min(schedule.until(records.study), schedule.until_share(_COMPOSING_SHARE))
-        Composer(records, space, evaluator, until).run()
     _guard_front(records, evaluator, schedule)
     confirm_front(records, evaluator, schedule.until_share(_CONFIRMING_SHARE))
 

@@ -3,10 +3,10 @@
 import math
 
 import pytest
+from flagopt.strategies.auto.strategy import Auto
 
 from flagopt.space.definition import load_definition
 from flagopt.space.resolve import modelled_space
-from flagopt.strategies.auto.strategy import Auto
 from flagopt.strategies.history import Observation
 from flagopt.strategies.prior.table import chance_of_mattering, likely_effect
 

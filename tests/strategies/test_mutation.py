@@ -8,8 +8,8 @@ import pytest
 
 from flagopt.space.definition import load_definition
 from flagopt.space.resolve import modelled_space
+from flagopt.strategies.engine.mutation import Mutation
 from flagopt.strategies.history import History, Observation, as_genes
-from flagopt.strategies.prior.mutation import Mutation
 
 SPACE = replace(modelled_space(load_definition("gcc-4.9")), metrics=("time",))
 CHILDREN = 100

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import pytest
+from flagopt.analysis.composition import MOST_FILES, plans_on
+from flagopt.model.composition import Cost
 
 import flagopt
-from flagopt.analysis.composition import MOST_FILES, plans_on
 from flagopt.model.candidate import Flag
-from flagopt.model.composition import Cost
 from tests.support.firmware import make_project
 from tests.support.projects import project
 

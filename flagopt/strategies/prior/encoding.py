@@ -1,6 +1,5 @@
 """Candidates as points: one coordinate for each way in which an option can differ from its level."""
 
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,27 +7,10 @@ from numpy.typing import NDArray
 from flagopt.model.flags import DEBUG_LEVELS, NEAREST_LEVEL, SIZE_LEVELS
 from flagopt.space.option import Option, number_in
 from flagopt.space.space import Space
-from flagopt.strategies.history import Genes, Indices
+from flagopt.strategies.history import Genes
 
 Points = NDArray[np.float32]
 OWN_CPU = "own CPU"
-
-
-class Steps(NamedTuple):
-    """Single changes to one candidate. Each moves along two coordinates at most, so only those are listed."""
-
-    changes: int
-    change: Indices
-    coordinate: Indices
-    length: Points
-
-    def summed(self, terms: Points) -> Points:
-        """From a row for each step to a row for each change."""
-        sums = np.zeros((self.changes, *terms.shape[1:]), np.float32)
-        second = np.diff(self.change, prepend=-1) == 0
-        sums[self.change[~second]] = terms[~second]
-        sums[self.change[second]] += terms[second]
-        return sums
 
 
 class Encoding:
@@ -62,14 +44,6 @@ class Encoding:
         places += genes[:, :1].astype(np.intp) * (count * width)
         points: Points = self.coordinates.take(places)
         return points
-
-    def steps(self, parent: Genes, options: Indices, genes: Genes) -> Steps:
-        """From `parent` to each copy of it with one of `options`, never the level, set to its gene."""
-        change, coordinate = np.divmod(np.flatnonzero(options[:, None] == self.owner), len(self.owner))
-        at_level = self.coordinates[parent[0]]
-        length = at_level[coordinate, genes[change]] - at_level[coordinate, parent[options[change]]]
-        moves = length != 0
-        return Steps(len(options), change[moves], coordinate[moves], length[moves])
 
 
 def changes(option: Option, flag: str | None, level: str) -> bool:

@@ -20,8 +20,10 @@ TABLE = Path(__file__).with_name("prior.csv")
 
 `effective` is the percentage of programs whose binary the change alters.
 """
-CORTEX_M_TABLE = TABLE.with_name("cortex_m.csv")
-"""Made by benchmarks/firmware/prior.py: the same for the size of firmware, at the levels for size."""
+PROJECTS_TABLE = TABLE.with_name("projects.csv")
+"""Made by benchmarks/gain_for_builds/prior.py: the same for the size of real projects, at the levels for size."""
+_OF_PROJECTS = 0.65
+"""The weight of that table."""
 REGIMES = ("fast", "small")
 """The levels for speed, and those for size."""
 KINDS = {
@@ -58,8 +60,8 @@ def learned() -> dict[str, dict[str, str]]:
 
 
 @cache
-def _learned_for_firmware() -> dict[str, tuple[float, float]]:
-    with CORTEX_M_TABLE.open() as file:
+def _learned_from_projects() -> dict[str, tuple[float, float]]:
+    with PROJECTS_TABLE.open() as file:
         rows = {row["change"]: (float(row["mean"]) / 1000, float(row["spread"]) / 1000) for row in csv.DictReader(file)}
     # The probes are single files, which LTO can do nothing for.
     return rows | {LTO: (-0.03, 0.04)}
@@ -79,13 +81,15 @@ def prior_for(space: Space, encoding: Encoding, metric: str) -> Prior:
                 mean, spread = _effect(row, metric, regime)
             else:
                 mean, spread = _UNKNOWN
-            if space.for_firmware and small and kind == "size" and name in _learned_for_firmware():
-                mean, own_spread = _learned_for_firmware()[name]
-                spread = max(math.hypot(own_spread, spread / 2), LEAST_SPREAD / 2)
+            if small and kind == "size" and (real := _learned_from_projects().get(name)):
+                mean += _OF_PROJECTS * (real[0] - mean)
+                spread = math.sqrt(_OF_PROJECTS * real[1] ** 2 + (1 - _OF_PROJECTS) * spread**2)
             table[:, small, column] = mean if kind else 0, spread if kind else max(spread, _UNKNOWN[1])
         if (seen := space.effects.get(metric, {}).get(name)) is not None:
             table[0, :, column] = (table[0, :, column] + 2 * seen) / 3
             table[1, :, column] = np.hypot(table[1, :, column], seen / 2)
+        if (scouted := space.scouted.get(metric)) and name in scouted.effects:
+            table[:, int(scouted.small), column] = scouted.effects[name]
     return Prior(*table)
 
 

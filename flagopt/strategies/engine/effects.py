@@ -13,22 +13,31 @@ _MOST_TRIALS = 600
 
 
 def regress(
-    points: Points, logs: Floats, mean: Floats, spread: Floats, rounds: int = 6, initial_spread: float = 0.0
+    points: Points,
+    logs: Floats,
+    mean: Floats,
+    spread: Floats,
+    rounds: int = 6,
+    surprise: Floats | float = 0.0,
+    noise: Floats | None = None,
 ) -> tuple[Floats, Floats]:
     """Each coordinate's effect and its variance. Effects and errors both have heavy tails: a few are huge.
 
-    The first round widens each `spread` by `initial_spread`, or an effect far beyond its prior passes for noise.
+    The first round widens each `spread` by `surprise`, or an effect far beyond its prior passes for noise.
+    `noise` is a guess at the variance of each trial's error. Only their proportions are kept.
     """
-    x, variance = points.astype(float), spread**2 + initial_spread**2
-    noise = np.full(len(logs), max(float(logs.var()) / 10, 1e-8))
+    from scipy.linalg import cho_factor, cho_solve  # Slow to import, and most commands fit nothing.
+
+    x, variance = points.astype(float), spread**2 + surprise**2
+    guess = noise = np.full(len(logs), max(float(logs.var()) / 10, 1e-8)) if noise is None else noise
     for _ in range(rounds):
-        inverse = np.linalg.inv((x * variance) @ x.T + 1 + np.diag(noise))
+        inverse = cho_solve(cho_factor((x * variance) @ x.T + 1 + np.diag(noise)), np.eye(len(logs)))
         alpha = inverse @ (logs - np.median(logs) - x @ mean)
         effect = mean + variance * (alpha @ x)
         uncertainty = np.maximum(variance - variance**2 * ((inverse @ x) * x).sum(0), 0)
         errors = (noise * alpha) ** 2 + np.maximum(noise - noise**2 * np.diag(inverse), 0)
         variance = (_FREEDOM * spread**2 + (effect - mean) ** 2 + uncertainty) / (_FREEDOM + 1)
-        noise = (_FREEDOM * np.median(errors) + errors) / (_FREEDOM + 1) + 1e-8
+        noise = (_FREEDOM * np.median(errors / guess) * guess + errors) / (_FREEDOM + 1) + 1e-8
     return effect, uncertainty
 
 

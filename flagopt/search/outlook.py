@@ -1,0 +1,115 @@
+"""Whether more trials are likely to pay. A plateau alone is no proof, so the likely changes must have been tried too."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from flagopt.model.trial import Trial
+from flagopt.preflight.baseline_choice import QUICK_BUILD_SECONDS
+from flagopt.strategies.base import Strategy
+from flagopt.strategies.engine.learner import Learner
+from flagopt.strategies.history import Floats, Genes, History, as_genes, on_log_scale
+
+MOST_TRIALS = 400
+_WHILE_QUICK = 200
+"""Trials. Where each takes a moment, even small gains are worth the wait."""
+_MOST_DEARNESS = 2.5
+_UNTRIED = 0.15
+"""The share of what the prior expects from all changes that may be left untried."""
+_PROGRESS = 0.04
+"""The share of the gain so far that the latest trials may have added."""
+_LATEST, _LATEST_SHARE = 8, 0.2
+"""How many trials are the latest: so many for each objective, or this share of all."""
+_FROM_DOUBLING = 1 / 8
+"""In the recorded runs, twice the trials add about this share to the gain."""
+
+
+class Effort(NamedTuple):
+    least_trials: int = 0
+    dearness: float = 1.0
+    """How many times a build's cost a trial has, with its runs. A dear trial must promise more."""
+
+
+def trial_seconds(baselines: Sequence[Trial]) -> float:
+    """What a build and one run of it cost."""
+    return _median(each.values.get("compile-time") for each in baselines) + _median(t.seconds for t in baselines)
+
+
+def effort_for(baselines: Sequence[Trial], noisy: bool) -> Effort:
+    """It rests on measured times only coarsely, so that a seed gives the same study again."""
+    build = _median(each.values.get("compile-time") for each in baselines)
+    if (build if not noisy else trial_seconds(baselines)) < QUICK_BUILD_SECONDS:
+        return Effort(_WHILE_QUICK)
+    return Effort(dearness=min(_MOST_DEARNESS, trial_seconds(baselines) / max(build, 1e-3)) if noisy else 1)
+
+
+def _median(figures: Iterable[float | None]) -> float:
+    return statistics.median([each for each in figures if each] or [0])
+
+
+class Prospect(NamedTuple):
+    """For one objective. Gains are in the logarithm of its figure, against the best baseline."""
+
+    gain: float
+    latest_gain: float
+    untried: float
+
+    @property
+    def might_win(self) -> float:
+        return self.gain * max(_FROM_DOUBLING, self.untried)
+
+
+class Outlook:
+    def __init__(self, strategy: Strategy, effort: Effort) -> None:
+        self._learner, self._history, self._effort = strategy.learner, strategy.history, effort
+        self._unscouted = Learner(replace(strategy.space, scouted={}), History(), strategy.avoidance)
+
+    @property
+    def latest(self) -> int:
+        objectives = next((len(each.losses) for each in self._history.observations if each.losses), 1)
+        return max(_LATEST * objectives, round(_LATEST_SHARE * self._history.candidates))
+
+    @property
+    def is_at_the_limit(self) -> bool:
+        return self._history.candidates >= MOST_TRIALS
+
+    def is_settled(self) -> bool:
+        if self._history.candidates < max(self._effort.least_trials, self.latest):
+            return False
+        dearness = self._effort.dearness
+        return self.is_at_the_limit or all(
+            each.untried <= _UNTRIED * dearness and each.latest_gain <= _PROGRESS * dearness * each.gain
+            for each in self.prospects()
+        )
+
+    def prospects(self) -> list[Prospect]:
+        """Empty if no trial has passed."""
+        seen = self._history.observations
+        if not (passed := [(place, each) for place, each in enumerate(seen) if each.losses]):
+            return []
+        places, genes = np.array([place for place, _ in passed]), as_genes([each.genome for _, each in passed])
+        excess, is_baseline = np.array([(each.excess, each.baseline) for _, each in passed]).T
+        found = []
+        for column, losses in enumerate(np.array([each.losses for _, each in passed]).T):
+            # Until a trial meets the limits, getting nearer to them is the progress.
+            figures = excess if excess.min() > 0 else np.where(excess > 0, np.inf, on_log_scale(np.nan_to_num(losses, nan=1)))
+            best, first = figures.argmin(), figures[np.isfinite(figures)][0]
+            start = min(first, figures[is_baseline > 0].min(initial=np.inf))
+            before = figures[places < len(seen) - self.latest].min(initial=np.inf)
+            found.append(Prospect(start - figures[best], before - figures[best], self._untried(genes[best], column)))
+        return found
+
+    def _untried(self, best: Genes, column: int) -> float:
+        learner, encoding = self._learner, self._learner.encoding
+        small = bool(encoding.small[best[0]])
+        is_open = ((encoding.coordinates[best[0]] > 0) & (learner.trust(best) > 0.5)[encoding.owner]).any(1)
+        is_open &= encoding.owner > 0
+        promise: Floats = self._unscouted.of_changes(small, column).expected_gain()[is_open]
+        if not promise.size:
+            return 0
+        # Neither an option with many values nor one huge change stands for all the rest.
+        promise = np.minimum(promise, np.quantile(promise, 0.98)) / np.sqrt(np.bincount(encoding.owner))[encoding.owner[is_open]]
+        return float(promise[~learner.tried(small, column)[is_open]].sum() / promise.sum())

@@ -1,0 +1,90 @@
+"""Dropping flags as moves of the search: the reducer's tries become trials, and so evidence for all that follows."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from flagopt.analysis.allowance import SHARE_OF_THE_GAIN
+from flagopt.analysis.reduction import reduce
+from flagopt.space.space import Genome
+from flagopt.strategies.base import Strategy
+from flagopt.strategies.engine.learner import Learner
+from flagopt.strategies.history import Floats, History, Observation, as_genes
+
+
+class _Unknown(Exception):
+    def __init__(self, genome: Genome) -> None:
+        self.genome = genome
+
+
+class Pruning:
+    """It keeps no state. Each time, the reducer is replayed on the trials so far, until it asks for a new one."""
+
+    def __init__(self, strategy: Strategy, exact: Sequence[bool]) -> None:
+        """For each objective, `exact` says whether its best point may lose nothing."""
+        self._strategy, self._exact = strategy, exact
+        self._chances: dict[tuple[int, int], dict[int, float]] = {}
+
+    def next(self) -> Genome | None:
+        """A subset of a best trial's flags, unless each flag that is left has been seen to pay."""
+        try:
+            for column in range(len(self._exact)):
+                self.pruned(column)
+        except _Unknown as unknown:
+            return unknown.genome
+        return None
+
+    def shortest(self, column: int) -> Genome | None:
+        """The best trial for an objective, with as few flags as are known to be enough."""
+        return self.pruned(column, asks=False)
+
+    def pruned(self, column: int, asks: bool = True) -> Genome | None:
+        strategy = self._strategy
+        seen = strategy.history.observations
+        if not (usable := [each for each in seen if each.losses and each.excess <= 0]):
+            return None
+        losses = np.array([each.losses for each in usable])
+        root = usable[int(losses[:, column].argmin())]
+        if root.baseline:
+            return root.genome
+        rivals = losses[[each.baseline for each in usable]].min(0, initial=np.inf)
+        room = SHARE_OF_THE_GAIN * np.nan_to_num(rivals - losses.min(0), posinf=0)
+        room[column] *= not self._exact[column]
+        known = {each.genome: each for each in seen}
+
+        def genome_of(kept: Sequence[int]) -> Genome:
+            genes = np.frombuffer(root.genome, np.uint8) * ~strategy.learner.optional
+            genes[kept] = [root.genome[option] for option in kept]
+            return strategy.space.repair(genes.tobytes())
+
+        def holds(kept: list[int]) -> bool:
+            if found := known.get(genome := genome_of(kept)):
+                return bool(found.losses and found.excess <= 0 and (found.losses <= root.losses + room).all())
+            if asks and strategy.is_new(genome):
+                raise _Unknown(genome)
+            return False  # While it is under way, other cores go on as if it had failed.
+
+        chances = self._chances_of_need(root, room)
+        return genome_of(reduce(list(chances), holds, chances.__getitem__))
+
+    def _chances_of_need(self, root: Observation, room: Floats) -> dict[int, float]:
+        """By option. They rest on the trials before the first try, or a replay would take another path."""
+        strategy, seen = self._strategy, self._strategy.history.observations
+        genes, every = np.frombuffer(root.genome, np.uint8), as_genes([each.genome for each in seen])
+        is_try = ((every == genes) | (every == 0)).all(1) & [each.number > root.number for each in seen]
+        key = root.number, int(is_try.argmax()) if is_try.any() else len(seen)
+        if key not in self._chances:
+            learner = Learner(strategy.space, History.of(seen[: key[1]]), strategy.avoidance)
+            given = np.flatnonzero(genes * learner.optional)
+            chances = np.zeros(len(given))
+            for column, loss in enumerate(root.losses or ()):
+                mean, variance = (each[given, genes[given]] for each in learner.effects(int(genes[0]), column))
+                least = max(room[column] / (abs(loss) or 1), _LEAST_EFFECT)
+                scores = (least + mean) / np.sqrt(2 * variance + 1e-14)
+                chances = np.maximum(chances, [math.erfc(each) / 2 for each in scores])
+            self._chances[key] = dict(zip(given.tolist(), np.clip(chances, 0.01, 0.99).tolist(), strict=True))
+        return self._chances[key]
+
+
+_LEAST_EFFECT = 0.0002

@@ -1,1 +1,0 @@
-"""The default strategy, with its surrogate."""
