@@ -133,7 +133,9 @@ FOR_THE_PRIOR = (
     _firmware("hackrf"),
     _firmware("micropython-minimal"),
     Project("lua5.4", "size", f"make -C src CC={ARM_GCC} lua", "src/lua", _package("lua5.4", ":"), "[run.tuned]\n"),
-    Project("figlet", "size", f"make CC={ARM_GCC} LD={ARM_GCC} figlet", "figlet", _package("figlet", ":"), "[run.tuned]\n"),
+    Project(
+        "figlet", "size", f"make CC={ARM_GCC} LD={ARM_GCC} figlet", "figlet", _package("figlet", ":"), "[run.tuned]\n"
+    ),
     Project(
         "bzip2",
         "time",

@@ -4,6 +4,7 @@ import re
 from enum import StrEnum
 from typing import NamedTuple
 
+from flagopt.host.process import signal_name
 from flagopt.model.trial import Status
 
 
@@ -13,6 +14,7 @@ class Kind(StrEnum):
     COMPILER_HANG = "compiler-hang"
     BAD_ASSEMBLY = "bad-assembly"
     BUILD_ERROR = "build-error"
+    UNEXPLAINED = "unexplained"
     WRONG_OUTPUT = "wrong-output"
     CRASH = "program-crash"
     HANG = "program-hang"
@@ -26,11 +28,12 @@ MEANINGS = {
     Kind.COMPILER_HANG: "the compiler does not finish",
     Kind.BAD_ASSEMBLY: "a compiler bug: the assembler refuses its output",
     Kind.BUILD_ERROR: "the program does not build",
+    Kind.UNEXPLAINED: "the build fails, and only its exit status is on record",
     Kind.WRONG_OUTPUT: "the program's output is wrong",
     Kind.CRASH: "the program crashes",
     Kind.HANG: "the program does not finish",
     Kind.OVERFLOW: "the firmware does not fit its regions, which is no bug",
-    Kind.BROKEN: "the firmware loses something that its own build places or wires",
+    Kind.BROKEN: "a guard refuses the build",
 }
 _BY_STATUS = {
     Status.COMPILER_CRASH: Kind.COMPILER_CRASH,
@@ -47,6 +50,7 @@ _FROM_THE_ASSEMBLER = re.compile(r"(?:\.s|standard input\}):\d+: (?:Fatal e|E)rr
 _OF_OPTIONS = re.compile(
     r"(?m)^(?:[\w+.-]*(?:gcc|g\+\+|cc1\w*|lto1|clang)[\w+.-]*|<command-line>): (?:error|sorry)[^:]*: (?!linker)(.*)"
 )
+_ONLY_A_STATUS = re.compile(r"(?:return code|exit status) (\d{1,3})(?: !=0)?")
 _ANY_ERROR = re.compile(r"(?:error|sorry, unimplemented): (.*)|(undefined reference.*)")
 
 
@@ -62,6 +66,15 @@ def cause_of(status: Status, diagnostic: str) -> Cause:
         return Cause(kind, diagnostic.partition("\n")[0])
     if kind not in (Kind.COMPILER_CRASH, Kind.BUILD_ERROR):
         return Cause(kind, "")
+    if status_alone := _ONLY_A_STATUS.fullmatch(diagnostic.strip()):
+        code = int(status_alone[1])
+        # A shell gives 128 and the signal's number for a program that a signal ended.
+        ended_by = signal_name(code - 128) if code - 128 in range(1, 32) else ""
+        return (
+            Cause(Kind.COMPILER_CRASH, f"ended by {ended_by}")
+            if ended_by
+            else Cause(Kind.UNEXPLAINED, f"exit status {code}")
+        )
     found = _ANY_ERROR.search(diagnostic)
     if kind is Kind.COMPILER_CRASH:
         found = re.search(r"internal compiler error: (.*)", diagnostic) or found

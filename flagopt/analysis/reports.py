@@ -113,11 +113,6 @@ def _shortest(point: Trial, shorter: Sequence[Trial], confirmations: Confirmatio
     return None
 
 
-def every_trial(records: StudyRecords) -> tuple[Trial, ...]:
-    confirmations = records.confirmed_figures()
-    return tuple(with_confirmation(trial, confirmations) for trial in records.beyond_baselines())
-
-
 def report(study: Study, baselines: Sequence[Trial], points: Sequence[Trial], comparisons: int) -> Report:
     noisy = study.noisy_metrics
 

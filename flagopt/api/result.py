@@ -3,14 +3,15 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flagopt.analysis.gains import pick as pick_point
-from flagopt.analysis.reports import every_trial, stored_report, with_confirmation
+from flagopt.analysis.reports import stored_report, with_confirmation
 from flagopt.formats.ck_import import read_experiments
 from flagopt.formats.exports.base import profile_files
 from flagopt.formats.exports.registry import export_format
@@ -25,6 +26,7 @@ from flagopt.model.study import checked_name
 from flagopt.model.trial import DERIVED, Trial
 from flagopt.space.imported_flags import require_harmless
 from flagopt.store.database import Database
+from flagopt.store.records import StudyRecords
 from flagopt.store.store import open_store
 
 if TYPE_CHECKING:
@@ -70,7 +72,8 @@ class Result:
         if self.db is None:
             return self.front
         with open_store(self.db) as store:
-            return every_trial(store.get(self.name))
+            records = store.get(self.name)
+            return tuple(records.as_confirmed(records.beyond_baselines()))
 
     def candidates(self) -> tuple[Trial, ...]:
         """The trials that the search proposed, and that count against its budget."""
@@ -98,7 +101,7 @@ class Result:
         """The text that `flagopt export` prints."""
         for_use = not all and (pick or export_format(format).for_a_build)
         result = self.checked(pick) if for_use else self
-        return exported(with_form(result) if export_format(format).one_point else result, format, pick, all)
+        return "".join(exported(with_form(result) if export_format(format).one_point else result, format, pick, all))
 
     def checked(self, pick: str | None = None, *, notify: Notify = ignore) -> "Result":
         """The study once its front and `pick` have been run and held to every guard. Points that fail are gone."""
@@ -176,13 +179,17 @@ def with_form(result: Result, notify: Notify = ignore) -> Result:
     return result
 
 
-def exported(result: Result, format: str, pick: str | None = None, all: bool = False) -> str:
-    """As `Result.export`, but nothing is built: a point that is unchecked stays so."""
+def exported(result: Result, format: str, pick: str | None = None, all: bool = False) -> Iterator[str]:
+    """As `Result.export`, but in pieces, and nothing is built: a point that is unchecked stays so."""
     chosen, report = export_format(format), to_export(result, format, pick, all)
-    if all and chosen.render_snapshot and result.db:
-        with open_store(result.db) as store:
-            return chosen.render_snapshot(report, store.get(result.name).snapshot())
-    return chosen.render(report)
+
+    def from_the_store(render: Callable[[Report, StudyRecords], Iterator[str]]) -> Iterator[str]:
+        with open_store(result.db) as store, store.database.frozen():
+            yield from render(report, store.get(result.name))
+
+    return (
+        from_the_store(chosen.render_all) if all and chosen.render_all and result.db else iter([chosen.render(report)])
+    )
 
 
 def to_export(result: Result, format: str, pick: str | None = None, all: bool = False) -> Report:
@@ -194,8 +201,8 @@ def to_export(result: Result, format: str, pick: str | None = None, all: bool = 
             "Leave out --all.",
         )
     points = (result.pick(pick or "balanced"),) if pick or chosen.one_point else result.front
-    if all:  # A snapshot lists the baselines and the derived points apart.
-        points = result.candidates() if chosen.render_snapshot else (*result.baselines, *result.trials())
+    if all and not (chosen.render_all and result.db):
+        points = (*result.baselines, *result.trials())
     if chosen.for_a_build and not chosen.reads_project and any(map(result.report.remedy, points)):
         raise InputError("this point needs a change to the source, which only a patch holds", "Use --format patch.")
     if result.report.study.context.imported and chosen.for_a_build:
@@ -210,6 +217,11 @@ def load(study: str | None = None, *, db: Location = None) -> Result:
         return Result(stored_report(store.get(study)), store.database.location)
 
 
+def first_trials(result: Result, count: int) -> list[Trial]:
+    with open_store(result.db) as store:
+        return list(islice(store.get(result.name).beyond_baselines(), count))
+
+
 def output_file(path: Path, force: bool, db: Location) -> Output:
     return Output(path, force, Database(db).files, lambda text: _are_flags_of_trials(text, db))
 
@@ -220,7 +232,7 @@ def _are_flags_of_trials(text: bytes, db: Location) -> bool:
     with open_store(db) as store:
         for records in (store.get(each.study.name) for each in store.summaries()):
             report = stored_report(records)
-            for trial in records.snapshot().trials:
+            for trial in records.every():
                 if any(all(flag in line for flag in trial.flags if shlex.quote(flag) == flag) for line in lines):
                     with suppress(InputError):
                         lines.discard(export_format("flags").render(replace(report, points=(trial,))))

@@ -1,5 +1,6 @@
 """Tuning, measuring and fuzzing. Each keyword means what the command line's option of that name does."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -30,14 +31,21 @@ def tune(workload: Texts, objectives: Texts = (), *, notify: Notify = ignore, **
 
 
 @takes(FOR_RESUME)
-def resume(study: str | None = None, *, notify: Notify = ignore, **options: Any) -> Result:
-    """Go on with a study. `trials` is its new total, and `time_budget` is time from now."""
-    given, resources = settings_from((), options), resources_from(options)
-    with open_store(resources.db) as store:
-        stored = store.get(study).study
-        settings = usable_settings(stored, Overrides(targets=given.targets))
-        settings = replace(settings, validate=given.validate or settings.validate, cpu=given.cpu or settings.cpu)
-        budget, resources = budget_from(options).after(stored.seconds), replace(resources, study=stored.name)
+def resume(
+    study: str | None = None, *, workload: Name | None = None, notify: Notify = ignore, **options: Any
+) -> Result:
+    """Go on with a study. `trials` is its new total, `time_budget` is time from now, and `workload` where it is now."""
+    with open_store(options.get("db")) as store:
+        if asked := store.not_begun(study):
+            options = asked.request | {name: value for name, value in options.items() if value not in (None, (), [])}
+            name, settings, spent = asked.name, settings_from(options["workload"], options), 0.0
+        else:
+            stored, given = store.get(study).study, settings_from((), options)
+            name, spent = stored.name, stored.seconds
+            settings = usable_settings(stored, Overrides(targets=given.targets), must_exist=not workload)
+            settings = replace(settings, validate=given.validate or settings.validate, cpu=given.cpu or settings.cpu)
+        settings = replace(settings, workload=os.fspath(workload)) if workload else settings
+        budget, resources = budget_from(options).after(spent), replace(resources_from(options), study=name)
         return Result(run_study(store, settings, budget, resources, notify), store.database.location)
 
 

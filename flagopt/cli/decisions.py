@@ -172,7 +172,14 @@ def show_replay(found: "Replay") -> None:
     if found.same_binary is not None:
         print("The binary is the same." if found.same_binary else "The binary differs.")
     if not (before.ok and after.ok):
-        print(printable(f"Its status was {before.status}, and is now {after.status}.\n{after.diagnostic}".strip()))
+        alike = {
+            True: "It fails as it did.",
+            False: "That is another failure.",
+            None: "Why it failed then is not on record.",
+        }
+        verdict = "" if before.ok else "The failure does not come back." if after.ok else alike[found.fails_as_before]
+        said = f"Its status was {before.status}, and is now {after.status}. {verdict}".strip()
+        print(printable(f"{said}\n{after.diagnostic}".strip()))
     rows = ((f.now.name, _figure(f.before, f.was), _figure(f.after, f.now), f.verdict) for f in found.figures)
     _section("Figures", ("", "recorded", "now", ""), rows, range(1, 3))
     if found.changes:

@@ -1,6 +1,8 @@
 """Where a command's result goes: stdout, or the file that -o names."""
 
 import json
+import sys
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -14,11 +16,13 @@ def open_output(path: Path | None, force: bool, db: str | None) -> Output | None
     return None if path is None or str(path) == "-" else output_file(path, force, db)
 
 
-def write_text(text: str, output: Output | None, mode: int | None = None) -> None:
+def write_text(text: str | Iterable[str], output: Output | None, mode: int | None = None) -> None:
+    pieces = [text] if isinstance(text, str) else text
     if output:
-        output.write(text.encode(errors="surrogateescape"), mode)
+        output.write((each.encode(errors="surrogateescape") for each in pieces), mode)
     else:
-        print(text, end="", flush=True)
+        sys.stdout.writelines(pieces)
+        sys.stdout.flush()
 
 
 def print_json(document: object) -> None:

@@ -155,5 +155,7 @@ def showing_progress(live: bool = True, stopwatch: Stopwatch | None = None, db: 
     except KeyboardInterrupt:
         stored = stopwatch and display.searching and display.study
         next_step = f" Every finished trial is saved. To go on: {command('resume', stored, db=db)}" if stored else ""
+        if stopwatch and display.study and not stored:
+            next_step = f" To go on: {command('resume', display.study, db=db)}"
         display.say(f"Interrupted.{next_step}")
         raise

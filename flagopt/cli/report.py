@@ -23,7 +23,7 @@ from flagopt.model.units import format_duration, format_quantity
 
 _MOST_FLAGS = 3 * SHORT
 _LEAST_WORTH_RESUMING = 60
-_MOST_OTHERS = 50
+MOST_OTHERS = 50
 _SIZED = (Status.OVERFLOW, Status.BROKEN)
 
 
@@ -47,7 +47,7 @@ def show_study(
     _show_table(out, report, "Other baselines", [trial for trial in report.baselines if trial.number not in on_front])
     rest = [trial for trial in others if trial.number not in on_front]
     _show_table(
-        out, report, "Other points" + f" (the first {_MOST_OTHERS})" * (len(rest) > _MOST_OTHERS), rest[:_MOST_OTHERS]
+        out, report, "Other points" + f" (the first {MOST_OTHERS})" * (len(rest) > MOST_OTHERS), rest[:MOST_OTHERS]
     )
     if len(study.goal.objectives) > 1 and report.points:
         out.print("\n" + plot(report, min(out.width, 72)))

@@ -33,14 +33,16 @@ def list_studies(json: o.Json = False, db: o.Db = None) -> None:
 @app.command()
 def show(study: o.Study = None, json: o.Json = False, db: o.Db = None) -> None:
     """Show a study's front, even while it runs."""
-    from flagopt.api.result import load
-    from flagopt.cli.report import show_study
+    from flagopt.api.result import first_trials, load
+    from flagopt.cli.report import MOST_OTHERS, show_study
 
     result = load(study, db=db)
     if json:
         print(result.export("json"), end="")
     else:
-        show_study(result.report, db, () if result.baselines else result.trials())
+        show_study(
+            result.report, db, () if result.baselines else first_trials(result, MOST_OTHERS + len(result.front) + 1)
+        )
 
 
 @app.command()

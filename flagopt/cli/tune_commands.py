@@ -33,7 +33,11 @@ def tune(workload: o.Workloads, **options: Any) -> None:
 
 @app.command()
 @takes(FOR_RESUME, trials="The study's new total.", time_budget="Search for this much longer, as in 10m.")
-def resume(study: o.Study = None, **options: Any) -> None:
+def resume(
+    study: o.Study = None,
+    workload: Annotated[str | None, typer.Option(help="Where its workload is, if that has moved.", metavar="W")] = None,
+    **options: Any,
+) -> None:
     """Continue a study, to its old budget or a new one."""
     from flagopt.cli.progress import Stopwatch, showing_progress
 
@@ -42,7 +46,7 @@ def resume(study: o.Study = None, **options: Any) -> None:
     from flagopt.cli.report import show_study
 
     with showing_progress(stopwatch=stopwatch, db=options["db"]) as notify:
-        result = tuning.resume(study, notify=notify, **options)
+        result = tuning.resume(study, workload=workload, notify=notify, **options)
     show_study(result.report, options["db"], stopwatch=stopwatch)
 
 

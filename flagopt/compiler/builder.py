@@ -75,7 +75,9 @@ class Builder:
         with site.scratch() as folder, suppress(StepFailed):
             steps = Steps(site, folder, request.timeout, self.commands.writable)
             return {
-                unit: self._objects.make(unit, request, folder / f"{n}.o", site.mirror(unit.cwd, self._files), steps).data
+                unit: self._objects.make(
+                    unit, request, folder / f"{n}.o", site.mirror(unit.cwd, self._files), steps
+                ).data
                 for n, unit in enumerate(units)
             }
         return {}

@@ -92,7 +92,12 @@ class Evaluator:
         outcome = self._on_the_target(built, insist)
         if outcome.status is not Status.OK:
             return outcome
-        up_to = up_to if insist or self._front.admits(outcome.values) else Occasion.EVERY_BUILD
+        return self.judged(
+            built, outcome, up_to if insist or self._front.admits(outcome.values) else Occasion.EVERY_BUILD
+        )
+
+    def judged(self, built: Built, outcome: Outcome, up_to: Occasion) -> Outcome:
+        """An outcome that has passed so far, once the guards that its build did not ask have been."""
         if refused := self.builder.judged(built, up_to):
             return replace(outcome, status=refused.status, diagnostic=refused.diagnostic, breaches=refused.breaches)
         return replace(outcome, guarded=up_to >= self.builder.last_occasion)

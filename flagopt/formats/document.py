@@ -1,7 +1,7 @@
 """The JSON export, on whose models the service and the pages build. Format 1 may gain fields, but never change one."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
@@ -11,9 +11,8 @@ from flagopt.formats.setup import Setup
 from flagopt.model.memory import FirmwareFindings, Shortfall
 from flagopt.model.redaction import Redactor
 from flagopt.model.report import Report
-from flagopt.model.snapshot import Snapshot
 from flagopt.model.study import HotFunction, State
-from flagopt.model.trial import DERIVED, OWN_BUILD, Status, Trial, estimates_by_binary
+from flagopt.model.trial import OWN_BUILD, Status, Trial
 from flagopt.model.trust import SecondModel
 
 FORMAT = 1
@@ -39,10 +38,10 @@ class View(BaseModel):
 
     @classmethod
     def redacted(cls, report: Report, fields: dict[str, Any]) -> Self:
-        return cls(**_redacted(report, {name: fields[name] for name in fields.keys() & cls.model_fields.keys()}))
+        return cls(**redacted(report, {name: fields[name] for name in fields.keys() & cls.model_fields.keys()}))
 
 
-def _redacted(report: Report, value: Any) -> Any:
+def redacted(report: Report, value: Any) -> Any:
     settings = report.study.settings
     return Redactor.of(settings.workload, settings.targets, settings.meter).data(value, _VERBATIM)
 
@@ -167,6 +166,7 @@ class Described(View):
     hot_functions: list[HotFunction]
     gains: dict[str, Gain]
     firmware: Firmware | None = None
+    ending: str = Field("", description="Why the search last stopped.")
 
     @classmethod
     def of(cls, report: Report, **more: Any) -> Self:
@@ -186,6 +186,7 @@ class Described(View):
             "objectives": [Objective(**vars(m), goal="max" if m.maximize else "min") for m in study.goal.objectives],
             "constraints": list(map(str, study.goal.limits)),
             "notes": (*report.progress, *report.findings, *report.notes),
+            "ending": context.ending,
             "hot_functions": study.hot,
             "gains": gains(report),
             "firmware": Firmware.of(report) if study.goal.regions or context.firmware else None,
@@ -227,28 +228,5 @@ def front(report: Report, **more: Any) -> Front:
     )
 
 
-def render(report: Report, snapshot: Snapshot | None = None) -> str:
-    """With `snapshot`, it also has all that an import needs to lose nothing."""
-    rest = _redacted(report, _rest(report, replace(snapshot, space=""))) if snapshot else {}
-    if snapshot:
-        rest["stored"]["space"] = snapshot.space
-    return json.dumps(as_json(front(report)) | rest, indent=2, allow_nan=False) + "\n"
-
-
-def _rest(report: Report, snapshot: Snapshot) -> dict[str, Any]:
-    def beyond_a_point(trial: Trial) -> dict[str, Any]:
-        raw: dict[str, Any] = {"values": trial.values} if snapshot.confirmed else {}
-        raw |= {"breakages": list(map(asdict, trial.breakages))} if trial.breakages else {}
-        raw |= {"explained": asdict(trial.explained)} if trial.explained else {}
-        names = "origin", "checked", "parent", "binary", "guesses", "seconds", "span", "allowance", "derived_after"
-        return {name: getattr(trial, name) for name in names} | raw
-
-    by_binary = estimates_by_binary(snapshot.trials, snapshot.confirmed)
-    derived = [
-        each.with_estimates(by_binary.get(each.binary, {})) for each in snapshot.trials if each.origin in DERIVED
-    ]
-    return {
-        "minimised": [as_json(Point.of(report, trial)) for trial in derived],
-        "stored": asdict(replace(snapshot, trials=()))
-        | {"trials": {each.uid: beyond_a_point(each) for each in snapshot.trials}},
-    }
+def render(report: Report) -> str:
+    return json.dumps(as_json(front(report)), indent=2, allow_nan=False) + "\n"

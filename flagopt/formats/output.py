@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +41,7 @@ class Output:
     def __post_init__(self) -> None:
         self._require_replaceable()
 
-    def write(self, data: bytes, mode: int | None = None) -> None:
+    def write(self, data: bytes | Iterable[bytes], mode: int | None = None) -> None:
         """`mode` is for a new file. One that is replaced keeps its own."""
         self._require_replaceable()
         try:

@@ -1,14 +1,12 @@
 """From a request to a harness. Whatever is wrong with the request is found here, before any candidate is built."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flagopt.compiler.base import Build
-from flagopt.compiler.toolchain import Toolchain
 from flagopt.harness.bare_metal import for_target, require_bare_metal
 from flagopt.harness.building import CandidateBuilder, default_defines
 from flagopt.harness.cpu import opened_for_cpu, suits
@@ -22,13 +20,10 @@ from flagopt.harness.targets import join_cluster, open_targets, target_instead
 from flagopt.host import process
 from flagopt.host.files import remove_stale_scratch
 from flagopt.model.events import Notice
-from flagopt.model.settings import Settings
 from flagopt.space.definition import load_definition
 from flagopt.targets.base import Target
 from flagopt.targets.meter import Meter
 from flagopt.targets.pool import Pool
-from flagopt.workload.datasets import is_dataset
-from flagopt.workload.workload import Workload
 
 if TYPE_CHECKING:
     from flagopt.cluster.client import Cluster
@@ -88,7 +83,8 @@ def _opened(request: Request, stack: ExitStack) -> Harness:
     if isinstance(executor, OnHost) and not goal.needs_run:  # Nothing is timed, so compiling disturbs nothing.
         builder = replace(builder, executor=replace(executor, host_work=nullcontext))
     settings = replace(
-        _from_anywhere(settings, workloads, toolchain),
+        replace(request, settings=settings).anywhere,
+        cc=toolchain.cc if settings.cc and "/" in settings.cc else settings.cc,
         objectives=tuple(metric.name for metric in goal.objectives),
         targets=names,
         space=definition.locator,
@@ -139,20 +135,3 @@ def _workers(pool: Pool, on_targets: bool, children: process.Children, stack: Ex
     # With one job, the order of trials matters more than a busy core.
     backlog = 1 + slots // 4 if pool.jobs > 1 and not target.is_host else 0
     return Workers(stack.enter_context(ThreadPoolExecutor(slots, "trial", children.adopt_thread)), slots, backlog)
-
-
-def _is_a_dataset(name: str, workloads: Sequence[Workload]) -> bool:
-    return is_dataset(Path(name)) and not any(name in workload.tables for workload in workloads)
-
-
-def _from_anywhere(settings: Settings, workloads: Sequence[Workload], toolchain: Toolchain) -> Settings:
-    """With paths that lead to the same files from any folder."""
-    return replace(
-        settings,
-        workload=workloads[0].locator,
-        more_workloads=tuple(workload.locator for workload in workloads[1:]),
-        cc=toolchain.cc if settings.cc and "/" in settings.cc else settings.cc,
-        datasets=tuple(str(Path(name).absolute()) for name in settings.datasets),
-        validate=tuple(str(Path(n).absolute()) if _is_a_dataset(n, workloads) else n for n in settings.validate),
-        source=settings.source and str(Path(settings.source).expanduser().absolute()),
-    )

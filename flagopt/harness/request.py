@@ -1,7 +1,7 @@
 """What a command is asked to work on, read from the manifests and checked. Nothing is built or opened here."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from flagopt.compiler.toolchain import find_toolchain
@@ -15,6 +15,7 @@ from flagopt.model.study import Context
 from flagopt.project.registry import FIRST_BUILD_SECONDS
 from flagopt.targets.base import Target
 from flagopt.targets.qemu.emulator import find_emulator
+from flagopt.workload.datasets import is_dataset
 from flagopt.workload.workload import Workload, chosen_cases, held_out_cases, load_workloads
 
 MAX_JOBS = 1024
@@ -45,6 +46,26 @@ class Request:
         return "+".join(workload.name for workload in self.workloads)
 
     @property
+    def anywhere(self) -> Settings:
+        """With paths that lead to the same files from any folder."""
+        settings, workloads = self.settings, self.workloads
+
+        def is_a_dataset(name: str) -> bool:
+            return is_dataset(Path(name)) and not any(name in workload.tables for workload in workloads)
+
+        return replace(
+            settings,
+            workload=workloads[0].locator,
+            more_workloads=tuple(workload.locator for workload in workloads[1:]),
+            cc=_absolute(settings.cc) if settings.cc and "/" in settings.cc else settings.cc,
+            space=_absolute(settings.space) if settings.space and Path(settings.space).is_file() else settings.space,
+            datasets=tuple(map(_absolute, settings.datasets)),
+            validate=tuple(_absolute(each) if is_a_dataset(each) else each for each in settings.validate),
+            warm_start=tuple(_absolute(each) if Path(each).is_file() else each for each in settings.warm_start),
+            source=settings.source and _absolute(settings.source),
+        )
+
+    @property
     def named_targets(self) -> tuple[str, ...]:
         """By the user or the manifest."""
         implied = os.environ.get("FLAGOPT_TARGET") or self.workloads[0].manifest.target
@@ -72,6 +93,10 @@ class Request:
         fix = "For that: flagopt doctor --fix"
         self.notify(Notice(f"Tuning for this machine, as ARM code cannot be timed here yet. {fix}"))
         return "local"
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().absolute())
 
 
 def resolve(

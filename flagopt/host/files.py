@@ -8,7 +8,7 @@ import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -72,10 +72,12 @@ def file_identity(path: str | Path) -> tuple[str, int, int]:
     return str(Path(path).resolve()), status.st_size, status.st_mtime_ns
 
 
-def write_whole(path: Path, data: bytes, mode: int | None = None) -> None:
+def write_whole(path: Path, data: bytes | Iterable[bytes], mode: int | None = None) -> None:
     """Write beside `path` and rename, so that a failure leaves the old file as it was. `mode` is for a new one."""
+    pieces = [data] if isinstance(data, bytes) else data
     if path.exists() and not path.is_file():
-        path.write_bytes(data)  # A pipe or a device is written to, never replaced.
+        with path.open("wb") as device:  # A pipe or a device is written to, never replaced.
+            device.writelines(pieces)
         return
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
@@ -87,7 +89,7 @@ def write_whole(path: Path, data: bytes, mode: int | None = None) -> None:
                 shutil.copymode(path, draft)
             elif mode:
                 draft.chmod(mode)
-            file.write(data)
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

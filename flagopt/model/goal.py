@@ -12,6 +12,7 @@ from flagopt.model.trust import Trust
 from flagopt.model.units import parse_quantity
 
 Values = Mapping[str, int | float]
+_FURTHEST = 1e18
 TIMED = ("time", "cycles", "instructions", "energy")
 """The metrics that grow with a run's work."""
 
@@ -38,8 +39,10 @@ class Metric:
         return 0.005 if self.name in TIMED else 0.001
 
     def ratio(self, ours: float, theirs: float) -> float | None:
-        """Above 1 if `ours` is better. `None` unless both are positive."""
-        return None if min(ours, theirs) <= 0 else ours / theirs if self.maximize else theirs / ours
+        """Above 1 if `ours` is better. `None` unless both are positive, and near enough to compare."""
+        if min(ours, theirs) <= 0 or max(ours, theirs) / _FURTHEST > min(ours, theirs):
+            return None
+        return ours / theirs if self.maximize else theirs / ours
 
     def loss(self, value: float) -> float:
         """The value, signed so that less is better."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from flagopt.model.export_form import ExportForm
-from flagopt.model.flags import DEFINING_BEHAVIOUR
+from flagopt.model.flags import DEFINING_BEHAVIOUR, Safety
 from flagopt.model.goal import MODELLED_TIME, Goal, Metric
 from flagopt.model.remedy import SourceRemedy
 from flagopt.model.study import Study, Validation
@@ -167,7 +167,7 @@ class Report:
         """The safety classes that a point relies on."""
         classes = self.study.context.caveats
         flags = set(chain(trial.flags, *trial.files.values())).difference(DEFINING_BEHAVIOUR)
-        return sorted({classes[flag] for flag in flags if flag in classes})
+        return sorted({classes[flag] for flag in flags if flag in classes} - {Safety.EXCLUDED})
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What a user asks for. Each option of `tune` is declared here, and nowhere else."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from flagopt.model.candidate import Flags
 from flagopt.model.errors import InputError
@@ -140,7 +141,7 @@ class Budget:
     """When to stop: whichever comes first. Each is a total for the study. With none, the search decides."""
 
     trials: int | None = Parameter(
-        "--trials", NUMBER, Group.COMMON, "N", "The study's total number of candidates. With no budget, it stops by itself.",
+        "--trials", NUMBER, Group.COMMON, "N", "The study's total number of candidates. By default, it decides.",
         remote=True, bounds=(0, MAX_TRIALS),
     ).declared(None)
     seconds: float | None = Parameter(
@@ -157,6 +158,9 @@ class Budget:
     def after(self, spent: float) -> "Budget":
         """With its time counted from now, in a study that has `spent` some already."""
         return self if self.seconds is None else replace(self, seconds=spent + self.seconds)
+
+    def overridden_by(self, given: "Budget") -> "Budget":
+        return replace(self, **{name: limit for name, limit in vars(given).items() if limit is not None})
 
     def covering(self, made: int) -> "Budget":
         """Never fewer trials than the study has `made`."""
@@ -189,6 +193,11 @@ class Resources:
         "--deadline", DURATION, Group.COMMON, "TIME", "End the whole command within this time, as in 10m."
     ).declared(None)
 # fmt: on
+
+
+def keywords_of(*given: Settings | Budget) -> dict[str, Any]:
+    """As `tune` takes them, but for the workloads."""
+    return {keyword: getattr(each, p.field) for each in given for keyword, p in parameters_of(type(each)).items()}
 
 
 PARAMETERS = parameters_of(Settings, Budget, Resources)

@@ -3,8 +3,11 @@
 import math
 import re
 import shlex
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from flagopt.analysis.front import Front
+from flagopt.compiler.built import Built
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.guards.base import Occasion
 from flagopt.guards.rejected import image_of
@@ -62,8 +65,16 @@ def _as_the_compiler_knows_it(harness: Harness) -> Platform:
     return platform
 
 
-def measure_baselines(harness: Harness, strict: bool = True, seconds_left: float = math.inf) -> Baselines:
-    """If `strict`, one that fails or disagrees with the reference stops everything. A deadline has `seconds_left`."""
+def measure_baselines(
+    harness: Harness,
+    strict: bool = True,
+    seconds_left: float = math.inf,
+    on_measured: Callable[[Evaluator, Sequence[Trial]], None] = lambda evaluator, trials: None,
+) -> Baselines:
+    """If `strict`, one that fails or disagrees with the reference stops everything. A deadline has `seconds_left`.
+
+    `on_measured` gets their figures before the dear guards have seen them.
+    """
     harness.notify(Stage("measuring the baselines", Step.BASELINES))
     builder, checks = harness.builder, harness.goal.checks
     platform = _as_the_compiler_knows_it(harness)
@@ -78,18 +89,27 @@ def measure_baselines(harness: Harness, strict: bool = True, seconds_left: float
     prepared = prepare(harness, [*standard, *given], affordable=choice.affordable)
     evaluator, notes = prepared.evaluator, [*harness.notes, *choice.notes, *prepared.notes]
     require_same_later(evaluator)
-    count = counter(harness.notify, "checking the baselines", Step.BASELINES, len(prepared.builds))
+    builds = {flags: (flags in unlisted and image_of(built)) or built for flags, built in prepared.builds.items()}
+    count = counter(harness.notify, "checking the baselines", Step.BASELINES, len(builds))
+    outcomes = harness.workers.each(lambda built: evaluator.run(built, True, Occasion.EVERY_BUILD), builds.values())
+    measured = {
+        flags: Trial.of(number, Origin.BASELINE, builder.candidate(flags), outcome)
+        for number, (flags, outcome) in enumerate(zip(builds, outcomes, strict=True))
+        if flags not in unlisted
+    }
+    on_measured(evaluator, list(measured.values()))
+    leaders = Front(harness.goal, measured.values()).trials
 
-    def outcome_of(flags: Flags) -> Outcome:
-        built = prepared.builds[flags]
-        built = (image_of(built) or built) if flags in unlisted else built
-        outcome = evaluator.run(
-            built, insist=True, up_to=Occasion.EVERY_BUILD if flags in unlisted else Occasion.RESULT
-        )
+    def judged(flags: Flags) -> Outcome:
+        built, outcome = builds[flags], outcomes[list(builds).index(flags)]
+        if flags in measured and isinstance(built, Built) and outcome.status is Status.OK:
+            # The project's tests may take minutes. Another baseline gets them if it comes to be quoted or exported.
+            matters = not strict or flags in (builder.reference_flags, *given) or measured[flags] in leaders
+            outcome = evaluator.judged(built, outcome, Occasion.RESULT if matters else Occasion.CONTENDER)
         count()
         return outcome
 
-    outcomes = harness.workers.each(outcome_of, prepared.builds)
+    outcomes = harness.workers.each(judged, builds)
     outcomes[0] = replace(outcomes[0], samples=(*prepared.samples, *outcomes[0].samples))
     # A project may well fail at some level, as through -Werror.
     may_not_build = {*experts, *(LEVELS if builder.own_rules or not checks else ())} - set(given)

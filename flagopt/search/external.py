@@ -36,6 +36,7 @@ LEASE_SECONDS = 3600
 """After this long without a result, a candidate is given to the next who asks."""
 _NEVER_ZERO = ("time", "cycles", "instructions", "size", "file-size", "object-size")
 _AMOUNTS = ("seconds", "bytes", "joules", "cycles", "instructions")
+_LEAST_FIGURE = 1e-15
 _NOTE = "These figures were reported by external rigs. flagopt has not checked or confirmed them."
 
 
@@ -147,8 +148,14 @@ def _require_possible(outcome: Outcome, goal: Goal) -> None:
         )
     metrics = STANDARD_METRICS | {metric.name: metric for metric in goal.metrics}
     for name, value in outcome.values.items():
-        is_negative = value < 0 and name in metrics and metrics[name].unit in _AMOUNTS
-        if is_negative or (passed and value == 0 and name in _NEVER_ZERO):
+        unit = metrics[name].unit if name in metrics else ""
+        if unit in ("bytes", "instructions") and value % 1:
+            raise InputError(f"{name} cannot be {value:g}", f"Give a whole number of {unit}.")
+        if 0 < abs(value) < _LEAST_FIGURE:
+            raise InputError(
+                f"{name} cannot be {value:g}", f"Give 0, or at least {_LEAST_FIGURE:g}. Time is in seconds."
+            )
+        if (value < 0 and unit in _AMOUNTS) or (passed and value == 0 and name in _NEVER_ZERO):
             raise InputError(
                 f"{name} cannot be {value:g}", 'For a candidate that failed, tell a "status" and no such figure.'
             )

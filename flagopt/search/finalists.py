@@ -8,6 +8,7 @@ from flagopt.analysis.front import Front
 from flagopt.analysis.reports import stored_report
 from flagopt.evaluation.confirmation import Progress, confirm, finalists
 from flagopt.evaluation.evaluator import Evaluator
+from flagopt.guards.base import Occasion
 from flagopt.model.errors import FlagoptError
 from flagopt.model.events import Notice, Stage, Step
 from flagopt.model.instruction_set import raising_flags
@@ -53,7 +54,11 @@ def guard_front(records: StudyRecords, evaluator: Evaluator, *others: Trial, rep
     """Hold every point that would be reported, and `others`, to every guard. One that fails makes way for the next."""
     asked: set[int] = set()
     while True:
-        points = (*records.front(), *stored_report(records).points, *records.baselines(), *others)
+        report = stored_report(records)
+        # A project's tests are too dear for a baseline that no gain is quoted against.
+        are_tested = evaluator.builder.last_occasion is Occasion.RESULT
+        rivals = [gain.baseline for gain in report.gains.values()] if are_tested else records.baselines()
+        points = (*records.front(), *report.points, *rivals, *others)
         due = [each for each in points if each.ok and not each.is_checked(evaluator.goal)]
         if not (due := records.numbered(each.number for each in due if each.number not in asked)):
             break

@@ -1,4 +1,4 @@
-"""Whether more trials are likely to pay. A plateau alone is no proof, so the likely changes must have been tried too."""
+"""Whether more trials are likely to pay. A plateau is no proof, so the likely changes must have been tried too."""
 
 import statistics
 from collections.abc import Iterable, Sequence
@@ -95,7 +95,9 @@ class Outlook:
         found = []
         for column, losses in enumerate(np.array([each.losses for _, each in passed]).T):
             # Until a trial meets the limits, getting nearer to them is the progress.
-            figures = excess if excess.min() > 0 else np.where(excess > 0, np.inf, on_log_scale(np.nan_to_num(losses, nan=1)))
+            figures = (
+                excess if excess.min() > 0 else np.where(excess > 0, np.inf, on_log_scale(np.nan_to_num(losses, nan=1)))
+            )
             best, first = figures.argmin(), figures[np.isfinite(figures)][0]
             start = min(first, figures[is_baseline > 0].min(initial=np.inf))
             before = figures[places < len(seen) - self.latest].min(initial=np.inf)
@@ -111,5 +113,8 @@ class Outlook:
         if not promise.size:
             return 0
         # Neither an option with many values nor one huge change stands for all the rest.
-        promise = np.minimum(promise, np.quantile(promise, 0.98)) / np.sqrt(np.bincount(encoding.owner))[encoding.owner[is_open]]
+        promise = (
+            np.minimum(promise, np.quantile(promise, 0.98))
+            / np.sqrt(np.bincount(encoding.owner))[encoding.owner[is_open]]
+        )
         return float(promise[~learner.tried(small, column)[is_open]].sum() / promise.sum())

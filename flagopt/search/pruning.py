@@ -12,6 +12,9 @@ from flagopt.strategies.base import Strategy
 from flagopt.strategies.engine.learner import Learner
 from flagopt.strategies.history import Floats, History, Observation, as_genes
 
+_LEAST_EFFECT = 0.0002
+"""Smaller ones are beyond what the regression can tell."""
+
 
 class _Unknown(Exception):
     def __init__(self, genome: Genome) -> None:
@@ -85,6 +88,3 @@ class Pruning:
                 chances = np.maximum(chances, [math.erfc(each) / 2 for each in scores])
             self._chances[key] = dict(zip(given.tolist(), np.clip(chances, 0.01, 0.99).tolist(), strict=True))
         return self._chances[key]
-
-
-_LEAST_EFFECT = 0.0002

@@ -1,6 +1,5 @@
 """Scouting: a search on a part of the project, whose findings become the prior and the first trials of the real one."""
 
-import itertools
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -41,7 +40,8 @@ class _Findings(NamedTuple):
 def will_scout(evaluator: Evaluator, baselines: Sequence[Trial], budget: Budget) -> bool:
     """Where builds are quick, or run on other machines, a part saves too little."""
     builder, is_quick = evaluator.builder, effort_for(baselines, evaluator.calibration.noisy).least_trials > 0
-    wanted = evaluator.harness.settings.strategy.lower() == "auto" and (budget.trials or 0) >= LEAST_TRIALS * (budget.trials is not None)
+    has_room = budget.trials is None or budget.trials >= LEAST_TRIALS
+    wanted = has_room and evaluator.harness.settings.strategy.lower() == "auto"
     return wanted and not is_quick and isinstance(builder.executor, OnHost) and bool(tuned_units(builder))
 
 
@@ -54,7 +54,7 @@ class Scouting:
     def scouted_space(self) -> Space:
         """The findings are stored with the study's space. A study is scouted once, before its first trial."""
         records, study, began = self._records, self._records.study, time.monotonic()
-        has_begun = self._space.scouted or any(True for _ in itertools.islice(records.summaries(), len(self._baselines), None))
+        has_begun = self._space.scouted or records.statuses()
         if has_begun or not will_scout(self._evaluator, self._baselines, study.budget):
             return self._space
         found = {}
@@ -70,13 +70,23 @@ class Scouting:
 
     def _for(self, metric: Metric, until: float) -> _Findings | None:
         genomes = {each.number: each.genome for each in self._records.summaries()}
-        sound = (each for each in self._baselines if each.status in (Status.OK, Status.OVERFLOW) and genomes[each.number])
+        sound = (
+            each for each in self._baselines if each.status in (Status.OK, Status.OVERFLOW) and genomes[each.number]
+        )
         best = min((t for t in sound if metric.name in t.values), key=lambda t: t.values[metric.name], default=None)
         if not (best and (genome := genomes[best.number]) and (part := self._part(metric, best))):
             return None
-        self._notify(Notice(f"Flags for {metric.label} are first tried on {part.kind}: {format_some(part.sources, _MOST_NAMED)}."))
+        self._notify(
+            Notice(
+                f"Flags for {metric.label} are first tried on {part.kind}: {format_some(part.sources, _MOST_NAMED)}."
+            )
+        )
         name, given = self._records.study.goal.standard_name(metric.name), self._space.flags(genome)
-        space = replace(_for_a_part(self._space), metrics=(name,), noise={name: self._evaluator.calibration.noise.get(metric.name, 0)})
+        space = replace(
+            _for_a_part(self._space),
+            metrics=(name,),
+            noise={name: self._evaluator.calibration.noise.get(metric.name, 0)},
+        )
         levels = [each for each in space.options[0].flags if each in SIZE_LEVELS or metric.needs_run]
         strategy = Auto(space, self._records.study.settings.seed)
         course = Course(strategy, Effort(_LEAST_READINGS), [False])
@@ -111,7 +121,11 @@ class Scouting:
         if study.goal.standard_name(metric.name) == "size":
             return sample_of(evaluator.builder, best.candidate)
         is_replayed = not evaluator.builder.refusals.get("--per-file")
-        if metric.name not in TIMED or not is_replayed or effort_for([best], evaluator.calibration.noisy).dearness > 1.2:
+        if (
+            metric.name not in TIMED
+            or not is_replayed
+            or effort_for([best], evaluator.calibration.noisy).dearness > 1.2
+        ):
             return None
         self._notify(Stage("finding the hot files", Step.SCOUT))
         found = profile(evaluator)
@@ -135,7 +149,10 @@ def _for_a_part(space: Space) -> Space:
 def _carried_over(strategy: Auto, small: bool, likeness: float) -> Scouted:
     """The other files may take to a change differently, so a share of the prior's doubt comes back."""
     learner = strategy.learner
-    before, after = Learner(strategy.space, History(), strategy.avoidance).of_changes(small, 0), learner.of_changes(small, 0)
+    before, after = (
+        Learner(strategy.space, History(), strategy.avoidance).of_changes(small, 0),
+        learner.of_changes(small, 0),
+    )
     mean = likeness * after.mean + (1 - likeness) * before.mean
     spread = np.sqrt(after.variance + (1 - likeness) * (after.mean**2 + before.variance / 2))
     tried = np.flatnonzero(learner.tried(small, 0) & (learner.encoding.owner > 0))

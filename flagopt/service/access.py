@@ -1,6 +1,5 @@
 """The middleware that checks every request's token, and limits its body."""
 
-import hashlib
 import secrets
 from urllib.parse import quote, unquote
 
@@ -10,6 +9,7 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from flagopt.service.bodies import MAX_BODY_BYTES
+from flagopt.service.sessions import LOGIN_SECONDS, Sessions
 from flagopt.web.html import error_page, login_page
 
 _HEADERS = {
@@ -36,8 +36,9 @@ def _wants_a_page(request: Request) -> bool:
 class AccessControl:
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app, self._token = app, token
-        self._session = hashlib.sha256(f"session {token}".encode()).hexdigest()
-        self._cookie = f"flagopt-{hashlib.sha256(self._session.encode()).hexdigest()[:8]}"
+        self._sessions = Sessions()
+        # Servers on one host share their cookies, whatever their ports.
+        self._cookie = f"flagopt-{secrets.token_hex(4)}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -75,6 +76,7 @@ class AccessControl:
         if (request.method, route) == ("POST", "/login") and has_token:
             return self._logging_in(request, Response(status_code=204))
         if (request.method, route) == ("POST", "/logout") and from_our_page:
+            self._sessions.end(request.cookies.get(self._cookie, ""))
             response = Response(status_code=204)
             response.delete_cookie(self._cookie)
             return response
@@ -82,7 +84,7 @@ class AccessControl:
             # The token leaves the address bar.
             path = quote(request.scope["raw_path"], safe="/%").lstrip("/")
             return self._logging_in(request, RedirectResponse(f"/{path}", 303))
-        if has_token or (from_our_page and _same(request.cookies.get(self._cookie, ""), self._session)):
+        if has_token or (from_our_page and self._sessions.is_open(request.cookies.get(self._cookie, ""))):
             return None
         challenge = {"WWW-Authenticate": "Bearer"}
         if _wants_a_page(request):
@@ -98,7 +100,10 @@ class AccessControl:
 
     def _logging_in(self, request: Request, response: Response) -> Response:
         secure = request.url.scheme == "https"
-        response.set_cookie(self._cookie, self._session, httponly=True, samesite="lax", secure=secure)
+        self._sessions.end(request.cookies.get(self._cookie, ""))
+        response.set_cookie(
+            self._cookie, self._sessions.begin(), LOGIN_SECONDS, httponly=True, samesite="lax", secure=secure
+        )
         return response
 
 

@@ -13,11 +13,13 @@ from flagopt.model.errors import InputError, unknown
 from flagopt.model.flags import ALLOWABLE
 from flagopt.model.goal import STANDARD_METRICS, parse_goal
 from flagopt.model.redaction import public_target
-from flagopt.model.study import EXTERNAL, Study, checked_name
+from flagopt.model.settings import Settings
+from flagopt.model.study import EXTERNAL, checked_name
 from flagopt.service.bodies import NewStudy
 from flagopt.space.definition import bundled_spaces
 from flagopt.space.imported_flags import require_harmless
 from flagopt.store.database import Database
+from flagopt.store.submissions import OFFERED
 from flagopt.strategies.registry import strategy_class
 from flagopt.targets.cpus import known_cpus
 from flagopt.web.wording import Wording
@@ -76,7 +78,8 @@ class Catalogue:
         name = checked_name(body.workload if body.name is None else body.name)
         if "/" in name or name in (".", ".."):
             raise InputError(f"{name!r} cannot be part of a URL", "Choose a name without slashes.")
-        target = _chosen("target", body.target or next(iter(self.targets)), {**self.targets, EXTERNAL: [EXTERNAL]})
+        offered_as = {"workload": body.workload, "target": body.target or next(iter(self.targets))}
+        target = _chosen("target", offered_as["target"], {**self.targets, EXTERNAL: [EXTERNAL]})
         options: dict[str, Any] = body.model_dump(exclude={"name", "workload"})
         settings = settings_from(locator, options)
         offered = [*STANDARD_METRICS.values(), *declared_metrics(manifest)]
@@ -95,21 +98,32 @@ class Catalogue:
         strategy_class(settings.strategy)
         budget_from(options)
         cc = _chosen("compiler", body.cc, self.compilers) if body.cc else None
-        return options | {"study": name, "workload": locator, "target": target, "cc": cc}
+        return options | {"study": name, "workload": locator, "target": target, "cc": cc, OFFERED: offered_as}
 
-    def require_registered(self, study: Study) -> None:
-        """A study from the command line may use what clients were never given."""
-        settings, locators = study.settings, [locator for locator, _ in self.workloads.values()]
-        if not (
-            all(_resolved(each) in locators for each in (settings.workload, *settings.more_workloads))
-            and all(any(target in pool for pool in self.targets.values()) for target in settings.targets)
-            and not (study.context.imported or settings.meter)
-            and (not settings.cc or {settings.cc, study.context.compiler_command} & {*self.compilers.values()})
-        ):
+    def on_offer(self, settings: Settings, names: Mapping[str, str], compiler: str = "") -> dict[str, Any]:
+        """The workload and the target that a study has today, which the operator may have moved or withdrawn.
+
+        `names` are those that it was chosen by. A study from the command line may use what clients were never given.
+        """
+        locators = {name: locator for name, (locator, _) in self.workloads.items()}
+        workload, *more = map(_resolved, (settings.workload, *settings.more_workloads))
+        if workload not in locators.values() and not Path(workload).exists():
+            workload = locators.get(names.get("workload", ""), workload)
+        targets = list(settings.targets)
+        if not (targets and all(any(each in pool for pool in self.targets.values()) for each in targets)):
+            targets = self.targets.get(names.get("target", ""), [])
+        lacking = {
+            "workload": not {workload, *more} <= {*locators.values()},
+            "target": not targets,
+            "compiler": settings.cc and not {settings.cc, compiler} & {*self.compilers.values()},
+            "meter": settings.meter,
+        }
+        if kind := next((kind for kind, lacks in lacking.items() if lacks), None):
             raise InputError(
-                f"the study '{study.name}' uses a workload, target or compiler that this server does not offer",
-                "Resume it from the command line.",
+                f"this server does not offer the {kind} of the study",
+                "Ask whoever runs the server to offer it, or resume the study from the command line.",
             )
+        return {"workload": workload, "target": targets}
 
 
 def _resolved(locator: str) -> str:

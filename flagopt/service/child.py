@@ -10,12 +10,11 @@ from flagopt.model.errors import FlagoptError
 
 def main() -> int:
     configure_interpreter()
-    from flagopt.api.tuning import resume, tune
+    from flagopt.api.tuning import resume
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        arguments = json.load(sys.stdin)
-        (tune if "workload" in arguments else resume)(**arguments)
+        resume(**json.load(sys.stdin))
     except (FlagoptError, OSError) as error:
         print(error)
         return 1

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from flagopt.search.external import ExternalStudy
+from flagopt.store.locks import LockLost
 from flagopt.store.store import Store
 
 
@@ -35,6 +36,9 @@ class ExternalStudies:
             try:
                 yield study
                 study.finish_if_spent()
+            except LockLost:
+                self.close(name)
+                raise
             finally:
                 if not study.is_running:
                     self.close(name)

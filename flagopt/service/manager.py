@@ -9,10 +9,11 @@ from flagopt.analysis.reports import stored_report
 from flagopt.api.keywords import budget_from, settings_from
 from flagopt.formats.document import Compiler, View
 from flagopt.model.errors import FlagoptError, InputError
-from flagopt.model.settings import EXTERNAL_TRIALS, Budget
+from flagopt.model.settings import EXTERNAL_TRIALS, Budget, keywords_of
 from flagopt.model.study import EXTERNAL, State
 from flagopt.model.trial import Outcome, Trial
 from flagopt.search.external import Conflict, begin_external
+from flagopt.search.new_budget import changed_budget
 from flagopt.service.bodies import More, NewStudy
 from flagopt.service.catalogue import Catalogue
 from flagopt.service.external_studies import ExternalStudies
@@ -22,10 +23,11 @@ from flagopt.store.locks import is_locked
 from flagopt.store.records import StudyRecords
 from flagopt.store.states import submitted_state
 from flagopt.store.store import Store
-from flagopt.store.submissions import Submission, SubmissionState, every_submission, submission_of
+from flagopt.store.submissions import OFFERED, Submission, SubmissionState, every_submission, submission_of
 from flagopt.web import views
 
 ACTIVE = (State.QUEUED, State.RUNNING)
+_A_MOMENT = 0.001
 
 
 class NotFound(FlagoptError):
@@ -64,7 +66,9 @@ class Found(NamedTuple):
 class StudyManager:
     def __init__(self, store: Store, catalogue: Catalogue, shared: dict[str, Any]) -> None:
         self.store, self.catalogue, self._external = store, catalogue, ExternalStudies(store)
-        self.queue = Queue(store, shared, self._external.close_expired)
+        self.queue = Queue(
+            store, lambda each: self._arguments(each.name, each.request) | shared, self._external.close_expired
+        )
         self.wording = catalogue.wording(store.database)
 
     def close(self) -> None:
@@ -113,7 +117,7 @@ class StudyManager:
             state = submitted_state(self.store.database, submission)
         else:
             raise NotFound(f"there is no study {name[:100]!r}")
-        error = submission.error if submission and state is State.FAILED else ""
+        error = submission.error if submission else ""
         return Found(records, submission, state, self.wording.error(error))
 
     def submit(self, body: NewStudy) -> str:
@@ -152,18 +156,34 @@ class StudyManager:
     def resume(self, name: str, more: More) -> None:
         with self.queue.lock:
             records, submission, state, _ = self.find(name)
-            budget = _new_budget(records, more)
+            given = _totals(records, more)
             if records and records.study.is_external:
-                self._resume_external(name, budget)
+                self._resume_external(name, changed_budget(records, given))
                 return
             if state in ACTIVE:
                 raise Conflict(f"the study '{name}' is queued or running already", "Stop it first.")
-            totals = {"trials": budget.trials, "time_budget": budget.seconds, "patience": budget.patience}
-            if submission and "workload" in submission.request:
-                self.queue.submit(name, submission.request | (totals if budget else {}))
-            elif records:
-                self.catalogue.require_registered(records.study)
-                self.queue.submit(name, {"study": name, "target": records.study.settings.targets, **more.model_dump()})
+            request = submission.request if submission else {}
+            # Once a study is stored, it has its own settings and budget.
+            request = {OFFERED: request.get(OFFERED, {}), "study": name} if records else request
+            request |= {keyword: limit for keyword, limit in keywords_of(given).items() if limit is not None}
+            self.queue.submit(name, request | {"target": self._arguments(name, request)["target"]})
+
+    def _arguments(self, name: str, request: dict[str, Any]) -> dict[str, Any]:
+        """For `flagopt.resume`, by what is on offer now. A request's time budget is the study's total."""
+        names, records = request.get(OFFERED, {}), self.store.find(name)
+        if records is None:
+            return {"study": name, **self.catalogue.on_offer(settings_from(request["workload"], request), names)}
+        study, budget = records.study, keywords_of(budget_from(request))
+        if study.context.imported:
+            raise InputError(f"the study '{name}' was imported, so it cannot go on here", "Start a new one.")
+        if budget["time_budget"]:
+            budget["time_budget"] = max(budget["time_budget"] - study.seconds, _A_MOMENT)
+        names = {"workload": study.context.workload} | names
+        return {
+            "study": name,
+            **budget,
+            **self.catalogue.on_offer(study.settings, names, study.context.compiler_command),
+        }
 
     def _resume_external(self, name: str, budget: Budget) -> None:
         with self._external.exclusive(name):
@@ -214,15 +234,17 @@ class StudyManager:
         return ListedStudy.model_validate(vars(study) | worded | {"error": self.wording.error(study.error)})
 
 
-def _new_budget(records: StudyRecords | None, more: More) -> Budget:
-    """The study's own, if the client gave none."""
+def _totals(records: StudyRecords | None, more: More) -> Budget:
+    """The limits that the client gave, each as a total for the study."""
     given = budget_from(more.model_dump())
     if records is None:
         return given
-    made = sum(records.statuses().values())
-    if given.trials is not None and given.trials < made:
+    study, made = records.study, sum(records.statuses().values())
+    out = sum(each.status is None for each in records.summaries()) if study.is_external else 0
+    if given.trials is not None and given.trials < made + out:
         raise InputError(
-            f"the study has made {made} trials already, so its budget cannot be {given.trials}",
-            f"The budget is the study's total: give more than {made}.",
+            f"the study has made {made} trials already{f', and given out {out} more' * bool(out)}, "
+            f"so its budget cannot be {given.trials}",
+            f"The budget is the study's total: give {made + out} or more.",
         )
-    return given.after(records.study.seconds) or records.study.budget
+    return given.after(study.seconds)

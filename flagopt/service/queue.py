@@ -2,6 +2,7 @@
 
 import json
 import logging
+import signal
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO, Any
 
-from flagopt.model.errors import FlagoptError
+from flagopt.host.process import signal_name
+from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.study import EXTERNAL
 from flagopt.store.store import Store
 from flagopt.store.submissions import Submission, SubmissionState, enqueue, every_submission, mark
@@ -19,6 +21,7 @@ MAX_WAITING = 1000
 _CHILD = ("/usr/bin/setpriv", "--pdeathsig=KILL", sys.executable, "-P", "-m", "flagopt.service.child")
 _POLL_SECONDS = 0.2
 _STOP_SECONDS = 20
+_INTERRUPTED = 130
 _LOG = logging.getLogger("uvicorn.error")
 
 
@@ -30,9 +33,11 @@ class _Running:
 
 
 class Queue:
-    def __init__(self, store: Store, shared: dict[str, Any], tick: Callable[[], None]) -> None:
-        """`shared` are arguments for every study. `tick` is called several times a second."""
-        self._database, self._shared, self._tick = store.database, shared, tick
+    def __init__(
+        self, store: Store, arguments: Callable[[Submission], dict[str, Any]], tick: Callable[[], None]
+    ) -> None:
+        """A study's `arguments` are worked out when its turn comes. `tick` is called several times a second."""
+        self._database, self._arguments, self._tick = store.database, arguments, tick
         self._running: dict[str, _Running] = {}
         self.lock = threading.RLock()
         self._closing, self._changed = threading.Event(), True
@@ -91,7 +96,7 @@ class Queue:
         for name, running in list(self._running.items()):
             if (code := running.process.poll()) is not None:
                 running.output.seek(0)
-                said = running.output.read(8000).decode(errors="replace").strip() or f"it ended with status {code}"
+                said = running.output.read(8000).decode(errors="replace").strip() or _unexplained(code)
                 if code:
                     _LOG.warning("The study %r failed: %s", name, said)
                     mark(self._database, name, SubmissionState.FAILED, said.replace("\0", " "))
@@ -104,19 +109,33 @@ class Queue:
         taken = {target for running in self._running.values() for target in running.targets}
         for submission in every_submission(self._database):
             if submission.state is SubmissionState.QUEUED and not _is_external(submission):
-                targets = set(submission.request["target"])
-                if not targets & taken:
-                    self._start(submission, targets)
-                taken |= targets
+                try:
+                    arguments = self._arguments(submission)
+                except InputError as refusal:
+                    mark(self._database, submission.name, SubmissionState.FAILED, str(refusal))
+                    continue
+                if taken.isdisjoint(arguments["target"]):
+                    self._start(submission.name, arguments)
+                taken.update(arguments["target"])
 
-    def _start(self, submission: Submission, targets: set[str]) -> None:
-        mark(self._database, submission.name, SubmissionState.RUNNING)
-        with tempfile.TemporaryFile("w+") as arguments:
-            json.dump(submission.request | self._shared, arguments)
-            arguments.seek(0)
+    def _start(self, name: str, arguments: dict[str, Any]) -> None:
+        mark(self._database, name, SubmissionState.RUNNING)
+        with tempfile.TemporaryFile("w+") as given:
+            json.dump(arguments, given)
+            given.seek(0)
             output = tempfile.TemporaryFile()  # noqa: SIM115 (closed when the child has ended)
-            child = subprocess.Popen(_CHILD, stdin=arguments, stdout=output, start_new_session=True)
-        self._running[submission.name] = _Running(child, output, targets)
+            child = subprocess.Popen(_CHILD, stdin=given, stdout=output, start_new_session=True)
+        self._running[name] = _Running(child, output, set(arguments["target"]))
+
+
+def _unexplained(code: int) -> str:
+    """For a study's process that ended without a word."""
+    again = "No finished trial is lost. Resume it to go on."
+    if code == -signal.SIGKILL:
+        return f"its process was killed, by someone on the server or by the system for want of memory\n{again}"
+    if code < 0 or code == _INTERRUPTED:
+        return f"its process was ended by {signal_name(-code) if code < 0 else 'someone'} on the server\n{again}"
+    return f"flagopt itself failed, and the server's log says where\n{again}"
 
 
 def _is_external(submission: Submission) -> bool:

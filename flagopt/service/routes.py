@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Callable
 from functools import partial
+from itertools import islice
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
@@ -36,7 +37,7 @@ from flagopt.web.points import Trial
 from flagopt.web.views import Overview, Study, StudyView
 
 _POLL_SECONDS = 0.4
-_EVENTS_AT_ONCE = 200
+_EVENTS_AT_ONCE, _PIECES_AT_ONCE = 200, 500
 
 
 class Error(View):
@@ -219,8 +220,10 @@ def export(manager: Manager, name: StudyName, format: Text = "json", pick: Text 
             return _attached(ExportFile(path.name, "application/octet-stream", path.read_bytes()))
     if pick:
         require_checked(result.report, result.pick(pick))
-    text = exported(result, format, pick or None, all)
-    return Response(text.encode(errors="replace"), media_type=export_format(format).media_type)
+    pieces = exported(result, format, pick or None, all)
+    # Each piece costs a change of thread.
+    chunks = iter(lambda: "".join(islice(pieces, _PIECES_AT_ONCE)).encode(errors="replace"), b"")
+    return StreamingResponse(chunks, media_type=export_format(format).media_type)
 
 
 @get("/studies/{name}/events", **_gives({"text/event-stream": _TEXT}))

@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import socket
+import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
 from importlib.resources import files
@@ -28,7 +29,7 @@ from flagopt.service.bodies import MAX_BODY_BYTES, MAX_PAGE, StudyName
 from flagopt.service.catalogue import Catalogue
 from flagopt.service.manager import NotFound, StudyManager
 from flagopt.service.routes import Manager, router
-from flagopt.store.locks import SERVER_LOCK
+from flagopt.store.database import SERVER_LOCK
 from flagopt.store.store import Store
 from flagopt.web import html
 
@@ -121,15 +122,25 @@ def serve(
     store.database.require_writable()
     store.database.create()
     with listener, ExitStack() as stack:
+        app = make_app(StudyManager(store, catalogue, shared | {"db": store.database.location}), token)
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, ws="none"))
+        lost = threading.Event()
+
+        def make_way() -> None:
+            lost.set()
+            server.should_exit = True
+
         try:
-            stack.enter_context(store.lock(SERVER_LOCK))
+            stack.enter_context(store.lock(SERVER_LOCK, on_lost=make_way))
         except InputError:
             raise InputError(
                 f"another server is using {store.database.name}", "Stop it, or give this one another --db."
             ) from None
-        app = make_app(StudyManager(store, catalogue, shared | {"db": store.database.location}), token)
-        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, ws="none"))
         app.state.is_closing = lambda: server.should_exit
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         announce(f"{address}?token={quote(token)}" if not given else f"{address} (log in there with FLAGOPT_TOKEN)")
         server.run([listener])
+        if lost.is_set():
+            raise FlagoptError(
+                f"another server has taken {store.database.name} over", "Use that one, or stop it first."
+            )

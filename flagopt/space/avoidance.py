@@ -24,7 +24,7 @@ class Avoidance:
             self._forbidden.add(settings)
 
     def closed_to(self, genes: Genes) -> list[Setting]:
-        """The settings that one genome cannot be given: they are forbidden or in conflict, or need a flag that it lacks."""
+        """The settings that one genome cannot be given: forbidden, in conflict, or in need of a flag it lacks."""
         space = self._space
         given = set(space.flags(genes.tobytes()))
         lacking = (set(flags) - given for flags in space.conflicts)

@@ -50,7 +50,7 @@ def page(records: StudyRecords, wanted: Selection) -> tuple[list[Trial], int]:
     statuses = _FAILED if wanted.status == ANY_FAILURE else [Status(wanted.status)] if wanted.status else list(Status)
     conditions += [c.status.in_(statuses)] if wanted.status else []
     words = wanted.text.split()
-    conditions += [flags.contains(word, autoescape=True) | c.uid.startswith(word, autoescape=True) for word in words]
+    conditions += [flags.icontains(word, autoescape=True) | c.uid.istartswith(word, autoescape=True) for word in words]
     left_out = c.number.in_(list(wanted.without))
     query = sa.select(trials).where(*conditions, ~left_out).order_by(*_order(wanted))
     tallied = sum(count for status, count in records.statuses().items() if status in statuses)

@@ -2,8 +2,8 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,12 @@ from flagopt.model.errors import FlagoptError, InputError
 from flagopt.store.schema import REVISION, VERSION_TABLE, metadata
 
 Row = sa.Row[*tuple[Any, ...]]
+SERVER_LOCK = "-server"
+"""No study can have this name."""
 DEFAULT_PATH = "studies/flagopt.db"
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _ELSEWHERE = "Give --db or FLAGOPT_DB another place."
+_ROWS_AT_ONCE = 500
 _SETUP_LOCK = 0x666C6167  # For PostgreSQL. SQLite's write lock does the same.
 
 
@@ -41,6 +44,9 @@ class Database:
         if self.path:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
         self._ready = False
+        self._frozen: sa.Connection | None = None
+        self.write_guards: dict[str, Callable[[sa.Connection], AbstractContextManager[None]]] = {}
+        """By name, for each lock that is held and can be lost: what refuses a write once it is."""
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -59,7 +65,7 @@ class Database:
             return
         if self.path:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self._explained(), self.engine.connect() as connection:
+            with self.explained(), self.engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
         # The migrations give the same tables, as a test checks, but Alembic is slow to import.
         with self._setting_up() as connection:
@@ -78,7 +84,11 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         """One consistent view, which keeps no writer waiting."""
-        with self._explained(), self.engine.begin() as connection:
+        if self._frozen:
+            with self.explained():
+                yield self._frozen
+            return
+        with self.explained(), self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN" if self.path else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield connection
 
@@ -86,19 +96,37 @@ class Database:
         with self.reading() as connection:
             return connection.execute(query).all()
 
+    def streamed(self, query: sa.Executable) -> Iterator[Row]:
+        """For any number of rows."""
+        with self.reading() as connection:
+            yield from connection.execute(query, execution_options={"yield_per": _ROWS_AT_ONCE})
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Every read inside sees the same moment. Only one thread may use the database meanwhile."""
+        with self.reading() as self._frozen:
+            try:
+                yield
+            finally:
+                self._frozen = None
+
     def scalar(self, query: sa.Executable) -> Any:
         with self.reading() as connection:
             return connection.scalar(query)
 
-    def write(self, *statements: sa.Executable) -> None:
+    def write(self, *statements: sa.Executable, study: str = "") -> None:
         """All of them, or none."""
-        with self.writing() as connection:
+        with self.writing(study) as connection:
             for statement in statements:
                 connection.execute(statement)
 
     @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
-        with self._explained(), self.engine.begin() as connection:
+    def writing(self, study: str = "") -> Iterator[sa.Connection]:
+        """`study` names the one that is written to."""
+        with self.explained(), ExitStack() as stack:
+            connection = stack.enter_context(self.engine.begin())
+            for guard in filter(None, map(self.write_guards.get, (SERVER_LOCK, study))):
+                stack.enter_context(guard(connection))
             if self.path:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
@@ -141,7 +169,7 @@ class Database:
             yield connection
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self) -> Iterator[None]:
         try:
             yield
         except sa.exc.DBAPIError as error:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from flagopt.model.parameters import texts
 from flagopt.model.redaction import public_target
 from flagopt.model.study import State
 from flagopt.store.states import submitted_state
@@ -35,7 +36,7 @@ def not_begun(store: Store, submission: Submission) -> Listed:
     return Listed(
         name=submission.name,
         state=submitted_state(store.database, submission),
-        workload=request.get("workload", ""),
+        workload=", ".join(texts(request.get("workload", ""))),
         target=", ".join(map(public_target, request["target"])),
         objectives=tuple(request.get("objectives", ())),
         trials=0,
@@ -58,5 +59,5 @@ def _begun(summary: Summary, submission: Submission | None) -> Listed:
         trial_budget=study.budget.trials,
         failures=summary.failures,
         updated=summary.updated,
-        error=submission.error if submission and study.state is State.FAILED else "",
+        error=submission.error if submission else "",
     )

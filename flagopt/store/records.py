@@ -79,25 +79,25 @@ class StudyRecords:
     def save(self, **changes: Any) -> None:
         study = replace(self.study, **changes)
         columns = {name: value for name, value in asdict(study).items() if name in changes}
-        with self.database.writing() as connection:
+        with self.database.writing(self.study.name) as connection:
             self._touch(connection, **columns)
         self.study = study
 
     def save_space(self, space: str, seconds: float) -> None:
-        with self.database.writing() as connection:
+        with self.database.writing(self.study.name) as connection:
             self._touch(connection, space=space, seconds=seconds)
         self.study = replace(self.study, seconds=seconds)
 
     def begin(self, position: int, flags: Flags, genome: bytes, origin: Origin = Origin.SEARCH) -> int:
         """Store a trial as it is asked for, so that an interrupted one is taken up as it was. Returns its number."""
         row = {"uid": trial_uid(position, flags), "origin": origin, "flags": flags, "genome": genome}
-        with self.database.writing() as connection:
+        with self.database.writing(self.study.name) as connection:
             number = self._next_number(connection)
             self._insert(connection, trials, [{"number": number, **row}])
         return number
 
     def finish(self, finished: FinishedTrial, seconds: float) -> None:
-        with self.database.writing() as connection:
+        with self.database.writing(self.study.name) as connection:
             self.write_finished(connection, finished)
             self._touch(connection, seconds=seconds)
         self.study = replace(self.study, seconds=seconds)
@@ -123,7 +123,7 @@ class StudyRecords:
     def confirm(self, estimates: Mapping[int, Mapping[str, Estimate]]) -> None:
         """Replace the confirmed figures, by trial number."""
         c = trials.c
-        self.database.write(
+        self._write(
             self._update(c.confirmed, confirmed=False, estimates={}),
             *(self._update(c.number == number, **confirmation_columns(each)) for number, each in estimates.items()),
         )
@@ -132,18 +132,18 @@ class StudyRecords:
         """Record that a binary, or a trial `alone`, has failed since it passed, and the front that is left."""
         failure = {"status": trial.status, "diagnostic": result_columns(trial)["diagnostic"]}
         failing = self._update(trials.c.number == trial.number if alone else trials.c.binary == trial.binary, **failure)
-        self.database.write(failing, self._marking_front(front), *self._recounting())
+        self._write(failing, self._marking_front(front), *self._recounting())
 
     def reinstate(self, numbers: Iterable[int], front: Iterable[int]) -> None:
         """Take back the withdrawal of trials, and record the front that they make with the others."""
         passing = self._update(trials.c.number.in_(list(numbers)), status=Status.OK, diagnostic="")
-        self.database.write(passing, self._marking_front(front), *self._recounting())
+        self._write(passing, self._marking_front(front), *self._recounting())
         self.confirm({})
 
     def revalue(self, counted: Iterable[Trial], front: Iterable[int]) -> None:
         """Replace the figures of trials, and the front that they make."""
         updates = (self._update(trials.c.number == trial.number, figures=dict(trial.values)) for trial in counted)
-        self.database.write(*updates, self._marking_front(front))
+        self._write(*updates, self._marking_front(front))
 
     def checkpoint(self) -> Checkpoint:
         c = trials.c
@@ -162,7 +162,7 @@ class StudyRecords:
         """Candidates that have finished since are pending again. Derived trials and samples since are deleted."""
         c = trials.c
         pending = dict.fromkeys(("status", "finished", "binary")) | {"checked": False, "improved": False}
-        self.database.write(
+        self._write(
             self._update(IS_CANDIDATE, c.finished > checkpoint.last_finished, **pending),
             trials.delete().where(self._ours, c.origin.in_(DERIVED), c.number.not_in(checkpoint.derived)),
             samples.delete().where(samples.c.study_id == self.id, samples.c.id > checkpoint.last_sample),
@@ -181,14 +181,22 @@ class StudyRecords:
     def summaries(self) -> Iterator[TrialSummary]:
         c = trials.c
         query = sa.select(c.number, c.genome, c.status, c.binary, c.figures, c.guesses, c.finished, c.improved)
-        with self.database.reading() as connection:
-            yield from map(
-                TrialSummary._make,
-                connection.execute(query.where(self._ours, IS_OF_THE_SEARCH).order_by(c.number)),
-            )
+        return map(
+            TrialSummary._make, self.database.streamed(query.where(self._ours, IS_OF_THE_SEARCH).order_by(c.number))
+        )
 
     def baselines(self) -> list[Trial]:
         return list(self._trials(trials.c.origin == Origin.BASELINE))
+
+    def every(self) -> Iterator[Trial]:
+        return self._trials()
+
+    def of_origin(self, *origins: Origin) -> Iterator[Trial]:
+        return self._trials(trials.c.origin.in_(origins))
+
+    def as_confirmed(self, found: Iterable[Trial]) -> Iterator[Trial]:
+        confirmations = self.confirmed_figures()
+        return (each.with_estimates(confirmations.get(each.number, {})) for each in found)
 
     def beyond_baselines(self) -> Iterator[Trial]:
         return self._trials(trials.c.origin != Origin.BASELINE)
@@ -223,7 +231,7 @@ class StudyRecords:
     def annotate(self, trial: Trial) -> None:
         """Store what has since been learned of a trial's flags."""
         extras = result_columns(trial)["extras"]
-        self.database.write(self._update(trials.c.number == trial.number, extras=extras, checked=trial.checked))
+        self._write(self._update(trials.c.number == trial.number, extras=extras, checked=trial.checked))
 
     def derived(self, origin: Origin, candidate: Candidate, outcome: Outcome, parent: int | None = None) -> Trial:
         """A short form, or a composed or repaired point. Its number is taken only once it is stored with `add`."""
@@ -234,7 +242,7 @@ class StudyRecords:
 
     def add(self, trial: Trial, outcome: Outcome) -> None:
         """Store a derived trial."""
-        with self.database.writing() as connection:
+        with self.database.writing(self.study.name) as connection:
             self.write_finished(connection, FinishedTrial(trial, outcome, None, trial.number, None))
 
     def with_uid(self, start: str) -> list[Trial]:
@@ -273,30 +281,34 @@ class StudyRecords:
         return {Status(status): count for status, count in self.database.rows(query.order_by(tallies.c.status))}
 
     def add_samples(self, taken: Sequence[Sample]) -> None:
-        with self.database.writing() as connection:
+        with self.database.writing(self.study.name) as connection:
             self._insert(connection, samples, map(vars, taken))
 
-    def samples(self, phase: Phase | None = None) -> list[Sample]:
-        query = sa.select(samples).where(samples.c.study_id == self.id).order_by(samples.c.id)
-        query = query.where(samples.c.phase == phase) if phase else query
-        return list(map(sample_from, self.database.rows(query)))
+    def samples(self, phase: Phase) -> list[Sample]:
+        return list(self.each_sample(samples.c.phase == phase))
 
-    def snapshot(self) -> Snapshot:
+    def each_sample(self, *conditions: sa.ColumnElement[bool]) -> Iterator[Sample]:
+        query = sa.select(samples).where(samples.c.study_id == self.id, *conditions).order_by(samples.c.id)
+        return map(sample_from, self.database.streamed(query))
+
+    def positions(self) -> Iterator[tuple[int, SearchPosition]]:
         c = trials.c
         query = sa.select(c.number, c.finished, c.improved, c.on_front, c.genome).where(
             self._ours, c.status.is_not(None)
         )
-        sizes = sa.select(*(column for column in binaries.c if column.name != "study_id")).where(
-            binaries.c.study_id == self.id
+        rows = self.database.streamed(query.order_by(c.number))
+        return (
+            (n, SearchPosition(order, better, on, genome and genome.hex())) for n, order, better, on, genome in rows
         )
-        with self.database.reading() as connection:
-            positions = {
-                n: SearchPosition(order, better, on, genome and genome.hex())
-                for n, order, better, on, genome in connection.execute(query)
-            }
-            built = tuple(Binary(*row) for row in connection.execute(sizes.order_by(binaries.c.hash)))
-        every = tuple(self._trials())
-        return Snapshot(self.study, self.space(), every, positions, self.confirmed(), built, tuple(self.samples()))
+
+    def binaries(self) -> Iterator[Binary]:
+        c = binaries.c
+        query = sa.select(c.hash, c.size, c.file_size, c.object_size).where(c.study_id == self.id).order_by(c.hash)
+        return (Binary(*row) for row in self.database.streamed(query))
+
+    def snapshot(self) -> Snapshot:
+        every, positions, built = tuple(self.every()), dict(self.positions()), tuple(self.binaries())
+        return Snapshot(self.study, self.space(), every, positions, self.confirmed(), built, tuple(self.each_sample()))
 
     def write_snapshot(self, connection: sa.Connection, snapshot: Snapshot) -> None:
         rows = []
@@ -310,6 +322,9 @@ class StudyRecords:
         self._insert(connection, samples, map(vars, snapshot.samples))
         for statement in self._recounting():
             connection.execute(statement)
+
+    def _write(self, *statements: sa.Executable) -> None:
+        self.database.write(*statements, study=self.study.name)
 
     def _update(self, *conditions: sa.ColumnElement[bool], **columns: Any) -> sa.Update:
         return trials.update().where(self._ours, *conditions).values(columns)
@@ -325,9 +340,8 @@ class StudyRecords:
 
     def _trials(self, *conditions: sa.ColumnElement[bool], most: int | None = None) -> Iterator[Trial]:
         query = sa.select(trials).where(self._ours, trials.c.status.is_not(None), *conditions)
-        with self.database.reading() as connection:
-            # `+ 0` keeps SQLite from walking the whole study in order, when an index would find a few rows.
-            yield from map(trial_from, connection.execute(query.order_by(trials.c.number + 0).limit(most)))
+        # `+ 0` keeps SQLite from walking the whole study in order, when an index would find a few rows.
+        return map(trial_from, self.database.streamed(query.order_by(trials.c.number + 0).limit(most)))
 
     def _next_number(self, connection: sa.Connection) -> int:
         """The first that is free after the search's latest."""

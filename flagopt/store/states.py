@@ -4,8 +4,8 @@ import time
 from dataclasses import replace
 
 from flagopt.model.study import State, Study
-from flagopt.store.database import Database
-from flagopt.store.locks import SERVER_LOCK, is_locked
+from flagopt.store.database import SERVER_LOCK, Database
+from flagopt.store.locks import is_locked
 from flagopt.store.submissions import Submission, SubmissionState
 
 
@@ -15,10 +15,14 @@ def with_current_state(database: Database, study: Study, updated: float, submiss
     if study.state is State.RUNNING and is_locked(database, study.name):
         return study
     own = State.INTERRUPTED if study.state is State.RUNNING else study.state
-    if submission is None or submission.state is SubmissionState.FINISHED:
+    # A resume that ends before it has changed anything leaves a finished study finished.
+    if (
+        not submission
+        or submission.state is SubmissionState.FINISHED
+        or (own is State.FINISHED and not submission.is_active)
+    ):
         return replace(study, state=own)
-    finished_since = own is State.FINISHED and updated > submission.queued and not submission.is_active
-    return replace(study, state=own if finished_since else submitted_state(database, submission))
+    return replace(study, state=submitted_state(database, submission))
 
 
 def submitted_state(database: Database, submission: Submission) -> State:

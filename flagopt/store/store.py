@@ -2,8 +2,9 @@
 
 import os
 import re
+import shlex
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass
 
@@ -58,13 +59,23 @@ class Store:
             return records
         if name and (submission := submission_of(self.database, name)):
             state = submitted_state(self.database, submission)
-            raise InputError(f"the study '{name}' has no results: its state is {state}", submission.error)
+            again = "" if submission.is_active else f"To begin it again: flagopt resume {shlex.quote(name)}"
+            raise InputError(f"the study '{name}' has no results: its state is {state}", submission.error or again)
         if name and (names := [summary.study.name for summary in self.summaries()]):
             raise unknown("study", name, names, f"in {self.database.name}")
         raise InputError(
             f"there is no study {f'{name!r} ' if name else ''}in {self.database.name}",
             "Start one with 'flagopt tune susan', or point --db at the right database.",
         )
+
+    def not_begun(self, name: str | None) -> Submission | None:
+        """The request for a study that has no results. With no name, only if no study was worked on since."""
+        if name:
+            return None if self.find(name) else submission_of(self.database, name)
+        summaries = self.summaries()
+        begun, since = {each.study.name for each in summaries}, max((each.updated for each in summaries), default=0)
+        later = [each for each in every_submission(self.database) if each.name not in begun and each.queued > since]
+        return later[-1] if later else None
 
     def summaries(self) -> list[Summary]:
         if not self.database.exists():
@@ -79,13 +90,13 @@ class Store:
         rows = self.database.rows(sa.select(*_ALL_BUT_THE_SPACE, *counts).order_by(studies.c.updated))
         return [Summary(self._study(row, submitted.get(row.name)), row.done, row.failed, row.updated) for row in rows]
 
-    def lock(self, name: str) -> AbstractContextManager[None]:
-        return study_lock(self.database, name)
+    def lock(self, name: str, on_lost: Callable[[], None] = lambda: None) -> AbstractContextManager[None]:
+        return study_lock(self.database, name, on_lost)
 
     def create(self, study: Study, space: str, baselines: Sequence[FinishedTrial]) -> StudyRecords:
         """A study and its baselines are stored together, or not at all."""
         self.database.create()
-        with self.database.writing() as connection:
+        with self.database.writing(study.name) as connection:
             records = self._insert(connection, study, space)
             for baseline in baselines:
                 records.write_finished(connection, baseline)
@@ -136,7 +147,9 @@ class Store:
     def delete(self, name: str) -> None:
         self._require(name)
         with self.lock(name):
-            self.database.write(*(table.delete().where(table.c.name == name) for table in (studies, submissions)))
+            self.database.write(
+                *(table.delete().where(table.c.name == name) for table in (studies, submissions)), study=name
+            )
 
     def rename(self, name: str, new_name: str) -> None:
         self._require(name)
@@ -147,7 +160,7 @@ class Store:
             submission = submission_of(self.database, name)
             if submission and submission.is_active:
                 raise InputError(f"the study '{name}' is in a server's queue", "Stop it there first.")
-            with self.database.writing() as connection:
+            with self.database.writing(name) as connection:
                 connection.execute(studies.update().where(studies.c.name == name).values(name=new_name))
                 if submission:
                     renamed = {"name": new_name, "request": submission.request | {"study": new_name}}

@@ -1,4 +1,4 @@
-"""What clients have asked a server for. It is stored, so that a restarted server goes on with it."""
+"""Requests for studies: a server's queue, and commands that were stopped before their study had any result."""
 
 import time
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ import sqlalchemy as sa
 
 from flagopt.store.database import Database
 from flagopt.store.schema import submissions
+
+OFFERED = "offered"
 
 
 class SubmissionState(StrEnum):
@@ -23,6 +25,7 @@ class SubmissionState(StrEnum):
 class Submission:
     name: str
     request: dict[str, Any]
+    """Keywords for `tune`. A server keeps under `OFFERED` the names by which its client chose."""
     state: SubmissionState
     error: str
     queued: float
@@ -45,8 +48,10 @@ def submission_of(database: Database, name: str) -> Submission | None:
     return next(iter(every_submission(database, name)), None)
 
 
-def enqueue(database: Database, name: str, request: dict[str, Any]) -> None:
-    row = {"name": name, "request": request, "state": SubmissionState.QUEUED, "error": "", "queued": time.time()}
+def enqueue(
+    database: Database, name: str, request: dict[str, Any], state: SubmissionState = SubmissionState.QUEUED
+) -> None:
+    row = {"name": name, "request": request, "state": state, "error": "", "queued": time.time()}
     database.write(submissions.delete().where(submissions.c.name == name), submissions.insert().values(row))
 
 

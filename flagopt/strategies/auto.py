@@ -12,7 +12,12 @@ _FOR_AN_END = 0.7
 _CHILDREN = 4
 _CAUTION = (0.5, 1.0, 2.0)
 """In standard deviations: how far an effect must lie on the good side for a child to take the change."""
+_KEEP = 0.5
+"""The same: how far on the bad side the effect of a parent's flag may lie for it to stay."""
+_PRICE = 0.0003
+"""What a flag must save to be worth its place."""
 _PARENTS = (0.8, 0.14, 0.06)
+"""The chances of the best trial, the second and the third."""
 
 
 class Auto(Strategy):
@@ -23,7 +28,9 @@ class Auto(Strategy):
         row = self._parent(table, aims, rng)
         parent, objectives = table.genes[row], table.losses.shape[1]
         effects = mutation.weighted(int(parent[0]), aims)
-        children = np.array([mutation.mutated(self._improved(parent, effects, rng), aims, rng) for _ in range(_CHILDREN)])
+        children = np.array(
+            [mutation.mutated(self._improved(parent, effects, rng), aims, rng) for _ in range(_CHILDREN)]
+        )
         worth = _moved(effects, parent, children).expected_gain()
         for column, excess in enumerate(table.limits[row] if table.excess[row] <= 0 else (), objectives):
             mean, variance = _moved(self.learner.effects(int(parent[0]), column), parent, children)
@@ -49,8 +56,6 @@ class Auto(Strategy):
         chosen = (pessimistic + _PRICE * self.learner.encoding.real[parent[0]]).argmin(1)
         return np.where(self.learner.optional, chosen, parent).astype(np.uint8)
 
-_KEEP=0.5
-_PRICE=0.0003
 
 def _aims(table: Table, rng: np.random.Generator) -> dict[int, float]:
     """A weight for some objectives. While no trial meets the limits, the aim is the one that is furthest off."""

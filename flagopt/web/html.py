@@ -24,7 +24,7 @@ def page(title: str, scripts: Sequence[str], data: Mapping[str, Any]) -> str:
 
 
 def study_page(name: str, data: Mapping[str, Any]) -> str:
-    scripts = "address", "source", "plots", "point", "front", "table", "controls", "study"
+    scripts = "address", "source", "plots", "point", "front", "checks", "table", "controls", "study"
     return page(f"{name} · flagopt", scripts, {"name": name, **data})
 
 

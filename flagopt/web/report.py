@@ -3,14 +3,15 @@
 import base64
 import gzip
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
 from flagopt.api.result import Location
+from flagopt.formats.document import as_json
 from flagopt.model.trial import Status, Trial
-from flagopt.store.browsing import Selection
+from flagopt.store.browsing import ANY_FAILURE, Selection
 from flagopt.store.database import Database
 from flagopt.store.store import open_store
 from flagopt.web.downloads import ExportFile, export_files, reproduction
@@ -33,11 +34,14 @@ def html_report(study: str | None = None, *, db: Location = None) -> str:
         data = {
             "overview": view.overview(),
             "options": view.important_options(),
-            "rows": view.rows(sorted(trials, key=lambda each: each.number)),
+            "rows": _packed(view.rows(sorted(trials, key=lambda each: each.number))),
+            "held": len(trials),
             "folded": sorted(view.folded),
             "total": total,
             "reproduce": reproduction(records.study, _from_here(store.database)),
-            "downloads": _packed({t.uid: export_files(view.report, view.as_shown(t), wording) for t in offered}),
+            "downloads": _packed(
+                _by_line((t.uid, export_files(view.report, view.as_shown(t), wording)) for t in offered)
+            ),
         }
         return study_page(records.study.name, data)
 
@@ -50,7 +54,7 @@ def _from_here(database: Database) -> str:
 
 
 def _selected_trials(view: StudyView) -> tuple[list[Trial], int]:
-    """Up to the limit: the front, the baselines, a failure of each cause, the best for each objective, and the rest."""
+    """Up to the limit: the front, the baselines, a failure of each cause, then the best and the failed by turns."""
     report = view.report
     first, total = view.page(Selection(limit=MOST_IN_A_REPORT, everything=True))
     examples = [trial for each in view.failures()[:100] for trial in view.records.with_uid(each.uid)]
@@ -58,13 +62,14 @@ def _selected_trials(view: StudyView) -> tuple[list[Trial], int]:
         view.page(Selection(0, MOST_IN_A_REPORT, metric.name, metric.maximize, Status.OK, everything=True))[0]
         for metric in report.study.goal.objectives
     )
-    best = filter(None, chain.from_iterable(zip_longest(*rankings)))
+    failed = view.page(Selection(limit=MOST_IN_A_REPORT, status=ANY_FAILURE))[0]
+    best = filter(None, chain.from_iterable(zip_longest(*rankings, failed)))
     always = [*report.points, *report.baselines, *view.records.numbered(view.folded), *examples]
     ranked = {each.number: each for each in (*always, *best, *first)}
     return list(ranked.values())[: max(MOST_IN_A_REPORT, len(always))], total
 
 
-def _packed(exports: Mapping[str, Mapping[str, ExportFile | str]]) -> str:
+def _by_line(exports: Iterable[tuple[str, Mapping[str, ExportFile | str]]]) -> object:
     """By UID and format. Exports share most of their lines, so each line is there once."""
     numbers: dict[str, int] = {}
 
@@ -74,5 +79,9 @@ def _packed(exports: Mapping[str, Mapping[str, ExportFile | str]]) -> str:
         lines = file.content.decode("latin-1").split("\n")  # Latin-1 gives each byte a character.
         return {"format": format, "file": file.name, "lines": [numbers.setdefault(x, len(numbers)) for x in lines]}
 
-    points = {uid: [described(*each) for each in files.items()] for uid, files in exports.items()}
-    return base64.b64encode(gzip.compress(json.dumps([list(numbers), points]).encode(), 6, mtime=0)).decode()
+    points = {uid: [described(*each) for each in files.items()] for uid, files in exports}
+    return list(numbers), points
+
+
+def _packed(value: object) -> str:
+    return base64.b64encode(gzip.compress(json.dumps(value, default=as_json).encode(), 6, mtime=0)).decode()

@@ -37,6 +37,7 @@ class Study(Described):
     statuses: dict[Status, int]
     budget: Budget
     seconds: float
+    noisy: list[str] = Field(description="The metrics whose figures flagopt confirms on fresh samples.")
 
     @classmethod
     def worded(cls, report: Report, wording: Wording, **more: Any) -> Self:
@@ -45,7 +46,7 @@ class Study(Described):
             report,
             name=study.name,
             target=wording.plain(study.context.target),
-            notes=list(map(wording.plain, report.notes)),
+            notes=list(map(wording.plain, (*report.progress, *report.findings, *report.notes))),
             gains=gains(report, with_uids=True),
             dataset=wording.plain(study.context.dataset),
             imported=study.context.imported,
@@ -55,6 +56,7 @@ class Study(Described):
             statuses=report.statuses,
             budget=study.budget,
             seconds=study.seconds,
+            noisy=study.noisy_metrics if report.baselines else [],
             **more,
         )
 
@@ -96,6 +98,7 @@ class Overview(Study):
     cloud: list[Dot]
     progress: list[tuple[int, Figures]]
     failures: list[Cause]
+    findings: list[str] = Field(description="What the guards noticed in the project's source. They are notes too.")
 
 
 class StudyView:
@@ -159,6 +162,7 @@ class StudyView:
             cloud=[self._dot(t) for t in latest if t.number not in self._on_front and t.number not in self.folded],
             progress=self._progress(),
             failures=self.failures(),
+            findings=list(map(self._wording.plain, report.findings)),
             **more,
         )
 

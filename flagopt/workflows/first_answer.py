@@ -1,9 +1,14 @@
 """What a user who waits for slow builds is told as soon as the baselines are known."""
 
+import math
+from collections.abc import Sequence
+
 from flagopt.analysis.gains import best
+from flagopt.evaluation.evaluator import Evaluator
+from flagopt.model.events import Notice
 from flagopt.model.settings import Budget
+from flagopt.model.trial import Trial
 from flagopt.model.units import format_duration
-from flagopt.preflight.baselines import Baselines
 from flagopt.search.outlook import effort_for, trial_seconds
 from flagopt.search.scouting import will_scout
 
@@ -13,21 +18,21 @@ _FOR_SCOUTING, _FOR_SHORTENING = 30, 25
 """The same for each objective, beside a budget's trials."""
 
 
-def first_answer(baselines: Baselines, budget: Budget, seconds_left: float) -> str | None:
-    evaluator, own = baselines.evaluator, baselines.trials[0]
-    if effort_for(baselines.trials, evaluator.calibration.noisy).least_trials:
-        return None
+def tell_first_answer(evaluator: Evaluator, baselines: Sequence[Trial], budget: Budget, seconds_left: float) -> None:
+    own = baselines[0]
+    if effort_for(baselines, evaluator.calibration.noisy).least_trials:
+        return
     found = []
     for metric in evaluator.goal.objectives:
-        if (leader := best(baselines.trials, metric)) and metric.name in own.values:
+        if (leader := best(baselines, metric)) and metric.name in own.values:
             ratio = metric.ratio(leader.values[metric.name], own.values[metric.name]) or 1
             ahead = f"'{leader.label}' is {ratio - 1:.1%} better in {metric.label} than {own.label}"
             found.append(ahead if ratio > 1.0005 else f"no baseline beats {own.label} in {metric.label}")
-    objectives, each = len(evaluator.goal.objectives), trial_seconds(baselines.trials) / evaluator.workers.slots
+    objectives, each = len(evaluator.goal.objectives), trial_seconds(baselines) / evaluator.workers.slots
     waits = [seconds_left, *([] if budget else [each * objectives * _BUILDS_FOR_AN_OBJECTIVE])]
     if budget.trials is not None:
-        beside = _FOR_SHORTENING * bool(budget.trials) + _FOR_SCOUTING * will_scout(evaluator, baselines.trials, budget)
+        beside = _FOR_SHORTENING * bool(budget.trials) + _FOR_SCOUTING * will_scout(evaluator, baselines, budget)
         waits.append(each * (budget.trials + objectives * beside))
     waits += [] if budget.seconds is None else [1.25 * budget.seconds]
-    rest = f" The rest should take about {format_duration(min(waits))}." if min(waits) < float("inf") else ""
-    return f"So far, {', and '.join(found) or 'no baseline can ship'}.{rest}"
+    rest = f" The rest should take about {format_duration(min(waits))}." if min(waits) < math.inf else ""
+    evaluator.notify(Notice(f"So far, and before the last checks, {', and '.join(found) or 'nothing fits'}.{rest}"))

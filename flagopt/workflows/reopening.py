@@ -1,8 +1,10 @@
 """Coming back to a stored study, to build its points again."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.harness.fingerprint import Fingerprint
@@ -68,8 +70,13 @@ class ReopenedStudy:
         )
 
 
-def usable_settings(study: Study, overrides: Overrides = Overrides()) -> Settings:
+def usable_settings(study: Study, overrides: Overrides = Overrides(), must_exist: bool = True) -> Settings:
     settings = _harmless(study, overrides) if study.context.imported else study.settings
+    if must_exist and not overrides.workload and (path := Path(settings.workload)).is_absolute() and not path.exists():
+        raise InputError(
+            f"the workload {study.context.workload} of the study '{study.name}' is no longer at {path}",
+            f"If it has moved, tell the study where: flagopt resume {shlex.quote(study.name)} --workload FOLDER",
+        )
     if overrides.workload:
         settings = replace(settings, workload=overrides.workload, more_workloads=(), validate=())
     if overrides.cc:

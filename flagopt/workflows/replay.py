@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import dataclass, replace
 
+from flagopt.analysis.causes import Kind, cause_of
 from flagopt.analysis.front import beats
 from flagopt.evaluation.confirmation import remeasured
 from flagopt.formats.exports.base import comment
@@ -51,6 +52,15 @@ class Replay:
         return bool(self.unknown) and not self.dropped
 
     @property
+    def fails_as_before(self) -> bool | None:
+        """`None` if the record does not say why it failed."""
+        then, now = (cause_of(each.status, each.diagnostic) for each in (self.before, self.after))
+        if self.before.ok or self.after.ok:
+            return False
+        is_alike = then.kind is Kind.UNEXPLAINED and now.kind is not Kind.COMPILER_CRASH
+        return None if is_alike and not self.dropped else then == now
+
+    @property
     def regressed(self) -> bool:
         """The same binary cannot regress: then it is the machine that has changed."""
         if self.was_refused:
@@ -62,13 +72,15 @@ class Replay:
 def replay_point(opened: ReopenedStudy, before: Trial, tolerance: float | None, drop_unknown: bool = False) -> Replay:
     study, evaluator = opened.study, opened.evaluator()
     (after,) = remeasured(evaluator, [before])
-    unknown = _unknown_flags(opened, before) if before.ok and after.status is Status.COMPILE_ERROR else []
+    same_compiler = study.context.compiler_version == opened.harness.context().compiler_version
+    # The compiler that first failed on a point may be failing for the very flag that it refuses.
+    may_lack = after.status is Status.COMPILE_ERROR and (before.status is not after.status or not same_compiler)
+    unknown = _unknown_flags(opened, before) if may_lack else []
     if dropped := bool(unknown and drop_unknown):
         rest = before.candidate.with_build_settings(s for s in before.candidate.build_settings if s not in unknown)
         (after,) = remeasured(evaluator, [replace(before, flags=rest.flags, files=rest.files, profile={})])
     needed = f"{study.context.compiler} {study.context.compiler_version}"
     # Of an import that names no sources, only the same compiler's figures say anything about today's.
-    same_compiler = study.context.compiler_version == opened.harness.context().compiler_version
     built_alike = not dropped and (same_compiler or bool(study.fingerprint or study.settings.workload))
     figures = []
     for was, now in zip(study.goal.objectives, opened.harness.goal.objectives, strict=True):

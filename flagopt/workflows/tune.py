@@ -4,8 +4,8 @@ import math
 import shlex
 import time
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from flagopt.analysis.front import Front
@@ -17,13 +17,13 @@ from flagopt.harness.fingerprint import Fingerprint
 from flagopt.harness.goal import spelled_as_in
 from flagopt.harness.harness import Harness
 from flagopt.harness.opening import open_harness
-from flagopt.harness.request import resolve
+from flagopt.harness.request import Request, resolve
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.events import Notice, Notify, Stage, Started, Step
 from flagopt.model.flags import LEVEL
 from flagopt.model.instruction_set import cpu_built_for
 from flagopt.model.report import Report
-from flagopt.model.settings import Budget, Resources, Settings
+from flagopt.model.settings import Budget, Resources, Settings, keywords_of
 from flagopt.model.study import State, Study, checked_name
 from flagopt.model.trial import Trial
 from flagopt.preflight.baselines import Baselines, measure_baselines
@@ -34,6 +34,7 @@ from flagopt.repair.repairer import Repairer, with_repaired_baselines
 from flagopt.search.exclusions import Exclusions
 from flagopt.search.finalists import awaiting_confirmation, confirm_front, guard_front, reinstate_for_cpu
 from flagopt.search.loop import Search
+from flagopt.search.new_budget import changed_budget
 from flagopt.search.reference_check import ReferenceCheck
 from flagopt.search.scouting import Scouting
 from flagopt.search.stored_counts import require_same_counts
@@ -44,10 +45,10 @@ from flagopt.space.definition import DEFAULT_SPACE, load_definition
 from flagopt.space.space import Space, dump_space, load_space
 from flagopt.store.records import FinishedTrial, StudyRecords
 from flagopt.store.store import Store
-from flagopt.store.submissions import supersede
+from flagopt.store.submissions import SubmissionState, enqueue, supersede
 from flagopt.strategies.registry import strategy_class
 from flagopt.workflows.firmware.findings import record_findings
-from flagopt.workflows.first_answer import first_answer
+from flagopt.workflows.first_answer import tell_first_answer
 from flagopt.workflows.minimize import Minimiser
 from flagopt.workflows.recounting import recount
 from flagopt.workflows.schedule import DeadlinePassed, Schedule
@@ -85,10 +86,11 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
         earlier = [] if records else [earlier_study(store, each) for each in settings.warm_start]
         then = records.study.context if records else None
         imported = bool(then and then.imported)
-        if then and then.one_job and not (resources.jobs or resources.cluster):
+        if then and then.one_job and not resources.jobs:
             resources = replace(resources, jobs=1)
         settings = spelled_as_in(records.study.goal, settings) if records else settings
         request = replace(request, settings=settings, resources=resources, imported=imported, earlier=then)
+        stack.enter_context(_remembered_if_stopped(store, name, request, budget))
         harness = stack.enter_context(open_harness(request))
         fingerprint = Fingerprint(harness)
         if records:
@@ -110,7 +112,7 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
         records.save(
             notes=exclusions.among(records.study.notes),
             state=State.RUNNING,
-            budget=(budget or records.study.budget).covering(sum(records.statuses().values())),
+            budget=changed_budget(records, budget),
             settings=harness.settings,
             fingerprint=fingerprint.entries,
             context=replace(
@@ -145,6 +147,20 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
         return stored_report(records)
 
 
+@contextmanager
+def _remembered_if_stopped(store: Store, name: str, request: Request, budget: Budget) -> Iterator[None]:
+    """A study is stored only with its baselines. Until then, `resume` needs the request to begin it again."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        if not store.has(name):
+            keywords = keywords_of(request.anywhere, budget) | {"study": name, "jobs": request.resources.jobs}
+            store.database.create()
+            workloads = [request.anywhere.workload, *request.anywhere.more_workloads]
+            enqueue(store.database, name, keywords | {"workload": workloads}, SubmissionState.STOPPED)
+        raise
+
+
 def _continued(records: StudyRecords, harness: Harness, fingerprint: Fingerprint) -> tuple[Space, Evaluator]:
     study = records.study
     if not (records.space() and study.fingerprint):
@@ -162,12 +178,14 @@ def _continued(records: StudyRecords, harness: Harness, fingerprint: Fingerprint
     require_same_counts(records, evaluator)
     recount(records, evaluator)
     if any(guards.are_new for guards in harness.builder.guards.values()):
-        for trial in [each for each in records.snapshot().trials if each.guarded]:
+        for trial in [each for each in records.every() if each.guarded]:
             records.annotate(replace(trial, guarded=False))
     return space, evaluator
 
 
-def _begun(name: str, harness: Harness, earlier: Sequence[Earlier], budget: Budget, schedule: Schedule) -> tuple[Space, Baselines]:
+def _begun(
+    name: str, harness: Harness, earlier: Sequence[Earlier], budget: Budget, schedule: Schedule
+) -> tuple[Space, Baselines]:
     notify = harness.notify
     notify(Stage("reading the compiler's options", Step.PREPARE))
     space = study_space(harness)
@@ -180,9 +198,12 @@ def _begun(name: str, harness: Harness, earlier: Sequence[Earlier], budget: Budg
                 f"({some}). For all, with reasons: flagopt space show {harness.definition.locator} --cc COMPILER"
             )
         )
-    baselines = measure_baselines(harness, seconds_left=schedule.seconds_left)
-    if answer := first_answer(baselines, budget, schedule.seconds_left):
-        notify(Notice(answer))
+    baselines = measure_baselines(
+        harness,
+        True,
+        schedule.seconds_left,
+        lambda *measured: tell_first_answer(*measured, budget, schedule.seconds_left),
+    )
     baselines = with_repaired_baselines(baselines, schedule.until_share(_REPAIRING_SHARE))
     if harness.settings.per_file and harness.goal.needs_run:
         notify(Stage("finding the hot files", Step.PREPARE))

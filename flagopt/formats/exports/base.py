@@ -1,15 +1,18 @@
 """What every export format is."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 from flagopt.model.candidate import unpack_counts
 from flagopt.model.instruction_set import raising_lines
 from flagopt.model.report import Report
-from flagopt.model.snapshot import Snapshot
 from flagopt.model.trial import Trial
+
+if TYPE_CHECKING:
+    from flagopt.store.records import StudyRecords
 
 _IN_ASCII = str.maketrans({"µ": "u", "×": "x", "±": "+/-"})
 
@@ -24,8 +27,8 @@ class Format:
     one_point: bool = False
     for_a_build: bool = True
     """Whether its flags go straight to a compiler, so that an imported point's must be checked first."""
-    render_snapshot: Callable[[Report, Snapshot], str] | None = None
-    """For `--all`, if the format can hold everything that is stored."""
+    render_all: Callable[[Report, "StudyRecords"], Iterator[str]] | None = None
+    """For `--all`: a stored study of any size, in pieces."""
     remarks: Callable[[Report, Trial], Iterable[str]] = lambda report, trial: raising_lines(report.study, trial)
     """What to tell whoever exports this point, beside the export itself."""
     render_apart: Callable[[Report], tuple[str, dict[str, str]]] | None = None

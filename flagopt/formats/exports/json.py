@@ -2,5 +2,6 @@
 
 from flagopt.formats.document import render
 from flagopt.formats.exports.base import Format
+from flagopt.formats.whole_study import pieces
 
-FORMAT = Format(render, ".json", "application/json", for_a_build=False, render_snapshot=render)
+FORMAT = Format(render, ".json", "application/json", for_a_build=False, render_all=pieces)

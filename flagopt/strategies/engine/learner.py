@@ -96,7 +96,9 @@ class Learner:
             return prior
         objectives, metric = table.losses.shape[1], self.metric(column)
         figures = (
-            on_log_scale(table.losses[alike, column]) if column < objectives else table.limits[alike, column - objectives]
+            on_log_scale(table.losses[alike, column])
+            if column < objectives
+            else table.limits[alike, column - objectives]
         )
         points, chance = self.encoding.points(table.genes[alike]), _CHANCE[KINDS.get(metric)]
         shrunk = np.where(self._inert(small), _IF_INERT, 1)

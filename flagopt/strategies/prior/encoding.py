@@ -1,6 +1,5 @@
 """Candidates as points: one coordinate for each way in which an option can differ from its level."""
 
-
 import numpy as np
 from numpy.typing import NDArray
 

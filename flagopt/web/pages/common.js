@@ -48,6 +48,12 @@ function logOutButton() {
   return html("button", { onclick: logOut }, "Log out");
 }
 
+// A double click must not send a request twice.
+function oneAtATime(action) {
+  let busy;
+  return (...given) => (busy ??= action(...given).finally(() => (busy = null)));
+}
+
 // The next look waits for the last one, so that a slow server is never flooded.
 async function keepLooking(look, pause) {
   for (;;) {

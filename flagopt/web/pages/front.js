@@ -20,6 +20,9 @@ function carryOverOf({ carry_over: words, holds }) {
   return holds === false ? html("p", { class: "bad" }, sentence) : soft(sentence);
 }
 
+const NOISY = "This was measured again after the search, on fresh samples. A better figure elsewhere on this page is a lucky timing " +
+  "from the search, or is not measurably better once the noise is allowed for.";
+
 function tilesOf(study) {
   const tile = (title, ...rest) => html("section", {}, soft(title), rest);
   const failed = study.trials - (study.statuses.ok ?? 0), total = study.budget.trials;
@@ -28,10 +31,11 @@ function tilesOf(study) {
     return tile(`Best ${labelOf(metric)}`, best ? pointLink(best.uid, { class: "big", "data-key": metric.name }, figureOf(best, metric)) : html("p", { class: "big" }, "–"),
       gain?.held_out && carryOverOf(gain),
       gain && soft(html("b", { class: gain.significant && gain.holds !== false && "good" }, best.unconfirmed.includes(metric.name) ? "not yet confirmed against" : verdictOn(gain)),
-        pointLink(gain.baseline_uid, { class: "baseline", "data-key": `against ${metric.name}` }, asCode(gain.baseline))), gain && !gain.held_out && carryOverOf(gain), gain && secondModelOf(gain));
+        pointLink(gain.baseline_uid, { class: "baseline", "data-key": `against ${metric.name}` }, asCode(gain.baseline))), gain && !gain.held_out && carryOverOf(gain), gain && secondModelOf(gain),
+      best?.intervals?.[metric.name] && soft(NOISY));
   };
   return [study.objectives.map(objective), tile("Trials", html("p", { class: "big" }, total ? `${study.trials} of ${total}` : study.trials),
-    total > 0 && html("progress", { value: study.trials, max: total }), soft(`${failed} failed`))];
+    total > 0 && html("progress", { value: study.trials, max: total }), soft(`${failed} failed`), soft(budgetInWords(study)))];
 }
 
 function constraintsOf(study) {
@@ -46,12 +50,15 @@ function constraintsOf(study) {
   ];
 }
 
-function frontList(study) {
+function frontList(study, most) {
   const roles = (row) => [...study.objectives.filter((each) => study.best[each.name] === row.uid).map((each) => `best ${each.name}`),
     row.uid === study.balanced && "balanced", row.origin === "baseline" && "baseline", row.beyond_flags.length > 0 && "needs more than flags"];
   const line = (row) => [[pointLink(row.uid, {}, html("code", {}, row.uid.slice(0, 8))), " ", html("span", { class: "soft" }, roles(row).filter(Boolean).join(", "))],
     ...study.objectives.map((each) => figureOf(row, each)), row.length];
-  const list = figureTable(["Point", ...study.objectives.map(labelOf), "flags"], study.points.map(line));
+  // The points that have a name are never among the hidden ones.
+  const isNamed = (row) => row.uid === study.balanced || Object.values(study.best).includes(row.uid);
+  const kept = [...study.points].sort((a, b) => isNamed(b) - isNamed(a)).slice(0, most);
+  const list = figureTable(["Point", ...study.objectives.map(labelOf), "flags"], study.points.filter((row) => kept.includes(row)).map(line));
   return [constraintsOf(study), study.points.length ? list : !study.limits.length && soft("No trial has passed yet.")];
 }
 
@@ -65,7 +72,8 @@ function frontPlot(study, width, redraw) {
   return [paretoPlot(study, width, across, up, everything),
     html("div", { class: "row soft" }, html("span", { class: "front" }, "● front"), html("span", { class: "baseline" }, "◆ baseline"),
       study.trials > 400 ? "• the latest trials" : "• other trials",
-      study.limits.length > 0 && html("span", { class: "missing" }, "○ misses a constraint"),
+      study.noisy.includes(up.name) || study.noisy.includes(across.name) ? "(by the search's own timings; a bar is a 95% interval)" : "",
+      study.limits.length > 0 && html("span", { class: "missing" }, "○ ◇ misses a constraint"),
       html("button", { "data-key": "zoom", onclick: () => (choose({ zoom: !everything && "out" }), redraw()) }, everything ? "Zoom to the front" : "Show all"),
       others.length > 1 && [picker("Up", "y", up, study.objectives), picker("Across", "x", across, others)])];
 }

@@ -3,14 +3,15 @@ const REACH = 14;
 
 function axis(values, from, to, counts) {
   const least = counts ? 0 : Math.min(...values), most = Math.max(...values, counts ? 1 : -Infinity);
-  const room = (most - least || Math.abs(most) / 10 || 1) * 0.06;
+  const room = Math.max((most - least || Math.abs(most) / 10 || 1) * 0.06, Math.abs(most) * 1e-9, 1e-300);
   const low = counts ? 0 : least - room, high = most + room;
   const rough = (high - low) / Math.max(2, Math.min(5, Math.abs(to - from) / 70));
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = Math.max(counts ? 1 : 0, power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.75));
   const first = Math.ceil((least < 0 ? low : Math.max(0, low)) / step);
   const ticks = Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) => (first + index) * step);
-  return { ticks, from, to, holds: (value) => value >= low && value <= high, at: (v) => from + ((v - low) / (high - low)) * (to - from) };
+  const at = (value) => from + ((value - low) / (high - low)) * (to - from);
+  return { ticks, from, to, at, holds: (value) => value >= low && value <= high, within: (value) => at(Math.max(low, Math.min(high, value))) };
 }
 
 function chart(width, height, across, up, xs, ys, draw) {
@@ -52,6 +53,19 @@ function openNearest(plot, dots) {
   });
 }
 
+// Each label takes the first free place around its mark. One that finds none is left to the mark's tooltip.
+function labeller(width) {
+  const taken = [];
+  return (text, at) => {
+    const length = 6.6 * text.length;
+    const places = [-6, 15, -19, 28].flatMap((dy) => [9, -9 - length].map((dx) => ({ x: at.x + dx, y: at.y + dy, length })));
+    const isFree = ({ x, y }) => x >= 64 && x + length <= width && y >= 22 && y <= 294 &&
+      taken.every((other) => Math.abs(other.y - y) >= 13 || x > other.x + other.length || other.x > x + length);
+    const place = places.find(isFree);
+    return place && (taken.push(place), svg("text", { class: "named", x: place.x, y: place.y }, text));
+  };
+}
+
 function paretoPlot(study, width, across, up, everything) {
   const foundAt = (point) => ("found_at" in point ? point.found_at ?? study.trials + study.baselines.length : point.number);
   const place = (point) => [across.counts ? foundAt(point) : point.values[across.name], point.values[up.name]];
@@ -62,31 +76,32 @@ function paretoPlot(study, width, across, up, everything) {
   // -O0 is so far away that it would squeeze the rest into a corner.
   const near = (point) => !front.length || rivals.has(point.uid) || place(point).every((value, i) =>
     (!i && across.counts) || Math.abs(value) <= 1.5 * Math.max(...front.map((each) => Math.abs(place(each)[i]))));
-  const framed = [...front, ...[...baselines, ...cloud].filter((point) => everything || near(point))].map(place);
+  const framed = [...front, ...[...baselines, ...cloud].filter((point) => everything || near(point))];
   const bounds = (metric) => (front.length && !everything ? [] : study.limits.filter((each) => each.name === metric.name).map((each) => each.bound));
-  const [xs, ys] = [across, up].map((metric, i) => [...framed.map((each) => each[i]), ...bounds(metric)]), dots = [];
+  const [xs, ys] = [across, up].map((metric, i) => [...framed.flatMap((each) => [place(each)[i], ...(each.intervals?.[metric.name] ?? [])]), ...bounds(metric)]), dots = [];
+  const label = labeller(width);
   const plot = chart(width, 330, across, up, xs, ys, (x, y) => {
     const mark = (kind, size) => (point) => {
-      const [a, b] = place(point), interval = point.intervals?.[up.name], at = { x: x.at(a), y: y.at(b) };
+      const [a, b] = place(point), { [up.name]: tall, [across.name]: wide } = point.intervals ?? {}, at = { x: x.at(a), y: y.at(b) };
       if (!x.holds(a) || !y.holds(b)) return null;
       dots.push({ ...at, kind, uid: point.uid });
       const text = `${(point.label ?? point.uid).slice(0, 120)}\n${quantity(b, up.unit)}, ${quantity(a, across.unit)}`;
-      const acts = { class: `mark ${point.admitted === false ? "missing" : kind}`, "data-key": point.uid, tabindex: kind !== "cloud" && 0,
+      const acts = { class: `mark ${point.admitted === false || point.misses?.length ? "missing" : kind}`, "data-key": point.uid, tabindex: kind !== "cloud" && 0,
         onkeydown: (event) => event.key === "Enter" && (event.preventDefault(), openPoint(point.uid)) };
       const shape = kind === "baseline"
         ? ["path", { d: `M${at.x} ${at.y - size}l${size} ${size}l-${size} ${size}l-${size} -${size}z` }]
         : ["circle", { cx: at.x, cy: at.y, r: size }];
-      const leftward = at.x > width * 0.7, named = kind === "baseline" && (rivals.has(point.uid) || point.flags.length <= 1);
+      const named = kind === "baseline" && (rivals.has(point.uid) || point.flags.length <= 1);
       return [
-        interval && svg("line", { class: `interval ${kind}`, x1: at.x, x2: at.x, y1: y.at(interval[0]), y2: y.at(interval[1]) }),
+        tall && svg("line", { class: `interval ${kind}`, x1: at.x, x2: at.x, y1: y.within(tall[0]), y2: y.within(tall[1]) }),
+        wide && svg("line", { class: `interval ${kind}`, y1: at.y, y2: at.y, x1: x.within(wide[0]), x2: x.within(wide[1]) }),
         svg(shape[0], { ...shape[1], ...acts }, svg("title", {}, text)),
-        named && svg("text", { class: "named", x: at.x + (leftward ? -9 : 9), y: at.y - 6, "text-anchor": leftward && "end" },
-          point.label.length > 30 ? `${point.label.slice(0, 28)}…` : point.label),
+        named && label(point.label.length > 30 ? `${point.label.slice(0, 28)}…` : point.label, at),
       ];
     };
     // Seen along two of three objectives, a front is no line.
     const line = study.objectives.length === 2 && steps(front.map(place).sort((a, b) => a[0] - b[0]), x, y);
-    return [limitLines(study, across, up, x, y), cloud.map(mark("cloud", 2.5)), line, baselines.map(mark("baseline", 7)), front.map(mark("front", 4.5))];
+    return [limitLines(study, across, up, x, y), cloud.map(mark("cloud", 2.5)), line, baselines.sort((a, b) => rivals.has(b.uid) - rivals.has(a.uid)).map(mark("baseline", 7)), front.map(mark("front", 4.5))];
   });
   openNearest(plot, dots);
   return plot;

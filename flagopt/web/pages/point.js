@@ -47,7 +47,7 @@ function takingAway(row) {
     row.beyond_flags.length > 0 && html("p", { class: "bad" },
       `One line of flags does not build this point: it also needs ${row.beyond_flags.join(" and ")}. Download it for your build.`),
     html("div", { class: "row" },
-      copyButton("Copy flags", async () => (row.beyond_flags.length ? [row.label, ...row.needs].join("\n") : row.command_line)),
+      copyButton("Copy flags", async () => row.command_line),
       offered.length > 0 && html("span", { class: "soft" }, "Download:"),
       offered.map((each) => html("a", { class: "button", href: each.href, download: !live && each.file }, each.format))),
     !row.beyond_flags.length && [...refusals].map((each) => each && soft(`${sentence(each)}.`)),
@@ -55,15 +55,17 @@ function takingAway(row) {
   ];
 }
 
+const roomIn = (regions) => regions.map(({ name, used, length }) => [
+  html("p", { class: used > length && "bad" }, `${name} ${used.toLocaleString("en")} of ${length.toLocaleString("en")} bytes, `,
+    `${Math.abs(length - used).toLocaleString("en")} ${used > length ? "over" : "to spare"}`),
+  html("meter", { value: used, max: length, "aria-label": name })]);
+
 function whyItWins(study, row) {
   const worth = Object.entries(row.worth ?? {}), { functions } = row, amount = (value) => (value ? value.toLocaleString("en") : "–");
   const largest = (changes) => Math.max(0, ...Object.values(changes).map(Math.abs));
   const timed = functions?.changes.some((each) => each.times), fromTo = (pair) => (pair?.some(Boolean) ? pair.map(amount).join(" → ") : "–");
   return [
-    row.regions.length > 0 && [html("h3", {}, "Memory regions"), row.regions.map(({ name, used, length }) => [
-      html("p", { class: used > length && "bad" },
-        `${name} ${amount(used)} of ${amount(length)} bytes, ${Math.abs(length - used).toLocaleString("en")} ${used > length ? "over" : "to spare"}`),
-      html("meter", { value: used, max: length, "aria-label": name })])],
+    row.regions.length > 0 && [html("h3", {}, "Memory regions"), roomIn(row.regions)],
     worth.length > 0 && [html("h3", {}, "Measured change when a flag is left out"),
       figureTable(["Flag", ...study.objectives.map(labelOf)], worth.sort((a, b) => largest(b[1]) - largest(a[1]))
         .map(([flag, changes]) => [html("code", {}, flag), ...study.objectives.map((each) => change(changes[each.name]))]))],
@@ -85,7 +87,7 @@ function neighbours(study, row) {
 
 function pointDetails(study, row) {
   const form = (words, other) => other && soft(words, pointLink(other.uid, {}, other.uid.slice(0, 8)), `, with ${plural(other.length, "flag")}.`);
-  const facts = [row.on_front && "on the front", row.origin, statusOf(row), ...(row.caveats ?? [])];
+  const facts = [row.on_front && "on the front", row.origin, statusOf(row), ...(row.caveats ?? []).map((each) => `relies on --allow ${each}`)];
   const { downloads, ...raw } = row;
   return [
     html("p", {}, study.objectives.map((each, index) => [index > 0 && " · ", `${labelOf(each)} `, html("b", {}, figureOf(row, each))])),

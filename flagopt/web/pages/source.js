@@ -18,7 +18,8 @@ const fromTheServer = {
 
 const bytesOf = (text) => Uint8Array.from(text, (character) => character.charCodeAt(0));
 const unpack = (text) => new Response(new Blob([bytesOf(atob(text))]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-let unpacked;
+let unpacked, everyRow;
+const rowsOfTheFile = () => (everyRow ??= unpack(data.rows));
 
 const fromTheFile = {
   overview: async () => data.overview,
@@ -26,13 +27,14 @@ const fromTheFile = {
   reproduce: async () => data.reproduce,
   async page({ offset, limit, sort, descending, status, text }) {
     const key = (row) => (sort === "flags" ? row.label : ["number", "status", "uid"].includes(sort) ? row[sort] : row.values[sort]);
-    const has = (row) => text ? text.split(/\s+/).every((word) => row.label.includes(word) || row.uid.startsWith(word)) : !data.folded.includes(row.number);
-    const found = data.rows.filter((row) => (status === "failed" ? row.status !== "ok" : !status || row.status === status) && has(row));
+    const words = text.toLowerCase().split(/\s+/);
+    const has = (row) => text ? words.every((word) => row.label.toLowerCase().includes(word) || row.uid.startsWith(word)) : !data.folded.includes(row.number);
+    const found = (await rowsOfTheFile()).filter((row) => (status === "failed" ? row.status !== "ok" : !status || row.status === status) && has(row));
     found.sort((a, b) => (key(a) == null) - (key(b) == null) || ((key(a) > key(b)) - (key(a) < key(b))) * (descending ? -1 : 1));
     return { trials: found.slice(offset, offset + limit), total: found.length };
   },
   async point(uid) {
-    const row = data.rows.find((each) => each.uid.startsWith(uid));
+    const row = (await rowsOfTheFile()).find((each) => each.uid.startsWith(uid.toLowerCase()));
     if (!row) throw new Error(`This report does not have the trial ${uid}.`);
     const [lines, points] = await (unpacked ??= unpack(data.downloads));
     const link = (numbers) => URL.createObjectURL(new Blob([bytesOf(numbers.map((number) => lines[number]).join("\n"))]));

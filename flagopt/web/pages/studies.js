@@ -10,15 +10,12 @@ function startForm({ workloads, targets, compilers }) {
     show(run, choices(found.runs)), show(about, found.description);
     run.value = found.default_run, run.dataset.of = found.name, name.placeholder = `${found.name}-1`;
   }
-  async function submit(event) {
+  const start = oneAtATime((given) => api("/studies", given).then(
+    () => ((location.href = studyPath(given.name)), new Promise((resolve) => setTimeout(resolve, 1000))), (error) => show(problem, trouble(error))));
+  function submit(event) {
     event.preventDefault();
     const given = Object.fromEntries([...new FormData(event.target)].filter(([, value]) => value));
-    try {
-      await api("/studies", { ...given, trials: +given.trials });
-      location.href = studyPath(given.name);
-    } catch (error) {
-      show(problem, trouble(error));
-    }
+    start({ ...given, ...(given.trials && { trials: +given.trials }) });
   }
   chosen();
   // After Back, a browser may put back the chosen workload without telling the page.
@@ -28,7 +25,7 @@ function startForm({ workloads, targets, compilers }) {
     field("Constraints", html("input", { name: "constraints", placeholder: "size<=32KiB", size: 12 })),
     field("Target", html("select", { name: "target" }, choices(targets))),
     compilers.length > 0 && field("Compiler", html("select", { name: "cc" }, html("option", { value: "" }, "the usual"), choices(compilers))),
-    field("Trials", html("input", { name: "trials", type: "number", value: 200, min: 1, max: 1000000, required: true })),
+    field("Trials", html("input", { name: "trials", type: "number", placeholder: "as needed", min: 1, max: 1000000 })),
     html("button", { class: "main" }, "Start")), about, problem];
 }
 

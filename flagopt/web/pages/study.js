@@ -1,11 +1,11 @@
 const part = (title, id) => { const body = html("div", { id }); return [html("section", {}, html("h2", {}, title), body), body]; };
 const [paretoCard, pareto] = part("Pareto front", "pareto"), [listCard, list] = part("Its points", "front");
 const [progressCard, progress] = part("Best so far", "progress"), [optionsCard, options] = part("Options that matter", "options");
-const [failuresCard, failures] = part("Failures by cause", "failures");
+const [failuresCard, failures] = part("Failures by cause", "failures"), [checksCard, checks] = part("What was checked", "checks");
 const header = html("header"), problem = html("p", { class: "bad", role: "alert" }), tiles = html("div", { class: "columns tiles" });
 const external = html("section", { hidden: "" }), results = html("div", { class: "stack" }), controls = studyControls(refresh);
-const CAUSES_SHOWN = 6;
-let study, table, drawn, ranked, allCauses = false;
+const CAUSES_SHOWN = 6, POINTS_SHOWN = 12;
+let study, table, drawn, ranked, allCauses = false, allPoints = false;
 
 function drawHeader(state) {
   const facts = [study.workload, study.run, study.compiler && `${study.compiler.name} ${study.compiler.version}`, study.target, study.cpu];
@@ -14,10 +14,11 @@ function drawHeader(state) {
     html("div", { class: "row" }, html("h1", {}, study.name), badge(state)),
     soft(facts.filter(Boolean).join(" · ")),
     study.trust && soft(`Cycle model of ${study.cpu}: ${study.trust}.`),
-    (study.notes ?? []).map((note) => soft(note)),
+    (study.notes ?? []).filter((note) => !study.findings.includes(note)).map((note) => html("p", { class: "soft lines" }, note)),
+    study.ending && !isGoing(study) && html("p", { id: "ending" }, study.ending),
     live && study.points && soft("The whole study:", whole("front as JSON", "format=json"), ",", whole("trials as CSV", "format=csv&all=true"), ",", whole("Optuna storage", "format=optuna")),
-    data.total > data.rows?.length && soft(`This report has the best ${data.rows.length} of ${data.total} trials, with the front and the baselines.`),
-    study.error && html("pre", { class: "bad" }, study.error),
+    data.held < data.total && soft(`This report has ${data.held} of the study's ${data.total} points: the front, the baselines, and the best and the failed trials.`),
+    study.error && html("pre", { class: "bad" }, state !== "failed" && "It could not be resumed: ", state === "failed" ? sentence(study.error) : study.error),
     !study.points && state === "queued" && html("p", {}, "Waiting for its target."),
     !study.points && state === "running" && html("p", {}, "Measuring the baselines…"));
 }
@@ -42,6 +43,12 @@ function drawOptions(rankings) {
   }));
 }
 
+function drawList() {
+  const more = study.points.length - POINTS_SHOWN, toggle = () => ((allPoints = !allPoints), drawList());
+  show(list, frontList(study, allPoints ? Infinity : POINTS_SHOWN),
+    more > 0 && html("button", { "data-key": "points", onclick: toggle }, allPoints ? "Fewer points" : plural(more, "more point")));
+}
+
 function drawFailures() {
   const more = study.failures.length - CAUSES_SHOWN, toggle = () => ((allCauses = !allCauses), drawFailures());
   show(failures, !study.failures.length && soft("No trial has failed."),
@@ -54,12 +61,12 @@ function drawFailures() {
 async function drawResults() {
   const first = !table;
   if (first) {
-    table = trialTable(study);
-    show(results, tiles, html("div", { class: "columns" }, paretoCard, listCard), external,
+    table = trialTable();
+    show(results, tiles, html("div", { class: "columns" }, paretoCard, listCard), checksCard, external,
       html("div", { class: "columns" }, progressCard, optionsCard), failuresCard, table.node);
     if (!(external.hidden = !(live && study.external))) show(external, askAndTell(study));
   }
-  show(tiles, tilesOf(study)), show(list, frontList(study)), drawPlots(), drawFailures();
+  show(tiles, tilesOf(study)), drawList(), show(checks, checksOf(study)), drawPlots(), drawFailures();
   if (first) showChosenPoint(study);
   await table.refresh();
   // Ranking is the dearest thing to ask for.
@@ -101,8 +108,7 @@ async function refresh() {
   }
 }
 
-list.classList.add("tall");
 main.append(header, controls.node, problem, results);
 addEventListener("resize", drawPlots);
-addEventListener("hashchange", () => table && (showChosenPoint(study), table.refresh().catch(drawTrouble)));
+addEventListener("hashchange", () => table && (showChosenPoint(study), table.redraw()));
 live ? keepLooking(refresh, () => (isGoing(study) ? 1000 : 2500)) : refresh();

@@ -12,7 +12,7 @@ function columns(study) {
   const aims = new Map([...study.objectives, ...study.limits].map(({ name, unit }) =>
     [name, usual.find((column) => column[1] === name) ?? figure(name, name, unit)]));
   const number = (row) => [row.on_front && html("span", { class: "front", title: "On the front" }, "● "),
-    row.found_at ?? "composed", row.long_form && " short"];
+    row.found_at ?? "composed", row.long_form && " short", row.origin === "baseline" && " baseline"];
   const status = (row) => html("span", { class: row.status !== "ok" || row.misses.length ? "bad" : row.unchecked ? "soft" : "ok" },
     statusOf(row), row.misses.length > 0 && `, misses ${row.misses.join(" and ")}`);
   return [
@@ -30,18 +30,39 @@ function columns(study) {
   ];
 }
 
+// An address may be mistyped. What cannot be understood chooses nothing.
 function wantedPage() {
   const page = Math.max(1, Math.min(1e6, parseInt(chosen("page")) || 1));
-  return { offset: (page - 1) * PAGE, limit: PAGE, sort: chosen("sort", "number"), descending: !!chosen("descending"), status: chosen("status"), text: chosen("text").trim() };
+  const status = ["failed", ...STATUSES].find((each) => each === chosen("status").toLowerCase()) ?? "";
+  const sort = /^[\w.$-]{1,100}$/.test(chosen("sort")) ? chosen("sort") : "number";
+  return { offset: (page - 1) * PAGE, limit: PAGE, sort, descending: !!chosen("descending"), status, text: chosen("text").replaceAll("\0", "").trim().slice(0, 200) };
 }
 
-function trialTable(study) {
+// Why the table's count is not the study's.
+function countsOf(study, { status, text }, total) {
+  const failed = study.trials - (study.statuses.ok ?? 0);
+  if (data.held < data.total) {
+    const whole = text || status === "ok" ? null : !status ? study.trials : status === "failed" ? failed : study.statuses[status] ?? 0;
+    return `This report holds only a part of the study${whole == null ? "" : `, which has ${plural(whole, status ? "such trial" : "trial")}`}. `;
+  }
+  const others = total - study.trials - study.baselines.length;
+  if (status || text || total <= study.trials) return "";
+  return `Beside the study's ${plural(study.trials, "trial")}, the table has ${plural(study.baselines.length, "baseline")}${others > 0 ? ` and ${plural(others, "point")} made from them` : ""}. `;
+}
+
+function trialTable() {
   const body = html("div", { class: "scroll" }), paging = html("span", { class: "row" }), key = html("div");
-  const turnTo = (changes) => (choose({ page: "", ...changes }), refresh().catch((error) => show(body, html("p", { class: "bad" }, trouble(error)))));
+  const redraw = () => refresh().catch((error) => ((drawn = null), show(body, html("p", { class: "bad" }, trouble(error)))));
+  const turnTo = (changes) => (choose({ page: "", ...changes }), redraw());
   let latest = 0, drawn;
   async function refresh() {
     const turn = ++latest, wanted = wantedPage(), { trials, total } = await source.page(wanted), page = wanted.offset / PAGE + 1;
     if (turn !== latest) return;
+    // After Back, the address has changed and the controls have not.
+    status.value = wanted.status;
+    if (search.value.trim() !== wanted.text) search.value = wanted.text;
+    show(key, soft(countsOf(study, wanted, total), "● is on the front.",
+      trials.some((row) => row.unconfirmed.length) && " A figure with ~ is not confirmed: it comes from the search alone."));
     if (wanted.offset && !trials.length) return turnTo({});
     // A button that is disabled would lose the focus.
     const step = (title, by, possible) => html("button", { "aria-disabled": String(!possible), onclick: () => possible && turnTo({ page: page + by }) }, title);
@@ -57,15 +78,12 @@ function trialTable(study) {
       onkeydown: (event) => event.key === "Enter" && (event.preventDefault(), openPoint(row.uid)) },
       columns(study).map(([, , cell, kind]) => html("td", { class: kind }, cell(row))));
     show(body, html("table", {}, html("thead", {}, html("tr", {}, columns(study).map(heading))), html("tbody", {}, trials.map(line))));
-    show(key, soft("● is on the front.", trials.some((row) => row.unconfirmed.length) && " A figure with ~ is not confirmed: it comes from the search alone."));
   }
   const filter = (name) => (event) => turnTo({ [name]: event.target.value });
-  const option = (value, title) => html("option", { value, selected: value === chosen("status") && "" }, title ?? value);
-  const node = html("section", { id: "trials" }, html("h2", {}, "Trials"),
-    html("div", { class: "row" },
-      html("input", { type: "search", value: chosen("text"), placeholder: "Flags or UID", "aria-label": "Filter by flags or UID", maxlength: 200, oninput: filter("text") }),
-      html("select", { "aria-label": "Status", onchange: filter("status") }, option("", "Any status"), option("failed", "Any failure"), STATUSES.map((each) => option(each))),
-      paging),
-    body, key);
-  return { node, refresh };
+  const option = (value, title) => html("option", { value }, title ?? value);
+  const search = html("input", { type: "search", placeholder: "Flags or UID", "aria-label": "Filter by flags or UID", maxlength: 200, autocomplete: "off", oninput: filter("text") });
+  const status = html("select", { "aria-label": "Status", autocomplete: "off", onchange: filter("status") },
+    option("", "Any status"), option("failed", "Any failure"), STATUSES.map((each) => option(each)));
+  const node = html("section", { id: "trials" }, html("h2", {}, "Trials"), html("div", { class: "row" }, search, status, paging), body, key);
+  return { node, refresh, redraw };
 }

@@ -1,0 +1,67 @@
+"""The JSON export with all that an import needs to lose nothing. It is written trial by trial, in little memory."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple
+
+from flagopt.formats.document import Point, as_json, front, redacted
+from flagopt.model.report import Report
+from flagopt.model.trial import DERIVED, Trial, estimates_by_binary
+from flagopt.store.records import StudyRecords
+
+_BESIDE_A_POINT = "origin", "checked", "parent", "binary", "guesses", "seconds", "span", "allowance", "derived_after"
+
+
+class _Object(NamedTuple):
+    members: Iterable[tuple[object, Any]]
+
+
+def pieces(report: Report, records: StudyRecords) -> Iterator[str]:
+    confirmed, figures = records.confirmed(), records.confirmed_figures()
+    by_binary = estimates_by_binary(records.numbered(confirmed), confirmed)
+
+    def beside_a_point(trial: Trial) -> Any:
+        raw: dict[str, Any] = {"values": trial.values} if confirmed else {}
+        raw |= {"breakages": list(map(asdict, trial.breakages))} if trial.breakages else {}
+        raw |= {"explained": asdict(trial.explained)} if trial.explained else {}
+        return redacted(report, {name: getattr(trial, name) for name in _BESIDE_A_POINT} | raw)
+
+    stored = {
+        "study": redacted(report, asdict(records.study)),
+        "space": records.space(),
+        "trials": _Object((each.uid, beside_a_point(each)) for each in records.every()),
+        "positions": _Object((number, vars(each)) for number, each in records.positions()),
+        "confirmed": redacted(
+            report, {n: {name: vars(e) for name, e in each.items()} for n, each in confirmed.items()}
+        ),
+        "binaries": map(vars, records.binaries()),
+        "samples": (redacted(report, vars(each)) for each in records.each_sample()),
+    }
+    candidates = (each.with_estimates(figures.get(each.number, {})) for each in records.candidates())
+    derived = (t.with_estimates(by_binary.get(t.binary, {})) for t in records.of_origin(*DERIVED))
+    document = as_json(front(replace(report, points=()))) | {
+        "points": (as_json(Point.of(report, each)) for each in candidates),
+        "minimised": (as_json(Point.of(report, each)) for each in derived),
+        "stored": _Object(stored.items()),
+    }
+    yield from _encoded(_Object(document.items()), "\n")
+    yield "\n"
+
+
+def _encoded(value: Any, line: str) -> Iterator[str]:
+    """An iterator becomes an array. `line` is a line break with the indentation."""
+    if not isinstance(value, _Object | Iterator):
+        yield json.dumps(value, allow_nan=False)
+        return
+    is_object = isinstance(value, _Object)
+    members = (
+        ((f"{json.dumps(str(k))}: ", each) for k, each in value.members)
+        if isinstance(value, _Object)
+        else (("", each) for each in value)
+    )
+    yield "{" if is_object else "["
+    for index, (key, each) in enumerate(members):
+        yield f"{',' * bool(index)}{line}  {key}"
+        yield from _encoded(each, f"{line}  ")
+    yield line + ("}" if is_object else "]")
