@@ -52,7 +52,7 @@ def adaptive() -> None:
     result = flagopt.tune("susan", "time", target="local")
     runs_in_a_sample = result.report.study.calibration.runs["corners"]
     with open_store() as store:
-        phases = [sample.phase for sample in store.get(None).samples() if sample.metric == "time"]
+        phases = [sample.phase for sample in store.get(None).each_sample() if sample.metric == "time"]
     spent = sum(1 if phase == "warm-up" else runs_in_a_sample for phase in phases)
 
     flags = {trial.binary: trial.flags for trial in (*result.baselines, *result.trials()) if trial.ok}

@@ -72,7 +72,9 @@ def own_cache(tmp_path_factory):
 def never_in_a_hurry():
     """flagopt leaves out work when builds are slow. What a test sees must not depend on how busy the machine is."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("flagopt.preflight.baseline_choice.SLOW_BUILD_SECONDS", LONGEST_WAIT)
+        for name in ("baseline_choice.QUICK_BUILD_SECONDS", "baseline_choice._SLOW_WALL_SECONDS"):
+            patch.setattr(f"flagopt.preflight.{name}", LONGEST_WAIT)
+        patch.setattr("flagopt.search.outlook.QUICK_BUILD_SECONDS", LONGEST_WAIT)
         patch.setattr("flagopt.workflows.schedule._LEAST_CLOSING_SECONDS", LONGEST_WAIT)
         yield
 

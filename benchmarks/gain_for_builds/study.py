@@ -10,27 +10,28 @@ import flagopt
 from flagopt.model.events import TrialFinished
 
 
-def main(root: str, goal: str, options: dict, peer: str) -> None:
-    curve, firsts = [], []
+def main(root: str, goal: str, options: dict, peer: bool) -> None:
+    curve, trials = [], []
 
     def note(event) -> None:
-        if isinstance(event, TrialFinished) and (not curve or event.best != curve[-1][1]):
-            curve.append((round(sum(os.times()[:4]), 1), dict(event.best)))
+        if isinstance(event, TrialFinished):
+            trials.append(event.trial.number)
+            if not curve or event.best != curve[-1][1]:
+                curve.append((round(sum(os.times()[:4]), 1), dict(event.best)))
 
     with ExitStack() as stack:
         if peer:
             from benchmarks.search.peers import OpenTuner
 
+            # Under the name of another strategy, so that nothing is scouted for it. No flags are dropped either.
+            options["strategy"] = "random"
             stack.enter_context(patch("flagopt.workflows.tune._examine"))
             stack.enter_context(patch("flagopt.search.ask_tell.strategy_class", lambda _: OpenTuner))
         result = flagopt.tune(root, goal, jobs=1, notify=note, **options)
-    seconds = sum(os.times()[:4])
+    record = {"seconds": round(sum(os.times()[:4]), 1), "trials": len(trials), "own": {}, "points": {}, "curve": curve}
     for name in goal.split(","):
-        point = result.pick(name)
-        firsts.append({"flags": point.flags, "files": dict(point.files), "value": point.values[name]})
-    own = {name: result.baselines[0].values[name] for name in goal.split(",")}
-    points = dict(zip(own, firsts, strict=True))
-    record = {"seconds": seconds, "trials": len(result.candidates()), "own": own, "points": points, "curve": curve}
+        point, record["own"][name] = result.pick(name), result.baselines[0].values[name]
+        record["points"][name] = {"flags": point.flags, "files": dict(point.files), "value": point.values[name]}
     print(json.dumps(record))
 
 

@@ -24,7 +24,7 @@ from flagopt.model.trial import Status
 _LEAST_FILES = 8
 _MOST_WEIGHED, _MOST_SAMPLED = 40, 4
 _SAMPLE_SHARE, _MOST_SAMPLE_BYTES = 0.22, 12_000
-_HOT_TIME, _MOST_HOT_CODE = 0.92, 0.6
+_LEAST_HOT_TIME, _HOT_TIME, _MOST_HOT_CODE = 0.6, 0.92, 0.45
 _CODE_ALONE = Candidate.of((NO_LTO, "-g0", "-w")).settings
 
 
@@ -62,9 +62,13 @@ class Sample(Part):
 class HotFiles(Part):
     """The whole program, in which the other files keep the objects that they have."""
 
-    kind, likeness = "the hot files", 0.95
+    kind = "the hot files"
 
-    def __init__(self, evaluator: Evaluator, metric: Metric, rest: Candidate, sources: Sequence[str]) -> None:
+    def __init__(
+        self, evaluator: Evaluator, metric: Metric, rest: Candidate, sources: Sequence[str], share: float
+    ) -> None:
+        """`share` is theirs of the time that the project's code takes."""
+        self.likeness = 0.95 * share**0.5
         self._evaluator = evaluator.within_study(Front(evaluator.goal), lambda binary: None)
         self._metric, self._rest, self.sources = metric, rest, sources
 
@@ -85,7 +89,7 @@ def tuned_units(builder: CandidateBuilder) -> list[Unit]:
 def sample_of(builder: CandidateBuilder, start: Candidate) -> Sample | None:
     """Large files have the most code for the headers that they read. They are weighed as `start` builds them."""
     longest = sorted(tuned_units(builder), key=lambda unit: -_source_bytes(unit))[:_MOST_WEIGHED]
-    sizes = {unit: each.size for unit, each in _code(builder, longest, start).items()}
+    sizes = {unit: each.code for unit, each in _code(builder, longest, start).items()}
     room, chosen = min(_SAMPLE_SHARE * sum(sizes.values()), _MOST_SAMPLE_BYTES), list[Unit]()
     share = room / 2  # One file alone shows too little of a project.
     for unit in sorted(sizes, key=lambda each: -sizes[each]):
@@ -96,18 +100,23 @@ def sample_of(builder: CandidateBuilder, start: Candidate) -> Sample | None:
 
 
 def hot_files_of(evaluator: Evaluator, metric: Metric, profile: Profile, start: Candidate) -> HotFiles | None:
-    """`None` if they are most of the project. The other files are built as `start` is, but without LTO."""
+    """Those with the most time for their code. `None` if the time is spread too evenly for a part to hold it.
+
+    The other files are built as `start` is, but without LTO.
+    """
     builder, names = evaluator.builder, {unit.name for unit in tuned_units(evaluator.builder)}
-    shares = {source: share for source, share in profile.file_shares().items() if source in names}
-    hot: list[str] = []
-    for source in shares:
-        if sum(shares[each] for each in hot) < _HOT_TIME * sum(shares.values()):
-            hot.append(source)
-    sizes = {name: elf.loaded(data).size for name, data in profile.built.objects.items() if data.startswith(elf.MAGIC)}
-    if not hot or sum(sizes.get(each, 0) for each in hot) > _MOST_HOT_CODE * sum(sizes.values()):
+    objects = {name: data for name, data in profile.built.objects.items() if data.startswith(elf.MAGIC)}
+    code = {name: elf.loaded(data).code for name, data in objects.items()}
+    shares = {source: share for source, share in profile.file_shares().items() if source in names and code.get(source)}
+    hot, held, room = list[str](), 0.0, _MOST_HOT_CODE * sum(code.values())
+    for source in sorted(shares, key=lambda each: code[each] / shares[each]):
+        if held < _HOT_TIME and code[source] <= room:
+            hot, held, room = [*hot, source], held + shares[source] / sum(shares.values()), room - code[source]
+    if held < _LEAST_HOT_TIME:
         return None
     rest = start.with_build_settings(each for each in start.build_settings if not Role.LTO.matches(each.text))
-    return HotFiles(evaluator, metric, rest.plus(Flag((NO_LTO,))) if Role.LTO.among(builder.own_flags) else rest, hot)
+    rest = rest.plus(Flag((NO_LTO,))) if Role.LTO.among(builder.own_flags) else rest
+    return HotFiles(evaluator, metric, rest, hot, held)
 
 
 def _code(builder: CandidateBuilder, units: Sequence[Unit], candidate: Candidate) -> Mapping[Unit, elf.Loaded]:

@@ -19,6 +19,8 @@ class Loaded(NamedTuple):
     """text + data."""
     ram: int
     """data + bss."""
+    code: int
+    """text, without its constants."""
 
 
 class Symbol(NamedTuple):
@@ -42,17 +44,18 @@ def loaded(image: bytes) -> Loaded:
     if magic != MAGIC:
         raise ELFError("not an ELF file with sections")
     identity = hashlib.sha256(b"%d" % entry)
-    size = ram = 0
+    size = ram = code = 0
     for name, kind, flags, address, offset, length in headers:
         if not flags & SH_FLAGS.SHF_ALLOC:
             continue
         identity.update(b"%d %d " % (address, length))
         ram += length if flags & SH_FLAGS.SHF_WRITE or kind == _NOBITS else 0
         size += length if kind != _NOBITS else 0
+        code += length if flags & SH_FLAGS.SHF_EXECINSTR else 0
         # The build id also covers symbols and debugging data, which differ between equal programs.
         if kind != _NOBITS and not image.startswith(b".note.gnu.build-id\0", names + name):
             identity.update(image[offset : offset + length])
-    return Loaded(identity.hexdigest()[:32], size, ram)
+    return Loaded(identity.hexdigest()[:32], size, ram, code)
 
 
 def symbols(image: bytes) -> list[Symbol]:

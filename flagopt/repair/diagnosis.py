@@ -80,6 +80,8 @@ class Diagnoser:
     def __init__(self, evaluator: Evaluator, known: Sequence[Breakage], has_time: Callable[[], bool]) -> None:
         self._evaluator, self._builder, self._known, self._has_time = evaluator, evaluator.builder, known, has_time
         self.builds = 0
+        self.sound: set[BuildSetting] = set()
+        """The settings of builds that have passed. The others are suspected first."""
         self._outcomes = {frozenset(self._builder.candidate(()).build_settings): Outcome(Status.OK)}
 
     def diagnose(self, candidate: Candidate, outcome: Outcome, could_win: bool) -> Breakage | None:
@@ -98,7 +100,13 @@ class Diagnoser:
             if not (uses_lto(candidate.flags) and is_broken(self._outcome(given))):
                 return None
         self._evaluator.notify(Notice(f"Looking for a repair, as a build {_first_breach(outcome).harm}."))
-        cause = reduce(given, lambda kept: is_broken(self._outcome(kept)), _prior, _BUILDS_FOR_THE_CAUSE)
+        untested = [each for each in given if each not in self.sound]
+
+        def prior(setting: BuildSetting) -> float:
+            is_suspect = setting in untested and len(untested) < len(given)
+            return _PRIORS.get(stem(setting.text), max(_UNLIKELY, is_suspect / (1 + len(untested))))
+
+        cause = reduce(given, lambda kept: is_broken(self._outcome(kept)), prior, _BUILDS_FOR_THE_CAUSE)
         if not cause:
             return None
         flags, breach = tuple(map(str, cause)), _first_breach(self._outcome(cause))
@@ -188,10 +196,6 @@ def _keeping_symbols(breaches: Sequence[Breach]) -> list[Flags]:
 
 def _curing_flags(breaches: Sequence[Breach]) -> list[Flags]:
     return [(flag,) for each in breaches for flag in each.cures]
-
-
-def _prior(setting: BuildSetting) -> float:
-    return _PRIORS.get(stem(setting.text), _UNLIKELY)
 
 
 def _option(setting: BuildSetting) -> tuple[str, str | None]:

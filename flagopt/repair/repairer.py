@@ -9,13 +9,13 @@ from flagopt.analysis.front import Front
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.model.candidate import Candidate
 from flagopt.model.flags import LEVEL, stem
-from flagopt.model.trial import Breakage, Origin, Outcome, Trial
+from flagopt.model.trial import Breakage, Origin, Outcome, Status, Trial
 from flagopt.preflight.baselines import Baselines
 from flagopt.repair.diagnosis import Diagnoser, is_broken, known_breakages, passes, with_repairs
 
 _MOST_CAUSES = 4
 """For one candidate."""
-_BUDGET_FOR_WINNERS, _BUDGET_FOR_LOSERS = (48, 0.5), (12, 0.1)
+_BUILDS, _BUILDS_A_CANDIDATE = 48, 0.5
 """A diagnosis begins only while all have taken fewer builds than the first, plus the second for each candidate."""
 
 
@@ -28,6 +28,11 @@ class Repairer:
         self._diagnoser = Diagnoser(evaluator, self.known, has_time)
         self._candidates = 0
         self._diagnosing = threading.Lock()
+
+    @property
+    def builds(self) -> int:
+        """Those that diagnoses have taken."""
+        return self._diagnoser.builds
 
     def evaluate(self, candidate: Candidate, insist: bool = False) -> tuple[Candidate, Outcome]:
         """The candidate as it was built in the end, and its outcome, with any breakages that it revealed."""
@@ -44,12 +49,14 @@ class Repairer:
             with self._diagnosing:
                 # Another thread may have found its repair meanwhile.
                 is_new = with_repairs(candidate, self.known) == tried
-                if is_new and (new := self._diagnosed(candidate, outcome)):
+                if is_new and (new := self._diagnosed(candidate, outcome, insist)):
                     self.known.append(new)
                     found.append(new)
             if (again := with_repairs(candidate, self.known)) == tried:
                 break
             tried, outcome = again, self._evaluator.evaluate(again, insist)
+        if outcome.status is Status.OK:
+            self._diagnoser.sound.update(tried.build_settings)
         return tried, replace(outcome, breakages=tuple(found))
 
     def salvaged(self, point: Candidate, refusal: Outcome) -> tuple[Candidate, Outcome]:
@@ -63,13 +70,14 @@ class Repairer:
         repaired, last = self.evaluate(rest.untrained(), insist=True)
         return repaired, replace(last, breakages=(*outcome.breakages, *last.breakages))
 
-    def _diagnosed(self, candidate: Candidate, broken: Outcome) -> Breakage | None:
+    def _diagnosed(self, candidate: Candidate, broken: Outcome, insist: bool) -> Breakage | None:
         if any(each.applies_to(candidate) and not each.repair for each in self.known):
             return None
         could_win = not self._evaluator.goal.covers(broken.values) or self._front.admits(broken.values)
-        builds, for_each = _BUDGET_FOR_WINNERS if could_win else _BUDGET_FOR_LOSERS
-        affordable = self._diagnoser.builds < builds + for_each * self._candidates
-        return self._diagnoser.diagnose(candidate, broken, could_win) if affordable else None
+        # The search learns to shun a loser's flags at no cost. What is insisted on is always explained.
+        is_wanted = could_win or insist
+        affordable = self._diagnoser.builds < _BUILDS + _BUILDS_A_CANDIDATE * self._candidates
+        return self._diagnoser.diagnose(candidate, broken, could_win) if is_wanted and affordable else None
 
 
 def with_repaired_baselines(baselines: Baselines, until: float) -> Baselines:

@@ -31,9 +31,13 @@ class Search:
 
     def run(self, has_time: Callable[[], bool] = lambda: True) -> str:
         """No trial begins unless the command `has_time` for it. Says why it ended."""
+        repairer = Repairer(self._evaluator, self._study.front, self._records.with_breakages(), has_time)
+        if self._study.spending.allows_more(0) and has_time():
+            self._run(repairer, has_time)
+        return self._ending() + f" Repairs took {repairer.builds} further builds." * (repairer.builds > 1)
+
+    def _ending(self) -> str:
         study, spending = self._study, self._study.spending
-        if spending.allows_more(0) and has_time():
-            self._run(has_time)
         if not spending.allows_more(0):
             return by_the_budget(spending)
         if not self._is_idle:
@@ -43,9 +47,8 @@ class Search:
         but = ", but for those that fuzzing ruled out" * rules_any_out(self._records.study.notes)
         return f"Every flag set in the space has been tried{but}."
 
-    def _run(self, has_time: Callable[[], bool]) -> None:
+    def _run(self, repairer: Repairer, has_time: Callable[[], bool]) -> None:
         self._notify(Stage("searching", Step.SEARCH))
-        repairer = Repairer(self._evaluator, self._study.front, self._records.with_breakages(), has_time)
         try:
             while self._fill(repairer, has_time):
                 self._record_finished(None)

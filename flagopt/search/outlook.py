@@ -11,17 +11,17 @@ from flagopt.model.trial import Trial
 from flagopt.preflight.baseline_choice import QUICK_BUILD_SECONDS
 from flagopt.strategies.base import Strategy
 from flagopt.strategies.engine.learner import Learner
-from flagopt.strategies.history import Floats, Genes, History, as_genes, on_log_scale
+from flagopt.strategies.history import Genes, History, as_genes, on_log_scale
 
 MOST_TRIALS = 400
 _WHILE_QUICK = 200
 """Trials. Where each takes a moment, even small gains are worth the wait."""
 _MOST_DEARNESS = 2.5
-_UNTRIED = 0.15
+_UNTRIED = 0.3
 """The share of what the prior expects from all changes that may be left untried."""
 _PROGRESS = 0.04
 """The share of the gain so far that the latest trials may have added."""
-_LATEST, _LATEST_SHARE = 8, 0.2
+_LATEST, _LATEST_SHARE = 10, 0.2
 """How many trials are the latest: so many for each objective, or this share of all."""
 _FROM_DOUBLING = 1 / 8
 """In the recorded runs, twice the trials add about this share to the gain."""
@@ -93,7 +93,7 @@ class Outlook:
         places, genes = np.array([place for place, _ in passed]), as_genes([each.genome for _, each in passed])
         excess, is_baseline = np.array([(each.excess, each.baseline) for _, each in passed]).T
         found = []
-        for column, losses in enumerate(np.array([each.losses for _, each in passed]).T):
+        for column, losses in enumerate(np.array([each.losses for _, each in passed], float).T):
             # Until a trial meets the limits, getting nearer to them is the progress.
             figures = (
                 excess if excess.min() > 0 else np.where(excess > 0, np.inf, on_log_scale(np.nan_to_num(losses, nan=1)))
@@ -109,12 +109,11 @@ class Outlook:
         small = bool(encoding.small[best[0]])
         is_open = ((encoding.coordinates[best[0]] > 0) & (learner.trust(best) > 0.5)[encoding.owner]).any(1)
         is_open &= encoding.owner > 0
-        promise: Floats = self._unscouted.of_changes(small, column).expected_gain()[is_open]
-        if not promise.size:
+        if not is_open.any():
             return 0
+        # What the scouting has ruled out needs no trial.
+        at_first, now = (each.of_changes(small, column).expected_gain()[is_open] for each in (self._unscouted, learner))
         # Neither an option with many values nor one huge change stands for all the rest.
-        promise = (
-            np.minimum(promise, np.quantile(promise, 0.98))
-            / np.sqrt(np.bincount(encoding.owner))[encoding.owner[is_open]]
-        )
-        return float(promise[~learner.tried(small, column)[is_open]].sum() / promise.sum())
+        most, weight = np.quantile(at_first, 0.98), np.bincount(encoding.owner)[encoding.owner[is_open]] ** -0.5
+        left = np.minimum(now, most) * ~learner.tried(small)[is_open]
+        return min(1.0, float(left @ weight / (np.minimum(at_first, most) @ weight)))

@@ -47,7 +47,7 @@ class Pruning:
         seen = strategy.history.observations
         if not (usable := [each for each in seen if each.losses and each.excess <= 0]):
             return None
-        losses = np.array([each.losses for each in usable])
+        losses = np.array([each.losses for each in usable], float)
         root = usable[int(losses[:, column].argmin())]
         if root.baseline:
             return root.genome

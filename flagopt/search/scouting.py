@@ -13,7 +13,7 @@ from flagopt.evaluation.profiling import declared_hot, profile
 from flagopt.harness.executors import OnHost
 from flagopt.model.candidate import Candidate, Flags, suits_one_file
 from flagopt.model.events import Notice, Stage, Step, counter
-from flagopt.model.flags import DEBUG_LEVELS, SIZE_LEVELS, Role
+from flagopt.model.flags import DEBUG_LEVELS, LTO, SIZE_LEVELS, Role
 from flagopt.model.goal import TIMED, Metric
 from flagopt.model.settings import Budget
 from flagopt.model.trial import Status, Trial
@@ -28,12 +28,12 @@ from flagopt.strategies.history import History, Observation
 
 LEAST_TRIALS = 20
 """A smaller budget asks for a quick look, which scouting would outlast."""
-_LEAST_READINGS = 60
+_LEAST_READINGS = 110
 _MOST_NAMED = 4
 
 
 class _Findings(NamedTuple):
-    start: Flags
+    starts: tuple[Flags, ...]
     scouted: Scouted
 
 
@@ -62,7 +62,7 @@ class Scouting:
             until = time.monotonic() + (self._until - time.monotonic()) / (len(study.goal.objectives) - place)
             if findings := self._for(metric, until):
                 found[study.goal.standard_name(metric.name)] = findings
-        starts = (*self._space.starts, *(each.start for each in found.values()))
+        starts = (*self._space.starts, *(start for each in found.values() for start in each.starts))
         scouted = {name: each.scouted for name, each in found.items()}
         stored = dump_space(replace(load_space(records.space()), starts=starts, scouted=scouted))
         records.save_space(stored, records.study.seconds + time.monotonic() - began)
@@ -105,9 +105,11 @@ class Scouting:
             read(batch)
         if not (shortest := course.pruning.shortest(0)):
             return None
-        rest = [flag for flag in given if not space.gene_of(flag)]
+        start = (*space.flags(shortest), *(flag for flag in given if not space.gene_of(flag)))
+        # The part was built without LTO, which changes what flags do. So both ways are tried.
+        other = tuple(f for f in start if not Role.LTO.matches(f)) if LTO in start else (*start, LTO)
         small = bool(strategy.learner.encoding.small[shortest[0]])
-        return _Findings((*space.flags(shortest), *rest), _carried_over(strategy, small, part.likeness))
+        return _Findings((start, other), _carried_over(strategy, small, part.likeness))
 
     def _asked(self, course: Course, strategy: Auto) -> Iterator[tuple[int, Genome]]:
         first = len(strategy.history.observations)
@@ -155,5 +157,5 @@ def _carried_over(strategy: Auto, small: bool, likeness: float) -> Scouted:
     )
     mean = likeness * after.mean + (1 - likeness) * before.mean
     spread = np.sqrt(after.variance + (1 - likeness) * (after.mean**2 + before.variance / 2))
-    tried = np.flatnonzero(learner.tried(small, 0) & (learner.encoding.owner > 0))
+    tried = np.flatnonzero(learner.tried(small) & (learner.encoding.owner > 0))
     return Scouted(small, {learner.encoding.names[i]: (round(mean[i], 6), round(spread[i], 6)) for i in tried})

@@ -200,9 +200,8 @@ def _begun(
         )
     baselines = measure_baselines(
         harness,
-        True,
-        schedule.seconds_left,
-        lambda *measured: tell_first_answer(*measured, budget, schedule.seconds_left),
+        seconds_left=schedule.seconds_left,
+        on_measured=lambda evaluator, trials: tell_first_answer(evaluator, trials, budget, schedule.seconds_left),
     )
     baselines = with_repaired_baselines(baselines, schedule.until_share(_REPAIRING_SHARE))
     if harness.settings.per_file and harness.goal.needs_run:

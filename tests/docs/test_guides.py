@@ -71,7 +71,7 @@ def test_a_raspberry_pi(life, lab, brief_timing):
     low, high = fastest.intervals["time"]
     assert low < fastest.values["time"] < high
     with open_store(life / "studies" / "flagopt.db") as store:
-        timings = [each for each in store.get(None).samples() if each.metric == "time"]
+        timings = [each for each in store.get(None).each_sample() if each.metric == "time"]
     assert {each.machine for each in timings if each.phase == "confirm"} == {board.url}
     assert fastest.uid[:8] in (life / "flags.mk").read_text()
 

@@ -41,7 +41,7 @@ def test_equal_binaries_share_one_measurement(cli, workload):
     Path("inert.toml").write_text('extends = "none"\nlevels = ["-O2"]\n[options]\n"-DUNUSED" = { values = [1, 2, 3] }')
     cli("tune", workload(), "--space", "inert.toml", *ARM)
     with open_store() as store:
-        timed = [sample.binary for sample in store.get(None).samples() if sample.metric == "time"]
+        timed = [sample.binary for sample in store.get(None).each_sample() if sample.metric == "time"]
     assert len(flagopt.load().candidates()) == 3 and len({trial.binary for trial in flagopt.load().candidates()}) == 1
     assert timed.count(flagopt.load().candidates()[0].binary) == 1
 

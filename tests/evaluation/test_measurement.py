@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("brief_timing")]
 
 def samples(metric="time"):
     with open_store() as store:
-        return [sample for sample in store.get(None).samples() if sample.metric == metric]
+        return [sample for sample in store.get(None).each_sample() if sample.metric == metric]
 
 
 def test_the_front_and_the_baselines_are_confirmed_on_fresh_interleaved_samples(cli, workload):

@@ -66,7 +66,7 @@ def test_what_is_stored_comes_back(store, location):
         found = again.get(None)
         assert found.study == replace(STUDY, seconds=4.5)
         assert (found.baselines(), found.front()) == ([baseline.trial], [candidate.trial])
-        assert found.samples() == [*baseline.outcome.samples, *candidate.outcome.samples]
+        assert list(found.each_sample()) == [*baseline.outcome.samples, *candidate.outcome.samples]
         assert found.confirmed() == {1: {"time": Estimate(1, 0.1, 7, 0.8, 1.2)}}
         assert found.measured("b1") == candidate.trial
 

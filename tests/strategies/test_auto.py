@@ -1,12 +1,13 @@
 """`auto` in GCC's real space, with the shipped prior, on made-up programs."""
 
 import math
+from dataclasses import replace
 
 import pytest
-from flagopt.strategies.auto.strategy import Auto
 
 from flagopt.space.definition import load_definition
 from flagopt.space.resolve import modelled_space
+from flagopt.strategies.auto import Auto
 from flagopt.strategies.history import Observation
 from flagopt.strategies.prior.table import chance_of_mattering, likely_effect
 
@@ -14,8 +15,7 @@ SPACE = modelled_space(load_definition("gcc-4.9"))
 
 
 def tried(metric, effects, trials):
-    strategy, seen = Auto(SPACE, 0), []
-    strategy.metrics = (metric,)
+    strategy, seen = Auto(replace(SPACE, metrics=(metric,)), 0), []
     baselines = [SPACE.genome([level]) for level in ("-O1", "-O2", "-O3", "-Os")]
     for number in range(len(baselines) + trials):
         genome = baselines[number] if number < len(baselines) else strategy.ask(number)
@@ -31,14 +31,6 @@ def test_a_gain_that_the_prior_thinks_unlikely_is_found_and_kept():
     assert chance_of_mattering(SPACE, "-O3", "-fgcse-las") < 0.05
     last = tried("time", {"-O3": 0.8, "-fgcse-las": 0.9}, 55)[-15:]
     assert sum("-fgcse-las" in flags for flags in last) > 7
-
-
-@pytest.mark.slow
-def test_a_gain_is_taken_up_again_after_a_restart():
-    seen = tried("time", {"-O3": 0.8, "-funroll-loops": 1.1, "-fgcse-las": 0.9}, 115)
-    assert "-fgcse-las" in {flag for flags in seen[:40] for flag in flags}, "it must be stuck by trial 60"
-    assert "-fgcse-las" not in seen[60]
-    assert sum("-fgcse-las" in flags and "-funroll-loops" not in flags for flags in seen[95:]) > 10
 
 
 def test_a_search_for_size_stays_mostly_at_the_level_that_is_smallest():

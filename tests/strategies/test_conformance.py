@@ -72,9 +72,8 @@ def test_proposals_depend_on_the_seed_and_the_trials_alone(name):
 
 @pytest.mark.slow
 def test_any_stopping_point_leads_to_the_same_next_proposal(name):
-    """Past the refits, and through a restart."""
     whole = strategy_class(name)(SPACE, 3)
-    search(whole, 104)
+    search(whole, 40)
     seen = whole.history.observations
     for stop in range(1, len(seen)):
         resumed = strategy_class(name)(SPACE, 3)

@@ -1,4 +1,4 @@
-"""The mutation of `nsga2` and `tpe`, in GCC's real space and with the shipped prior."""
+"""The mutation that the strategies share, in GCC's real space and with the shipped prior."""
 
 from collections import Counter
 from dataclasses import replace
@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from flagopt.space.avoidance import Avoidance
 from flagopt.space.definition import load_definition
 from flagopt.space.resolve import modelled_space
+from flagopt.strategies.engine.learner import Learner
 from flagopt.strategies.engine.mutation import Mutation
 from flagopt.strategies.history import History, Observation, as_genes
 
@@ -21,8 +23,8 @@ def drawn(parent, flag, factor, level="-O3", sign=1):
     """How many children of `parent` have `flag`, after trials at `level` in which it multiplied the loss."""
     trials = [([level, *others, *[flag] * given], sign * factor**given) for others in COMPANY for given in (0, 1)]
     history = History.of(Observation(n, SPACE.genome(flags), (loss,)) for n, (flags, loss) in enumerate(trials))
-    mutation, rng = Mutation(SPACE, history), np.random.default_rng(0)
-    children = (mutation.mutated(as_genes([SPACE.genome(parent)])[0], 0, rng) for _ in range(CHILDREN))
+    mutation, rng = Mutation(Learner(SPACE, history, Avoidance(SPACE))), np.random.default_rng(0)
+    children = (mutation.mutated(as_genes([SPACE.genome(parent)])[0], {0: 1}, rng) for _ in range(CHILDREN))
     return Counter(each for child in children for each in SPACE.flags(child.tobytes()))[flag]
 
 

@@ -5,7 +5,9 @@ import os
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -31,7 +33,8 @@ def postgres_server():
         )
         settings = f"-p {port} -h 127.0.0.1 -k {folder} -F"
         output_of(*control, "-o", settings, "-l", f"{folder}/log", "start", cwd=folder, **user)
-        yield f"postgresql://flagopt@127.0.0.1:{port}"
+        restart = partial(output_of, *control, "-l", f"{folder}/log", "-m", "fast", "restart", cwd=folder, **user)
+        yield SimpleNamespace(url=f"postgresql://flagopt@127.0.0.1:{port}", restart=restart)
         subprocess.run([*control, "-m", "immediate", "stop"], cwd=folder, capture_output=True, **user)
 
 
@@ -41,6 +44,15 @@ def postgres(postgres_server):
     import psycopg
 
     name = f"test{next(_numbers)}"
-    with psycopg.connect(f"{postgres_server}/postgres", autocommit=True) as connection:
+    with psycopg.connect(f"{postgres_server.url}/postgres", autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
-    return f"{postgres_server}/{name}"
+    return f"{postgres_server.url}/{name}"
+
+
+def end_connections(url):
+    """As a restart does, or a proxy that drops idle ones."""
+    import psycopg
+
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"SELECT pg_terminate_backend(pid, 10000) {others}")

@@ -124,7 +124,7 @@ def test_a_throttled_sample_is_discarded_and_retaken(sysfs, workload, monkeypatc
 
     assert all(trial.ok for trial in flagopt.tune(workload(), trials=3, space=FEW_FLAGS, notify=watch).trials())
     with open_store() as store:
-        samples = store.get(None).samples()
+        samples = list(store.get(None).each_sample())
     assert {sample.discarded for sample in samples if sample.conditions["throttled"] == "yes"} == {"throttling"}
     assert any("slowed by throttling" in note for note in notes)
 

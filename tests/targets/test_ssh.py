@@ -47,7 +47,7 @@ def assert_none_blamed(result, trials):
 
 def machines():
     with open_store() as store:
-        return {sample.machine for sample in store.get(None).samples() if sample.phase == "search"}
+        return {sample.machine for sample in store.get(None).each_sample() if sample.phase == "search"}
 
 
 def test_a_study_on_a_pi_uses_one_connection_and_sends_its_dataset_once(cli, lab, workload, arm):

@@ -17,8 +17,8 @@ MOST_TRIALS = 200
 _ROUNDS = 4
 _CHANCE = {"size": 0.0005, "time": 0.003, None: 0.003}
 """By kind of metric: how far any change of the code moves the figure, in ways that no model predicts."""
-_SURPRISE = 5
-"""In units of that: how far beyond its prior an effect is looked for."""
+_SURPRISE = {"size": 0.001, "time": 0.015, None: 0.015}
+"""The same: how far beyond its prior an effect is looked for."""
 _NOT_ADDITIVE = 0.15
 """The share of a trial's distance from the best that is not put down to its flags."""
 _IF_INERT = 0.1
@@ -76,14 +76,11 @@ class Learner:
                 self._fits[small, column] = self._fitted(table, prior, small, column) if table else prior
         return self._fits[small, column]
 
-    def tried(self, small: bool, column: int) -> NDArray[np.bool_]:
-        """By coordinate: whether a trial at that kind of level has passed with it, or the scouting has."""
+    def tried(self, small: bool) -> NDArray[np.bool_]:
+        """By coordinate: whether a trial at that kind of level has passed with it."""
         passed = [each.genome for each in self.history.observations if each.losses]
         genes = as_genes(passed) if passed else np.zeros((0, len(self.optional)), np.uint8)
-        scouted = self.space.scouted.get(self.metric(column))
-        names = scouted.effects if scouted and scouted.small == small else ()
-        in_trials = self.encoding.points(genes[self.encoding.small[genes[:, 0]] == small]).any(0)
-        return np.logical_or(in_trials, [name in names for name in self.encoding.names])
+        return np.asarray(self.encoding.points(genes[self.encoding.small[genes[:, 0]] == small]).any(0))
 
     def _prior(self, small: bool, column: int) -> Effects:
         if (metric := self.metric(column)) not in self._priors:
@@ -104,7 +101,7 @@ class Learner:
         shrunk = np.where(self._inert(small), _IF_INERT, 1)
         mean, variance, tried = prior.mean * shrunk, prior.variance * shrunk**2, np.ptp(points, axis=0) > 0
         noise = chance**2 + self.space.noise.get(metric, 0) ** 2 + (_NOT_ADDITIVE * (figures - figures.min())) ** 2
-        surprise = (_SURPRISE * chance * shrunk)[tried]
+        surprise = (_SURPRISE[KINDS.get(metric)] * shrunk)[tried]
         mean[tried], variance[tried] = regress(
             points[:, tried], figures, mean[tried], np.sqrt(variance[tried]), _ROUNDS, surprise, noise
         )

@@ -10,6 +10,8 @@ from flagopt.strategies.history import Floats, Genes
 
 _CHANGES = (2, 4, 8, 16)
 """Gains often need several changes together, and the regression tells their effects apart."""
+_CHANGES_IF_SCOUTED = (2, 3, 4, 6)
+"""What is left after scouting is to test its leads, and a whole build is dear to shorten."""
 _SHARPNESS = 1.5
 _LEAST_GAIN = 1e-6
 _OTHER_LEVEL = 0.04
@@ -17,6 +19,7 @@ _DROPPED = 0.35
 """For each change, the chance of dropping the parent's least useful flag too, which keeps candidates short."""
 _NEUTRAL_RATES = (0.0, 0.03, 0.1, 0.2)
 _NEUTRAL_SHARE = 0.5
+"""Of all settings: those that seem to do least count as inert."""
 _REMOVAL_BIAS = 4
 """How much likelier a flag that seems inert is to be removed than added."""
 
@@ -27,7 +30,8 @@ class Mutation:
 
     def mutated(self, parent: Genes, aims: Mapping[int, float], rng: np.random.Generator) -> Genes:
         """`aims` has a weight for each of the learner's columns that the changes are to improve."""
-        child, changes = parent.copy(), int(rng.choice(_CHANGES))
+        is_scouted = any(self._learner.metric(column) in self._learner.space.scouted for column in aims)
+        child, changes = parent.copy(), int(rng.choice(_CHANGES_IF_SCOUTED if is_scouted else _CHANGES))
         if rng.random() < _OTHER_LEVEL:
             child[0] = rng.integers(len(self._encoding.small))
         effects, trust = self.weighted(int(child[0]), aims), self._learner.trust(child)
@@ -35,9 +39,10 @@ class Mutation:
         settings = given, child[given]
         harm = effects.mean[settings] + np.sqrt(effects.variance[settings]) * rng.standard_normal(len(given))
         child[given[np.argsort(-harm)[: rng.binomial(changes, _DROPPED)]]] = 0
-        reach = np.abs(effects.mean) + np.sqrt(effects.variance)
-        small = np.quantile(reach[self._encoding.real[child[0]]], _NEUTRAL_SHARE)
-        self._mutate_neutrally(child, (trust == 1) & (reach <= small), rng)
+        if not is_scouted:
+            reach = np.abs(effects.mean) + np.sqrt(effects.variance)
+            is_inert = reach <= np.quantile(reach[self._encoding.real[child[0]]], _NEUTRAL_SHARE)
+            self._mutate_neutrally(child, is_inert & (trust == 1), rng)
         chances = trust * self._chances(child[0], parent, effects)
         if count := min(changes, int(np.count_nonzero(chances))):
             drawn = rng.choice(chances.size, count, replace=False, p=chances.ravel() / chances.sum())

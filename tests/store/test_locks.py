@@ -1,0 +1,62 @@
+"""PostgreSQL drops its locks when it restarts, while those who held them live on."""
+
+import pytest
+
+import flagopt
+from flagopt.model.errors import InputError
+from flagopt.model.study import State
+from flagopt.store import locks
+from flagopt.store.store import open_store
+from tests.support.postgres import end_connections
+from tests.support.service import serving
+from tests.support.tools import LONGEST_WAIT, wait_until
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def stores(postgres, workload):
+    flagopt.tune(workload(), "size", target="simulated", trials=0, study="a", db=postgres)
+    with open_store(postgres) as ours, open_store(postgres) as theirs:
+        yield ours, theirs
+
+
+def test_a_study_stays_running_and_locked_over_a_restart(stores, postgres_server):
+    ours, theirs = stores
+    with ours.lock("a"):
+        (records := ours.get("a")).save(state=State.RUNNING)
+        postgres_server.restart()
+        assert theirs.get("a").study.state is State.RUNNING
+        with pytest.raises(InputError, match="in use"):
+            theirs.delete("a")
+        records.save(state=State.FINISHED)
+    theirs.delete("a")
+
+
+@pytest.mark.parametrize("intrusion", ["holds", "wrote", "deleted", None])
+def test_a_writer_takes_its_lock_again_or_stops(stores, postgres, monkeypatch, intrusion, request):
+    monkeypatch.setattr(locks, "_WATCH_SECONDS", LONGEST_WAIT)
+    ours, theirs = stores
+    with ours.lock("a"):
+        records = ours.get("a")
+        end_connections(postgres)
+        if not intrusion:
+            records.save(seconds=7)
+            assert locks.is_locked(theirs.database, "a") and theirs.get("a").study.seconds == 7
+            return
+        if intrusion == "holds":
+            (held := theirs.lock("a")).__enter__()
+            request.addfinalizer(lambda: held.__exit__(None, None, None))
+        else:
+            theirs.delete("a") if intrusion == "deleted" else theirs.get("a").save(seconds=1)
+        for _ in range(2):
+            with pytest.raises(locks.LockLost, match="another flagopt process has used it"):
+                records.save(seconds=7)
+    assert intrusion == "deleted" or theirs.get("a").study.seconds != 7
+
+
+def test_a_server_takes_its_lock_again(postgres, cli):
+    with serving("--db", postgres), open_store(postgres) as store:
+        end_connections(postgres)
+        wait_until(lambda: locks.is_locked(store.database, locks.SERVER_LOCK))
+        assert "another server" in cli("serve", "--port", 0, "--db", postgres, code=2).err
