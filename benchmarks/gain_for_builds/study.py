@@ -11,9 +11,11 @@ from flagopt.model.events import TrialFinished
 
 
 def main(root: str, goal: str, options: dict, peer: bool) -> None:
-    curve, trials = [], []
+    curve, trials, answered = [], [], []
 
     def note(event) -> None:
+        if getattr(event, "text", "").startswith("So far"):
+            answered.append(round(sum(os.times()[:4]), 1))
         if isinstance(event, TrialFinished):
             trials.append(event.trial.number)
             if not curve or event.best != curve[-1][1]:
@@ -32,7 +34,8 @@ def main(root: str, goal: str, options: dict, peer: bool) -> None:
     for name in goal.split(","):
         point, record["own"][name] = result.pick(name), result.baselines[0].values[name]
         record["points"][name] = {"flags": point.flags, "files": dict(point.files), "value": point.values[name]}
-    print(json.dumps(record))
+        record["points"][name]["worth"] = dict(point.worth)
+    print(json.dumps(record | {"first_answer": answered}))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -46,8 +46,9 @@ class Relevance:
             guess = 0.9 if stem(flag) == LEVEL else chance_of_mattering(self._space, point.flags[0], flag)
             guess *= _IF_SEEN_INERT ** min(2, self._seen_inert[flag])
             if effects:
-                costs = max(_chance_above(share, *each.get(flag, (0, _UNKNOWN_EFFECT))) for share, each in effects)
-                guess = max(guess * (0.15 + costs), costs**2)
+                guess = chance_of_need(
+                    guess, [(share, *each.get(flag, (0, _UNKNOWN_EFFECT))) for share, each in effects]
+                )
             needed, dropped = self._needed[flag], self._dropped[flag]
             return min(0.95, max(0.003, guess + needed) / (1 + needed + 2 * dropped))
 
@@ -71,6 +72,14 @@ class Relevance:
                 found = zip(flags, effects.tolist(), np.sqrt(variances).tolist(), strict=True)
                 self._effects[metric] = {flag: (-metric.loss(effect), error) for flag, effect, error in found}
         return self._effects[metric]
+
+
+def chance_of_need(matters: float, costs: Iterable[tuple[float, float, float]]) -> float:
+    """From the chance that a flag changes the binary, and for each objective what dropping it may cost, what it is
+    expected to cost, and the standard deviation of that.
+    """
+    too_dear = max(_chance_above(*each) for each in costs)
+    return max(matters * (0.15 + too_dear), too_dear**2)
 
 
 def _chance_above(bound: float, mean: float, deviation: float) -> float:

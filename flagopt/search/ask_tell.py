@@ -20,7 +20,7 @@ from flagopt.space.space import Genome, Space
 from flagopt.store.records import FinishedTrial, StudyRecords, TrialSummary
 from flagopt.strategies.registry import strategy_class
 
-_USUAL_TRIALS = 30
+_USUAL_TRIALS = 60
 """For each objective, where builds are slow. It serves only to estimate the wait."""
 
 
@@ -137,5 +137,7 @@ def _promising_broken_baselines(baselines: Sequence[Trial], goal: Goal) -> list[
     least = min((each.values["size"] for each in baselines if each.ok and "size" in each.values), default=0)
     known = known_breakages(baselines)
     broken = [trial for trial in baselines if not trial.ok and any(each.applies_to(trial.candidate) for each in known)]
+    repaired = {without_repairs(each.candidate, each.breakages).flags for each in baselines if each.ok}
+    broken = [each for each in broken if each.flags not in repaired]
     broken.sort(key=lambda each: each.values.get("size", 0))
     return [each.flags for each in broken if goal.needs_run or 0 < each.values.get("size", 0) < least]

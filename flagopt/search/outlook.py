@@ -14,8 +14,10 @@ from flagopt.strategies.engine.learner import Learner
 from flagopt.strategies.history import Genes, History, as_genes, on_log_scale
 
 MOST_TRIALS = 400
-_WHILE_QUICK = 200
+_WHILE_QUICK = 160
 """Trials. Where each takes a moment, even small gains are worth the wait."""
+_UNSCOUTED = 70
+"""Trials for each objective that no part was searched for. It takes so many to tell the changes' effects apart."""
 _MOST_DEARNESS = 2.5
 _UNTRIED = 0.3
 """The share of what the prior expects from all changes that may be left untried."""
@@ -29,6 +31,7 @@ _FROM_DOUBLING = 1 / 8
 
 class Effort(NamedTuple):
     least_trials: int = 0
+    is_quick: bool = False
     dearness: float = 1.0
     """How many times a build's cost a trial has, with its runs. A dear trial must promise more."""
 
@@ -42,7 +45,7 @@ def effort_for(baselines: Sequence[Trial], noisy: bool) -> Effort:
     """It rests on measured times only coarsely, so that a seed gives the same study again."""
     build = _median(each.values.get("compile-time") for each in baselines)
     if (build if not noisy else trial_seconds(baselines)) < QUICK_BUILD_SECONDS:
-        return Effort(_WHILE_QUICK)
+        return Effort(_WHILE_QUICK, is_quick=True)
     return Effort(dearness=min(_MOST_DEARNESS, trial_seconds(baselines) / max(build, 1e-3)) if noisy else 1)
 
 
@@ -68,18 +71,23 @@ class Outlook:
         self._unscouted = Learner(replace(strategy.space, scouted={}), History(), strategy.avoidance)
 
     @property
+    def _objectives(self) -> int:
+        return next((len(each.losses) for each in self._history.observations if each.losses), 1)
+
+    @property
     def latest(self) -> int:
-        objectives = next((len(each.losses) for each in self._history.observations if each.losses), 1)
-        return max(_LATEST * objectives, round(_LATEST_SHARE * self._history.candidates))
+        return max(_LATEST * self._objectives, round(_LATEST_SHARE * self._history.candidates))
 
     @property
     def is_at_the_limit(self) -> bool:
         return self._history.candidates >= MOST_TRIALS
 
     def is_settled(self) -> bool:
-        if self._history.candidates < max(self._effort.least_trials, self.latest):
+        space, dearness = self._learner.space, self._effort.dearness
+        unscouted = sum(name not in space.scouted for name in space.metrics[: self._objectives])
+        least = self._effort.least_trials or _UNSCOUTED * unscouted / dearness
+        if self._history.candidates < max(least, self.latest):
             return False
-        dearness = self._effort.dearness
         return self.is_at_the_limit or all(
             each.untried <= _UNTRIED * dearness and each.latest_gain <= _PROGRESS * dearness * each.gain
             for each in self.prospects()

@@ -1,17 +1,20 @@
 """Dropping flags as moves of the search: the reducer's tries become trials, and so evidence for all that follows."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from flagopt.analysis.allowance import SHARE_OF_THE_GAIN
 from flagopt.analysis.reduction import reduce
+from flagopt.analysis.relevance import chance_of_need
 from flagopt.space.space import Genome
 from flagopt.strategies.base import Strategy
 from flagopt.strategies.engine.learner import Learner
 from flagopt.strategies.history import Floats, History, Observation, as_genes
+from flagopt.strategies.prior.table import chance_of_mattering
 
+_TRIFLE = 0.3
+"""Of the allowance."""
 _LEAST_EFFECT = 0.0002
 """Smaller ones are beyond what the regression can tell."""
 
@@ -48,12 +51,16 @@ class Pruning:
         if not (usable := [each for each in seen if each.losses and each.excess <= 0]):
             return None
         losses = np.array([each.losses for each in usable], float)
-        root = usable[int(losses[:, column].argmin())]
-        if root.baseline:
-            return root.genome
         rivals = losses[[each.baseline for each in usable]].min(0, initial=np.inf)
         room = SHARE_OF_THE_GAIN * np.nan_to_num(rivals - losses.min(0), posinf=0)
         room[column] *= not self._exact[column]
+        # A try that gains a trifle must not begin it all again.
+        best = losses[:, column].min()
+        root = usable[int((losses[:, column] <= best + _TRIFLE * room[column]).argmax())]
+        if root.baseline:
+            return root.genome
+        bounds = np.array(root.losses) + room
+        bounds[column] = best + room[column]
         known = {each.genome: each for each in seen}
 
         def genome_of(kept: Sequence[int]) -> Genome:
@@ -63,7 +70,7 @@ class Pruning:
 
         def holds(kept: list[int]) -> bool:
             if found := known.get(genome := genome_of(kept)):
-                return bool(found.losses and found.excess <= 0 and (found.losses <= root.losses + room).all())
+                return bool(found.losses and found.excess <= 0 and (found.losses <= bounds).all())
             if asks and strategy.is_new(genome):
                 raise _Unknown(genome)
             return False  # While it is under way, other cores go on as if it had failed.
@@ -79,12 +86,15 @@ class Pruning:
         key = root.number, int(is_try.argmax()) if is_try.any() else len(seen)
         if key not in self._chances:
             learner = Learner(strategy.space, History.of(seen[: key[1]]), strategy.avoidance)
-            given = np.flatnonzero(genes * learner.optional)
-            chances = np.zeros(len(given))
-            for column, loss in enumerate(root.losses or ()):
-                mean, variance = (each[given, genes[given]] for each in learner.effects(int(genes[0]), column))
-                least = max(room[column] / (abs(loss) or 1), _LEAST_EFFECT)
-                scores = (least + mean) / np.sqrt(2 * variance + 1e-14)
-                chances = np.maximum(chances, [math.erfc(each) / 2 for each in scores])
-            self._chances[key] = dict(zip(given.tolist(), np.clip(chances, 0.01, 0.99).tolist(), strict=True))
+            effects = [learner.effects(int(genes[0]), column) for column in range(len(room))]
+            shares = np.maximum(room / np.maximum(np.abs(root.losses or ()), 1e-300), _LEAST_EFFECT)
+            space, self._chances[key] = strategy.space, {}
+            for option in np.flatnonzero(genes * learner.optional).tolist():
+                setting, flag = (option, genes[option]), space.options[option].settings[genes[option]] or ""
+                costs = [
+                    (share, -e.mean[setting], e.variance[setting] ** 0.5)
+                    for share, e in zip(shares, effects, strict=True)
+                ]
+                matters = chance_of_mattering(space, space.options[0].flags[genes[0]], flag)
+                self._chances[key][option] = min(0.95, max(0.003, chance_of_need(matters, costs)))
         return self._chances[key]

@@ -13,7 +13,7 @@ from flagopt.evaluation.profiling import declared_hot, profile
 from flagopt.harness.executors import OnHost
 from flagopt.model.candidate import Candidate, Flags, suits_one_file
 from flagopt.model.events import Notice, Stage, Step, counter
-from flagopt.model.flags import DEBUG_LEVELS, LTO, SIZE_LEVELS, Role
+from flagopt.model.flags import DEBUG_LEVELS, LTO, SIZE_LEVELS, Role, uses_lto
 from flagopt.model.goal import TIMED, Metric
 from flagopt.model.settings import Budget
 from flagopt.model.trial import Status, Trial
@@ -30,6 +30,7 @@ LEAST_TRIALS = 20
 """A smaller budget asks for a quick look, which scouting would outlast."""
 _LEAST_READINGS = 110
 _MOST_NAMED = 4
+_ACROSS_FUNCTIONS = ("inlining", "interprocedural")
 
 
 class _Findings(NamedTuple):
@@ -39,7 +40,7 @@ class _Findings(NamedTuple):
 
 def will_scout(evaluator: Evaluator, baselines: Sequence[Trial], budget: Budget) -> bool:
     """Where builds are quick, or run on other machines, a part saves too little."""
-    builder, is_quick = evaluator.builder, effort_for(baselines, evaluator.calibration.noisy).least_trials > 0
+    builder, is_quick = evaluator.builder, effort_for(baselines, evaluator.calibration.noisy).is_quick
     has_room = budget.trials is None or budget.trials >= LEAST_TRIALS
     wanted = has_room and evaluator.harness.settings.strategy.lower() == "auto"
     return wanted and not is_quick and isinstance(builder.executor, OnHost) and bool(tuned_units(builder))
@@ -82,8 +83,9 @@ class Scouting:
             )
         )
         name, given = self._records.study.goal.standard_name(metric.name), self._space.flags(genome)
+        under_lto = uses_lto((*self._evaluator.builder.own_flags, *given))
         space = replace(
-            _for_a_part(self._space),
+            _for_a_part(self._space, under_lto),
             metrics=(name,),
             noise={name: self._evaluator.calibration.noise.get(metric.name, 0)},
         )
@@ -136,14 +138,14 @@ class Scouting:
         return hot_files_of(evaluator, metric, found, best.candidate)
 
 
-def _for_a_part(space: Space) -> Space:
-    """Without what only a link, a run or a whole program shows."""
+def _for_a_part(space: Space, under_lto: bool = False) -> Space:
+    """Without what only a link, a run or a whole program shows. LTO decides on inlining for the whole."""
 
     def shows(flag: str) -> bool:
         settings = Candidate.of([flag]).settings if space.option_of(flag) and flag not in space.meanings else ()
         return bool(settings) and all(suits_one_file(each) or Role.INSTRUCTION_SET.matches(flag) for each in settings)
 
-    options = [each for each in space.options if each.group != "per-file"]
+    options = [each for each in space.options if each.group not in ("per-file", *_ACROSS_FUNCTIONS * under_lto)]
     hidden = (flag for each in options for flag in each.flags if flag in DEBUG_LEVELS or not shows(flag))
     return replace(space, options=tuple(options), starts=()).without(dict.fromkeys(hidden))
 

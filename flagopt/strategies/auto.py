@@ -70,5 +70,6 @@ def _aims(table: Table, rng: np.random.Generator) -> dict[int, float]:
 def _moved(effects: Effects, parent: Genes, children: Genes) -> Effects:
     """How each child differs from `parent` in a figure."""
     settings, changes = (np.arange(len(parent)), children), effects.against(parent)
-    mean: Floats = changes.mean[settings].sum(1)
-    return Effects(mean, (changes.variance[settings] * (children != parent)).sum(1))
+    # Another level is a leap in the dark, which must not win by its spread.
+    mean: Floats = changes.mean[settings][:, 1:].sum(1)
+    return Effects(mean, (changes.variance[settings] * (children != parent))[:, 1:].sum(1))

@@ -20,7 +20,7 @@ _FOR_SCOUTING, _FOR_SHORTENING = 30, 25
 
 def tell_first_answer(evaluator: Evaluator, baselines: Sequence[Trial], budget: Budget, seconds_left: float) -> None:
     own = baselines[0]
-    if effort_for(baselines, evaluator.calibration.noisy).least_trials:
+    if effort_for(baselines, evaluator.calibration.noisy).is_quick:
         return
     found = []
     for metric in evaluator.goal.objectives:

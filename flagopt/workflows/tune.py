@@ -54,7 +54,7 @@ from flagopt.workflows.recounting import recount
 from flagopt.workflows.schedule import DeadlinePassed, Schedule
 from flagopt.workflows.verify.stored_form import find_form
 
-_BUILDS_A_TRIAL_FOR_OTHER_POINTS = 0.25
+_BUILDS_A_TRIAL_FOR_OTHER_POINTS = 0.2
 _REPAIRING_SHARE = _SCOUTING_SHARE = _CONFIRMING_SHARE = 0.5
 
 

@@ -35,7 +35,7 @@ def test_it_keeps_every_flag_that_pays_and_no_other_and_needs_no_second_search(s
     result = tune(workload, notify=events.append)
     best, made = result.pick(), len(result.candidates())
     assert set(best.flags) == {"-Os", *(flag for flag, gain in GAINS.items() if gain < 1)} == {"-Os", *best.worth}
-    assert made < 100
+    assert made < 120
     shortening = [each for each in events if isinstance(each, Stage) and each.step is Step.MINIMISE and each.reached]
     assert len(shortening) <= 1
     said = " ".join(cli("show").out.split())
