@@ -17,6 +17,7 @@ from flagopt.model.candidate import Candidate
 from flagopt.model.snapshot import SearchPosition
 from flagopt.model.trial import Binary, Origin, Outcome, Status, Trial
 from flagopt.space.space import load_space
+from flagopt.store.schema import trials as trials_table
 from flagopt.store.store import open_store
 
 TUNE = ("tune", "susan", "--objective", "time,size", "--target", "qemu-arm")
@@ -106,6 +107,21 @@ def scale() -> None:
     report("memory while searching past 10,000 trials", f"{memory:.0f} MB", "300 MB", memory < 300)
 
 
+def memory() -> None:
+    fill("large.db", 20_000)
+    for words in (("export", "--all", "-o", "all.json"), ("export", "--all", "-o", "all.csv"), ("show",)):
+        seconds, megabytes = cost(*FLAGOPT, *words, "--db", "large.db")
+        report(f"{' '.join(words)} of 20,000 trials", f"{megabytes:.0f} MB, {seconds:.0f} s", "300 MB", megabytes < 300)
+    with open_store("large.db") as store:
+        store.database.write(trials_table.delete().where(trials_table.c.origin == Origin.BASELINE))
+    megabytes = cost(*FLAGOPT, "show", "--db", "large.db").megabytes
+    report("show of as many with no baselines, as an import has", f"{megabytes:.0f} MB", "300 MB", megabytes < 300)
+    fill("small.db", 2000)
+    cost(*FLAGOPT, "report", "-o", "report.html", "--db", "small.db")
+    megabytes = Path("report.html").stat().st_size / 1e6
+    report("a report of 2,000 trials", f"{megabytes:.1f} MB", "10 MB", megabytes <= 10)
+
+
 def random_failures() -> None:
     for target, space in (("qemu-arm", "gcc"), ("qemu-arm", "gcc-4.9"), ("qemu-aarch64", "gcc"), ("local", "gcc")):
         db = Path(f"{target}-{space}.db")
@@ -115,4 +131,4 @@ def random_failures() -> None:
 
 
 if __name__ == "__main__":
-    main({part.__name__: part for part in (start_up, first_trial, readme, scale, random_failures)})
+    main({part.__name__: part for part in (start_up, first_trial, readme, scale, memory, random_failures)})

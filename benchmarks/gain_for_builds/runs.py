@@ -8,8 +8,9 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+import flagopt
 from benchmarks.common import ROOT, commit
-from benchmarks.gain_for_builds.projects import BY_NAME
+from benchmarks.gain_for_builds.projects import BY_NAME, HELD_OUT, Project
 from flagopt.host.files import cache_folder
 
 RESULTS = Path(os.environ.get("RESULTS") or Path(__file__).with_name("results.jsonl"))
@@ -54,3 +55,27 @@ def run(job: Job) -> dict:
             env={**os.environ, "PYTHONPATH": str(source), "FLAGOPT_CACHE": str(cache)},
         )
     return {"job": job, "commit": commit(), "unit": round(unit, 3), **json.loads(said.splitlines()[-1])}
+
+
+def judged(project: Project, runs: dict[Job, dict]) -> dict[Job, dict]:
+    """The rows that lacked it, with each point's `gain` over the project's own build. For time, on the other input.
+
+    It is `None` for a point that today's guards refuse.
+    """
+    due = {job: row for job, row in runs.items() if job.project == project.name}
+    due = {job: row for job, row in due.items() if any("gain" not in each for each in row["points"].values())}
+    doubted = []
+    for job, row in due.items():
+        for name, point in row["points"].items():
+            point["gain"] = row["own"][name] / point["value"]
+            doubted += [(name, point)] if name == "time" or job.tuner == EARLIER else []
+    if doubted:
+        assert not any(point["files"] for _, point in doubted), "a line of flags cannot give such a point"
+        with tempfile.TemporaryDirectory() as folder:
+            options = project.options | ({"run": HELD_OUT} if project.runs else {})
+            flag_sets = [point["flags"] for _, point in doubted]
+            result = flagopt.measure_flags(project.workload(Path(folder)), flag_sets, project.goal, **options)
+        for name, point in doubted:
+            trial = next(each for each in result.front if each.flags == tuple(point["flags"]))
+            point["gain"] = result.baselines[0].values[name] / trial.values[name] if trial.ok else None
+    return due

@@ -55,8 +55,10 @@ class _MirroredHost(Host):
         env: Mapping[str, str],
     ) -> process.Finished:
         words = list(map(self._mirror.word, argv))
-        moved = words != list(map(str, argv))  # Then __FILE__ must still name the study's own path.
-        return super().run([*words, *[f"-fmacro-prefix-map={self._mirror.root}="] * moved], limits, cwd=cwd, env=env)
+        # __FILE__ and the debugging data must still name the study's own paths.
+        kinds = ["macro"] * (words != list(map(str, argv))) + ["debug"] * ("-o" in words)
+        unmirrored = (f"-f{kind}-prefix-map={self._mirror.root}=" for kind in kinds)
+        return super().run([*words, *unmirrored], limits, cwd=cwd, env=env)
 
 
 class Session:

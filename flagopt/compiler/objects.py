@@ -16,11 +16,13 @@ from flagopt.compiler.commands import Unit
 from flagopt.compiler.steps import Steps
 from flagopt.compiler.toolchain import Toolchain
 from flagopt.host.files import digest
-from flagopt.host.site import HOST
+from flagopt.host.site import HOST, Host
 from flagopt.model.candidate import Flags, unpack_counts
 from flagopt.model.command_line import CXX_SUFFIXES
+from flagopt.model.flags import uses_lto
 
 CALL_GRAPH = "-fcallgraph-info=su"
+_ANY_FOLDER = "/proc/self/cwd"
 _REMEMBERED_BYTES = 48 * 2**20
 
 
@@ -63,8 +65,16 @@ class Objects:
             source = _in_place_of(unit, patched, output, steps)
             flags = ("-iquote", str(Path(unit.source).parent), *flags)
         seeded = (f"-frandom-seed={output.name}", *flags)
+        # An object for LTO holds its folder's name, which must not make its size depend on where it is built.
+        is_nameless = (
+            uses_lto(flags)
+            and self._toolchain.name == "gcc"
+            and isinstance(steps.site, Host)
+            and not self._toolchain.bare_metal
+        )
+        seeded += (f"-fdebug-prefix-map={_ANY_FOLDER}={unit.cwd}",) if is_nameless else ()
         for argv in compile_lines(self._toolchain, self._mode, replace(unit, source=source), seeded, output):
-            steps.run(argv, cwd)
+            steps.run(argv, cwd, {"PWD": _ANY_FOLDER} if is_nameless else None)
         graph = steps.site.read(output.with_suffix(".ci")) if self._always else b""
         made = Object(steps.site.read(output), steps.cpu_seconds - before, graph, "\n".join(steps.said[heard:]))
         self._remember(key, made)

@@ -37,6 +37,7 @@ class Reading(NamedTuple):
 class Part(ABC):
     sources: Sequence[str]
     kind: str
+    least_readings: int
     likeness: float
     """How closely a change's effect on the whole is taken to follow its effect here, from 0 to 1."""
 
@@ -48,7 +49,7 @@ class Part(ABC):
 class Sample(Part):
     """A few of the largest files, compiled and not linked."""
 
-    kind, likeness = "a sample", 0.8
+    kind, least_readings, likeness = "a sample", 110, 0.8
 
     def __init__(self, builder: CandidateBuilder, units: Sequence[Unit]) -> None:
         self._builder, self._units, self.sources = builder, units, [unit.name for unit in units]
@@ -62,7 +63,7 @@ class Sample(Part):
 class HotFiles(Part):
     """The whole program, in which the other files keep the objects that they have."""
 
-    kind = "the hot files"
+    kind, least_readings = "the hot files", 140
 
     def __init__(
         self, evaluator: Evaluator, metric: Metric, rest: Candidate, sources: Sequence[str], share: float

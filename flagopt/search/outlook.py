@@ -124,4 +124,6 @@ class Outlook:
         # Neither an option with many values nor one huge change stands for all the rest.
         most, weight = np.quantile(at_first, 0.98), np.bincount(encoding.owner)[encoding.owner[is_open]] ** -0.5
         left = np.minimum(now, most) * ~learner.tried(small)[is_open]
+        if (scouted := learner.space.scouted.get(learner.metric(column))) and scouted.small == small:
+            left *= np.where([name in scouted.effects for name in encoding.names], scouted.doubt, 1)[is_open]
         return min(1.0, float(left @ weight / (np.minimum(at_first, most) @ weight)))

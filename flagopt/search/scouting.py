@@ -28,7 +28,8 @@ from flagopt.strategies.history import History, Observation
 
 LEAST_TRIALS = 20
 """A smaller budget asks for a quick look, which scouting would outlast."""
-_LEAST_READINGS = 110
+_DOUBT = 5
+"""For each bit of likeness that a part lacks. A sample leaves all of it, and the hot files little."""
 _MOST_NAMED = 4
 _ACROSS_FUNCTIONS = ("inlining", "interprocedural")
 
@@ -91,7 +92,7 @@ class Scouting:
         )
         levels = [each for each in space.options[0].flags if each in SIZE_LEVELS or metric.needs_run]
         strategy = Auto(space, self._records.study.settings.seed)
-        course = Course(strategy, Effort(_LEAST_READINGS), [False])
+        course = Course(strategy, Effort(part.least_readings), [False])
         count = counter(self._notify, f"scouting for {metric.label}", Step.SCOUT)
 
         def read(batch: Mapping[int, Genome], baseline: bool = False) -> None:
@@ -160,4 +161,8 @@ def _carried_over(strategy: Auto, small: bool, likeness: float) -> Scouted:
     mean = likeness * after.mean + (1 - likeness) * before.mean
     spread = np.sqrt(after.variance + (1 - likeness) * (after.mean**2 + before.variance / 2))
     tried = np.flatnonzero(learner.tried(small) & (learner.encoding.owner > 0))
-    return Scouted(small, {learner.encoding.names[i]: (round(mean[i], 6), round(spread[i], 6)) for i in tried})
+    return Scouted(
+        small,
+        {learner.encoding.names[i]: (round(mean[i], 6), round(spread[i], 6)) for i in tried},
+        min(1, _DOUBT * (1 - likeness)),
+    )

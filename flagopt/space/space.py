@@ -35,6 +35,8 @@ class Scouted:
     """Whether that was at the levels for size."""
     effects: Mapping[str, tuple[float, float]]
     """By change, the mean and the spread of what it is expected to do to the whole."""
+    doubt: float = 1.0
+    """From 0 to 1: how far those changes still count as untried."""
 
 
 @dataclass(frozen=True)

@@ -91,3 +91,18 @@ def test_an_address_with_no_scheduler_gets_one_message(arm, address):
     assert done.returncode == 2
     assert "cannot reach a Dask scheduler" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_study_that_goes_on_on_a_cluster_is_the_twin_of_one_that_stays_here(arm, workload):
+    options = {"target": "none", "cc": ARM_GCC, "jobs": 1, "baselines": ["-O2 -flto", "-O2 -g", "-O2 -g -flto"]}
+    here = flagopt.tune(folder := workload(), "size", trials=5, study="here", **options, **SHORT_STUDY)
+    with running_cluster() as cluster:
+        cluster.worker("--nthreads", "2")
+        flagopt.tune(folder, "size", trials=0, cluster=cluster.address, **options, **SHORT_STUDY)
+        there = flagopt.resume(trials=5, cluster=cluster.address)
+
+    def made(result):
+        trials = *result.baselines, *result.candidates()
+        return [(each.flags, each.values["object-size"], each.values["file-size"]) for each in trials]
+
+    assert made(there) == made(here)

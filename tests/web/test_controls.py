@@ -1,6 +1,7 @@
 """Running a study from its page, and what the pages say when something goes wrong."""
 
 import re
+from itertools import combinations
 from urllib.parse import quote
 
 import pytest
@@ -133,3 +134,52 @@ def test_open_pages_say_when_the_server_is_down_or_has_a_new_token(arm, page, wo
         page.keyboard.press("Enter")
         for each in (page, listing):
             expect(each.locator(".state")).to_have_text("running")
+
+
+def test_resume_keeps_the_rest_of_the_budget_and_takes_a_double_click(server, page):
+    begin(server, page, "twice", trials=1, time_budget="1h", patience=50)
+    server.answer("twice", {"time": 4, "size": 10})
+    expect(page.locator(".state")).to_have_text("finished")
+    expect(page.get_by_text(re.compile("Budget: 1 trial; 60m of searching.*patience of 50"))).to_be_visible()
+    sent = []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request.url))
+    page.get_by_role("button", name="Resume").dblclick(delay=150)
+    expect(page.get_by_text("1 of 101")).to_be_visible()
+    assert (len(sent), server.study("twice")["budget"]) == (1, {"trials": 101, "seconds": 3600, "patience": 50})
+
+
+def test_the_filter_follows_the_address_even_a_mistyped_one(server, page):
+    begin(server, page, "filter")
+    server.answer("filter", {"time": 4, "size": 10})
+    server.answer("filter", {}, status="crash")
+    for address, status, rows in (
+        ("status=failed", "failed", 1),
+        ("status=fialed&sort=a b", "", 2),
+        ("text=-o0", "", 1),
+    ):
+        page.evaluate("address => location.hash = address", address)
+        expect(page.get_by_label("Status")).to_have_value(status)
+        expect(page.locator("tbody tr")).to_have_count(rows)
+    page.go_back()
+    expect(page.get_by_label("Filter by flags or UID")).to_have_value("")
+    expect(page.locator(".state")).to_have_text("running")
+
+
+def test_labels_do_not_overprint_and_a_point_that_misses_a_limit_is_hollow(server, page, synthetic):
+    synthetic.tune("time,size", A=[1], C=[1], more={"db": server.db, "study": "plot", "constraints": "size<=100"})
+    page.goto(f"{server.root}studies/plot?token={TOKEN}")
+    expect(page.locator("#pareto path.missing").first).to_be_attached()
+    expect(page.locator("#pareto path.baseline")).to_have_count(0)
+    boxes = [each.bounding_box() for each in page.locator("#pareto text.named").all()]
+    assert len(boxes) > 2 and not any(overlap(*pair) for pair in combinations(boxes, 2))
+    for words in (
+        "measured again after the search",
+        "Every flag set in the space has been tried",
+        "Beside the study's",
+    ):
+        expect(page.get_by_text(words)).to_be_visible()
+
+
+def overlap(first, second):
+    sides = ("x", "width"), ("y", "height")
+    return all(first[at] + 1 < second[at] + second[by] and second[at] + 1 < first[at] + first[by] for at, by in sides)

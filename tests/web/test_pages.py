@@ -1,3 +1,4 @@
+import re
 import shlex
 from pathlib import Path
 
@@ -5,6 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 import flagopt
+from tests.support.firmware import make_project
+from tests.support.pages import copied, open_report
 from tests.support.service import serving
 from tests.support.tools import recorded
 
@@ -51,3 +54,33 @@ def test_a_report_is_one_file_that_fits_a_phone(page, cli):
     assert page.locator("tbody tr").first.locator("td").nth(2).evaluate("e => e.getBoundingClientRect().right") <= 375
     assert loaded == [page.url.partition("#")[0]]
     assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_a_report_counts_the_failures_that_it_leaves_out_and_tells_aborts_from_errors(arm, page, cli, monkeypatch):
+    flagopt.import_studies(recorded("rpi3/ck-experiments/rpi3-susan-corners-gcc4-150bpc-rnd-fuzzing.tar.gz"))
+    monkeypatch.setattr("flagopt.web.report.MOST_IN_A_REPORT", 10)
+    open_report(page, address="#status=failed")
+    expect(page.locator("#trials")).to_contain_text("only a part of the study, which has 34 such trials")
+    expect(page.locator("tbody tr")).to_have_count(9)
+    expect(page.locator("#failures")).to_contain_text(re.compile("26×the build fails.*8×a compiler bug.*SIGABRT", re.S))
+    page.get_by_label("Filter by flags or UID").fill("-FNO-")
+    expect(page.locator("tbody tr").first).to_be_visible()
+    page.locator("tbody tr").first.click()
+    said = cli(*shlex.split(copied(page, "Reproduce"))[1:]).out
+    assert "They were left out" in said and re.search("does not come back|That is another failure", said)
+
+
+def test_a_firmwares_page_has_its_room_its_boots_its_repairs_and_why_it_stopped(page):
+    flagopt.tune(make_project(), "size", trials=1, skip_baselines=True, baselines=["-Os -flto"], jobs=1)
+    open_report(page)
+    for words in (
+        "Each point: Passes",
+        "% of the code",
+        "FLASH",
+        "to spare",
+        "stack",
+        "With LTO",
+        "flagopt repairs that",
+    ):
+        expect(page.locator("#checks")).to_contain_text(words)
+    expect(page.locator("#ending")).to_contain_text("budget of 1 trial.")
