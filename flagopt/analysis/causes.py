@@ -2,9 +2,9 @@
 
 import re
 from enum import StrEnum
+from signal import Signals
 from typing import NamedTuple
 
-from flagopt.host.process import signal_name
 from flagopt.model.trial import Status
 
 
@@ -69,7 +69,7 @@ def cause_of(status: Status, diagnostic: str) -> Cause:
     if status_alone := _ONLY_A_STATUS.fullmatch(diagnostic.strip()):
         code = int(status_alone[1])
         # A shell gives 128 and the signal's number for a program that a signal ended.
-        ended_by = signal_name(code - 128) if code - 128 in range(1, 32) else ""
+        ended_by = Signals(code - 128).name if code - 128 in range(1, 32) else ""
         return (
             Cause(Kind.COMPILER_CRASH, f"ended by {ended_by}")
             if ended_by

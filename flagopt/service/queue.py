@@ -134,7 +134,7 @@ def _unexplained(code: int) -> str:
     if code == -signal.SIGKILL:
         return f"its process was killed, by someone on the server or by the system for want of memory\n{again}"
     if code < 0 or code == _INTERRUPTED:
-        return f"its process was ended by {signal_name(-code) if code < 0 else 'someone'} on the server\n{again}"
+        return f"its process got a signal on the server ({signal_name(-code if code < 0 else signal.SIGINT)})\n{again}"
     return f"flagopt itself failed, and the server's log says where\n{again}"
 
 

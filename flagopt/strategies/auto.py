@@ -9,7 +9,7 @@ from flagopt.strategies.history import Floats, Genes, Table, on_log_scale
 
 _FOR_AN_END = 0.7
 """With several objectives, the share of proposals for one alone: the ends of a front are what users pick."""
-_CHILDREN = 4
+_CHILDREN, _CROWD = 4, 12
 _CAUTION = (0.5, 1.0, 2.0)
 """In standard deviations: how far an effect must lie on the good side for a child to take the change."""
 _KEEP = 0.5
@@ -24,12 +24,18 @@ class Auto(Strategy):
     def propose(self, rng: np.random.Generator) -> Genes:
         if (table := self.history.table(MOST_TRIALS)) is None:
             return self.uniform(rng)
+        # With many trials under way, proposing would be what keeps the cores waiting.
+        is_crowded = self.under_way > _CROWD
+        self.learner.lag = self.under_way // 2 * is_crowded
         aims, mutation = _aims(table, rng), Mutation(self.learner)
         row = self._parent(table, aims, rng)
         parent, objectives = table.genes[row], table.losses.shape[1]
         effects = mutation.weighted(int(parent[0]), aims)
         children = np.array(
-            [mutation.mutated(self._improved(parent, effects, rng), aims, rng) for _ in range(_CHILDREN)]
+            [
+                mutation.mutated(self._improved(parent, effects, rng), aims, rng)
+                for _ in range(1 if is_crowded else _CHILDREN)
+            ]
         )
         worth = _moved(effects, parent, children).expected_gain()
         for column, excess in enumerate(table.limits[row] if table.excess[row] <= 0 else (), objectives):

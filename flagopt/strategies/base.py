@@ -65,6 +65,11 @@ class Strategy(ABC):
     def learner(self) -> Learner:
         return Learner(self.space, self.history, self.avoidance)
 
+    @property
+    def under_way(self) -> int:
+        """How many candidates have been asked for, and not yet told."""
+        return max(0, len(self._taken) - len(self.history.observations))
+
     def is_new(self, genome: Genome) -> bool:
         return genome not in self._taken
 

@@ -1,7 +1,6 @@
 """Flags that break a guard or the link are kept wherever they do no harm."""
 
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,9 +9,8 @@ import pytest
 import flagopt
 from flagopt.host.elf import loaded
 from flagopt.model.events import Notice
-from tests.support.firmware import add_erase, append, edit, make_board, make_project
+from tests.support.firmware import add_erase, append, edit, make_board, make_project, one_bad_file
 from tests.support.projects import make_tested
-from tests.support.tools import PROGRAMS, need
 
 pytestmark = pytest.mark.slow
 SPACE = """
@@ -43,17 +41,6 @@ def space():
 
 def tuned(project, trials=0, **options):
     return flagopt.tune(project, "size", space="space.toml", trials=trials, jobs=1, **options)
-
-
-def one_bad_file(command="make", artifact="fw.elf"):
-    """LTO drops its vector table, which start.c does not mark as used."""
-    need("arm-none-eabi-gcc", "make", "cmake")
-    project = Path(shutil.copytree(PROGRAMS / "one-bad-file", "project"))
-    shutil.copytree(PROGRAMS / "builds/chip", project, dirs_exist_ok=True)
-    edit(project / "start.c", "used, section", "section")
-    build = f'command = "{command}"\nartifact = "{artifact}"\ncc = "arm-none-eabi-gcc"\n'
-    (project / "flagopt.toml").write_text(f'target = "none"\n[build]\n{build}')
-    return project
 
 
 def test_a_lost_symbol_is_kept_by_the_linker_and_the_point_exports(cli):

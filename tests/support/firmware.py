@@ -92,3 +92,14 @@ def values_of(project, *flag_sets, constraints=()):
     with opened(project, constraints) as harness:
         builds = [harness.builder.build(harness.builder.candidate(flags.split())) for flags in flag_sets]
     return [getattr(built, "built", built).values for built in builds]
+
+
+def one_bad_file(command="make", artifact="fw.elf"):
+    """LTO drops its vector table, which start.c does not mark as used."""
+    need("arm-none-eabi-gcc", "make", "cmake")
+    project = Path(shutil.copytree(PROGRAMS / "one-bad-file", "project"))
+    shutil.copytree(PROGRAMS / "builds/chip", project, dirs_exist_ok=True)
+    edit(project / "start.c", "used, section", "section")
+    build = f'command = "{command}"\nartifact = "{artifact}"\ncc = "arm-none-eabi-gcc"\n'
+    (project / "flagopt.toml").write_text(f'target = "none"\n[build]\n{build}')
+    return project

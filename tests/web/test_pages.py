@@ -6,9 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 import flagopt
-from tests.support.firmware import make_project
+from tests.support.firmware import one_bad_file
 from tests.support.pages import copied, open_report
 from tests.support.service import serving
+from tests.support.simulated import space_of
 from tests.support.tools import recorded
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\"><!--<script>"
@@ -71,7 +72,7 @@ def test_a_report_counts_the_failures_that_it_leaves_out_and_tells_aborts_from_e
 
 
 def test_a_firmwares_page_has_its_room_its_boots_its_repairs_and_why_it_stopped(page):
-    flagopt.tune(make_project(), "size", trials=1, skip_baselines=True, baselines=["-Os -flto"], jobs=1)
+    flagopt.tune(one_bad_file(), "size", trials=1, space=space_of("-fivopts", levels=["-Os"]), jobs=1)
     open_report(page)
     for words in (
         "Each point: Passes",

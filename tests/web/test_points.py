@@ -93,6 +93,8 @@ def test_a_point_shows_the_flags_of_its_files_and_brings_its_profile(page, tuned
     page.goto("about:blank")
     visit("pgo", f"#point={guided.uid}")
     expect(page.locator("dialog")).to_contain_text("it also needs a profile")
+    expect(page.locator("dialog")).not_to_contain_text("excluded")
+    assert shlex.split(copied(page, "Copy flags")) == list(guided.flags)
     files = unpacked(downloaded(page, "make"))
     assert files == written(tuned.pgo, "make", guided.uid)
     assert files.items() > tuned.pgo.export_files(guided.uid).items()

@@ -49,7 +49,11 @@ class Learner:
         self.optional = np.array([not option.required for option in space.options])
         self._priors: dict[str, Prior] = {}
         self._fits: dict[tuple[bool, int], Effects] = {}
+        self._by_level: dict[tuple[int, int], Effects] = {}
+        self._trust: Floats | None = None
         self._fitted_to = 0
+        self.lag = 0
+        """How many trials may end before it learns from them."""
         self._threads = ThreadpoolController()
 
     def metric(self, column: int) -> str:
@@ -57,19 +61,25 @@ class Learner:
 
     def effects(self, level: int, column: int) -> Effects:
         """By option and gene, against leaving the option to `level`."""
-        return self._by_setting(level, self.of_changes(bool(self.encoding.small[level]), column))
+        self._catch_up()
+        if (level, column) not in self._by_level:
+            changes = self.of_changes(bool(self.encoding.small[level]), column)
+            self._by_level[level, column] = self._by_setting(level, changes)
+        return self._by_level[level, column]
 
     def trust(self, genes: Genes) -> Floats:
         """By option and gene, from 1 down to 0: the chance that `genes` may be given that setting, and builds well."""
-        trust = self.history.trust(self.encoding.real.shape[1:])
+        self._catch_up()
+        if self._trust is None:
+            self._trust = self.history.trust(self.encoding.real.shape[1:])
+        trust = self._trust.copy()
         for setting in self._avoidance.closed_to(genes):
             trust[setting] = 0
         return trust
 
     def of_changes(self, small: bool, column: int) -> Effects:
         """By coordinate, at the levels for size or at the others. A flag means something else at the other kind."""
-        if self._fitted_to != len(self.history.observations):
-            self._fits, self._fitted_to = {}, len(self.history.observations)
+        self._catch_up()
         if (small, column) not in self._fits:
             table, prior = self.history.table(MOST_TRIALS), self._prior(small, column)
             with self._threads.limit(limits=1):  # The other cores are compiling.
@@ -81,6 +91,10 @@ class Learner:
         passed = [each.genome for each in self.history.observations if each.losses]
         genes = as_genes(passed) if passed else np.zeros((0, len(self.optional)), np.uint8)
         return np.asarray(self.encoding.points(genes[self.encoding.small[genes[:, 0]] == small]).any(0))
+
+    def _catch_up(self) -> None:
+        if (seen := len(self.history.observations)) > self._fitted_to + min(self.lag, self._fitted_to // 4):
+            self._fits, self._by_level, self._trust, self._fitted_to = {}, {}, None, seen
 
     def _prior(self, small: bool, column: int) -> Effects:
         if (metric := self.metric(column)) not in self._priors:

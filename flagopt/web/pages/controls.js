@@ -11,17 +11,18 @@ function budgetInWords({ budget: { trials, seconds, patience }, seconds: spent, 
 
 function studyControls(refresh) {
   const problem = html("p", { class: "bad", role: "alert" });
-  const attempt = oneAtATime((request, then = refresh) => request().then(() => (show(problem), then()), (error) => show(problem, trouble(error))));
+  const attempt = (request, then = refresh) => request.then(() => (show(problem), then()), (error) => show(problem, trouble(error)));
+  const resumeWith = oneAtATime((given) => attempt(api(`${path}/resume`, given)));
   const number = (min) => html("input", { type: "number", min, max: 1000000, style: "width: 7em" });
   const trials = number(0), patience = number(1), time = html("input", { size: 9 });
   // A field that is left empty leaves its limit as it is.
   function resume(event) {
     event.preventDefault();
     const given = { ...(trials.value && { trials: +trials.value }), ...(time.value && { time_budget: time.value }), ...(patience.value && { patience: +patience.value }) };
-    attempt(() => api(`${path}/resume`, given));
+    resumeWith(given);
   }
-  const remove = () => confirm(`Delete the study ${data.name} and all its trials?`) && attempt(() => api(path, null, "DELETE"), () => location.assign("/"));
-  const stop = html("button", { onclick: () => attempt(() => api(`${path}/stop`, {})) }, "Stop"), bin = html("button", { onclick: remove }, "Delete");
+  const remove = () => confirm(`Delete the study ${data.name} and all its trials?`) && attempt(api(path, null, "DELETE"), () => location.assign("/"));
+  const stop = html("button", { onclick: () => attempt(api(`${path}/stop`, {})) }, "Stop"), bin = html("button", { onclick: remove }, "Delete");
   const form = html("form", { class: "row", onsubmit: resume }, field("Total trials", trials), field("More time", time), field("Patience", patience), html("button", {}, "Resume"));
   let offered;
   function update(study) {

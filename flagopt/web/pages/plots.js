@@ -57,10 +57,10 @@ function openNearest(plot, dots) {
 function labeller(width) {
   const taken = [];
   return (text, at) => {
-    const length = 6.6 * text.length;
-    const places = [-6, 15, -19, 28].flatMap((dy) => [9, -9 - length].map((dx) => ({ x: at.x + dx, y: at.y + dy, length })));
+    const length = 6.6 * text.length + 6;
+    const places = [-6, 13, -25, 32].flatMap((dy) => [9, -9 - length].map((dx) => ({ x: at.x + dx, y: at.y + dy, length })));
     const isFree = ({ x, y }) => x >= 64 && x + length <= width && y >= 22 && y <= 294 &&
-      taken.every((other) => Math.abs(other.y - y) >= 13 || x > other.x + other.length || other.x > x + length);
+      taken.every((other) => Math.abs(other.y - y) >= 18 || x > other.x + other.length || other.x > x + length);
     const place = places.find(isFree);
     return place && (taken.push(place), svg("text", { class: "named", x: place.x, y: place.y }, text));
   };

@@ -40,6 +40,9 @@ function figureTable(titles, rows) {
   return html("div", { class: "scroll" }, html("table", { class: "wrap" }, line("th")(titles), rows.map(line("td"))));
 }
 
+// Flags and nothing else: the line for all files, and then those of single files.
+const flagsToCopy = (row) => [row.command_line, ...Object.entries(row.files ?? {}).map(([file, own]) => `${file}: ${own.join(" ")}`)].join("\n");
+
 function takingAway(row) {
   const offered = row.downloads.filter((each) => each.file), refusals = new Set(row.downloads.map((each) => each.refusal));
   return [
@@ -47,7 +50,7 @@ function takingAway(row) {
     row.beyond_flags.length > 0 && html("p", { class: "bad" },
       `One line of flags does not build this point: it also needs ${row.beyond_flags.join(" and ")}. Download it for your build.`),
     html("div", { class: "row" },
-      copyButton("Copy flags", async () => row.command_line),
+      copyButton("Copy flags", async () => flagsToCopy(row)),
       offered.length > 0 && html("span", { class: "soft" }, "Download:"),
       offered.map((each) => html("a", { class: "button", href: each.href, download: !live && each.file }, each.format))),
     !row.beyond_flags.length && [...refusals].map((each) => each && soft(`${sentence(each)}.`)),
