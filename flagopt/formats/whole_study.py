@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 from flagopt.formats.document import Point, as_json, front, redacted
@@ -40,7 +41,8 @@ def pieces(report: Report, records: StudyRecords) -> Iterator[str]:
     }
     candidates = (each.with_estimates(figures.get(each.number, {})) for each in records.candidates())
     derived = (t.with_estimates(by_binary.get(t.binary, {})) for t in records.of_origin(*DERIVED))
-    document = as_json(front(replace(report, points=()))) | {
+    first = tuple(islice(records.candidates(), 2))  # An export of one point has more fields.
+    document = as_json(front(replace(report, points=first))) | {
         "points": (as_json(Point.of(report, each)) for each in candidates),
         "minimised": (as_json(Point.of(report, each)) for each in derived),
         "stored": _Object(stored.items()),

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.screening import is_audit
 from flagopt.model.candidate import Candidate
-from flagopt.model.events import Stage, Step
+from flagopt.model.events import Notice, Stage, Step
 from flagopt.model.trial import Outcome
 from flagopt.repair.repairer import Repairer
 from flagopt.search.ask_tell import Asked, AskTell
@@ -34,7 +34,10 @@ class Search:
         repairer = Repairer(self._evaluator, self._study.front, self._records.with_breakages(), has_time)
         if self._study.spending.allows_more(0) and has_time():
             self._run(repairer, has_time)
-        return self._ending() + f" Repairs took {repairer.builds} further builds." * (repairer.builds > 1)
+        ending = self._ending() + f" Repairs took {repairer.builds} further builds." * (repairer.builds > 1)
+        if self._study.spending.allows_more(0) and not self._study.course:  # It is not what the user asked for.
+            self._notify(Notice(ending))
+        return ending
 
     def _ending(self) -> str:
         study, spending = self._study, self._study.spending

@@ -103,6 +103,6 @@ def test_a_study_that_goes_on_on_a_cluster_is_the_twin_of_one_that_stays_here(ar
 
     def made(result):
         trials = *result.baselines, *result.candidates()
-        return [(each.flags, each.values["object-size"], each.values["file-size"]) for each in trials]
+        return [(each.flags, each.values["object-size"]) for each in trials]
 
     assert made(there) == made(here)

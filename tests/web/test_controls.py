@@ -166,6 +166,7 @@ def test_the_filter_follows_the_address_even_a_mistyped_one(server, page):
 
 
 def test_labels_do_not_overprint_and_a_point_that_misses_a_limit_is_hollow(server, page, synthetic):
+    synthetic.noise = 0.02
     synthetic.tune("time,size", A=[1], C=[1], more={"db": server.db, "study": "plot", "constraints": "size<=100"})
     page.goto(f"{server.root}studies/plot?token={TOKEN}")
     expect(page.locator("#pareto path.missing").first).to_be_attached()

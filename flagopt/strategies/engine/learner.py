@@ -59,6 +59,10 @@ class Learner:
     def metric(self, column: int) -> str:
         return self.space.metrics[column] if column < len(self.space.metrics) else ""
 
+    def chance(self, column: int) -> float:
+        """An effect below this is as good as none."""
+        return _CHANCE[KINDS.get(self.metric(column))]
+
     def effects(self, level: int, column: int) -> Effects:
         """By option and gene, against leaving the option to `level`."""
         self._catch_up()
@@ -111,7 +115,7 @@ class Learner:
             if column < objectives
             else table.limits[alike, column - objectives]
         )
-        points, chance = self.encoding.points(table.genes[alike]), _CHANCE[KINDS.get(metric)]
+        points, chance = self.encoding.points(table.genes[alike]), self.chance(column)
         shrunk = np.where(self._inert(small), _IF_INERT, 1)
         mean, variance, tried = prior.mean * shrunk, prior.variance * shrunk**2, np.ptp(points, axis=0) > 0
         noise = chance**2 + self.space.noise.get(metric, 0) ** 2 + (_NOT_ADDITIVE * (figures - figures.min())) ** 2

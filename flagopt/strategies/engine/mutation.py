@@ -25,8 +25,6 @@ _AFTER_SCOUTING = _Manner((2, 3, 4, 6), 2.5, 0, (0.0,))
 _LEAST_GAIN = 1e-6
 _DROPPED = 0.35
 """For each change, the chance of dropping the parent's least useful flag too, which keeps candidates short."""
-_NEUTRAL_SHARE = 0.5
-"""Of all settings: those that seem to do least count as inert."""
 _REMOVAL_BIAS = 4
 """How much likelier a flag that seems inert is to be removed than added."""
 
@@ -49,7 +47,7 @@ class Mutation:
         child[given[np.argsort(-harm)[: rng.binomial(changes, _DROPPED)]]] = 0
         if rate := rng.choice(manner.neutral_rates):
             reach = np.abs(effects.mean) + np.sqrt(effects.variance)
-            is_inert = reach <= np.quantile(reach[self._encoding.real[child[0]]], _NEUTRAL_SHARE)
+            is_inert = reach < sum(weight * self._learner.chance(column) for column, weight in aims.items())
             self._mutate_neutrally(child, is_inert & (trust == 1), rate, rng)
         chances = trust * self._chances(child[0], parent, effects, manner.sharpness)
         if count := min(changes, int(np.count_nonzero(chances))):
