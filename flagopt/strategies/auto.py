@@ -10,6 +10,7 @@ from flagopt.strategies.history import Floats, Genes, Table, on_log_scale
 _FOR_AN_END = 0.7
 """With several objectives, the share of proposals for one alone: the ends of a front are what users pick."""
 _CHILDREN, _CROWD = 4, 12
+_PRICES_OF_A_LIMIT = (0.0, 0.1, 0.4, 1.0, 2.0)
 _CAUTION = (0.5, 1.0, 2.0)
 """In standard deviations: how far an effect must lie on the good side for a child to take the change."""
 _KEEP = 0.5
@@ -31,14 +32,16 @@ class Auto(Strategy):
         row = self._parent(table, aims, rng)
         parent, objectives = table.genes[row], table.losses.shape[1]
         effects = mutation.weighted(int(parent[0]), aims)
-        children = np.array(
-            [
-                mutation.mutated(self._improved(parent, effects, rng), aims, rng)
-                for _ in range(1 if is_crowded else _CHILDREN)
-            ]
-        )
+        limits = range(objectives, objectives + table.limits.shape[1]) if table.excess[row] <= 0 else range(0)
+
+        def child() -> Genes:
+            """Each puts another price on the limits, so that some keep to them."""
+            priced = aims | {column: float(rng.choice(_PRICES_OF_A_LIMIT)) for column in limits}
+            return mutation.mutated(self._improved(parent, mutation.weighted(int(parent[0]), priced), rng), priced, rng)
+
+        children = np.array([child() for _ in range(1 if is_crowded else _CHILDREN * (1 + bool(limits)))])
         worth = _moved(effects, parent, children).expected_gain()
-        for column, excess in enumerate(table.limits[row] if table.excess[row] <= 0 else (), objectives):
+        for column, excess in zip(limits, table.limits[row], strict=False):
             mean, variance = _moved(self.learner.effects(int(parent[0]), column), parent, children)
             worth /= 1 + np.exp(np.clip(1.7 * (excess + mean) / np.sqrt(variance + 1e-12), -50, 50))
         return np.asarray(children[worth.argmax()])

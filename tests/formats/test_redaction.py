@@ -60,11 +60,11 @@ def test_no_export_has_them(cli, study, format):
 
 def test_nor_does_the_report_or_a_download_in_it(cli, study):
     page = cli("report", "--db", study[0].db).out
-    assert "refused *** at" in page
+    packed = (re.search(rf'"{name}": "(.*?)"', page)[1] for name in ("rows", "downloads"))
+    rows, downloads = (gzip.decompress(base64.b64decode(each)).decode() for each in packed)
+    assert "refused *** at" in rows and "sdk-gcc" in downloads
     assert_clean(repr(study[0]))
-    downloads = gzip.decompress(base64.b64decode(re.search(r'"downloads": "(.*?)"', page)[1])).decode()
-    assert "sdk-gcc" in downloads
-    assert_clean(page + downloads)
+    assert_clean(page + rows + downloads)
 
 
 def test_a_study_stored_with_the_secret_in_its_names_and_diagnostics_gives_none_away(cli, study):

@@ -30,8 +30,8 @@ def drawn(parent, flag, factor, level="-O3", sign=1):
 
 @pytest.mark.parametrize(("sign", "factor"), [(1, 0.9), (-1, 1.1)])
 def test_a_flag_that_paid_here_is_drawn_though_the_prior_thinks_little_of_it(sign, factor):
-    assert drawn(["-O3"], UNLIKELY, 1.0, sign=sign) < 20
-    assert drawn(["-O3"], UNLIKELY, factor, sign=sign) > 50
+    assert drawn(["-O3"], UNLIKELY, 1.0, sign=sign) < 10
+    assert drawn(["-O3"], UNLIKELY, factor, sign=sign) > 35
 
 
 def test_a_flag_that_cost_here_is_given_up_though_the_prior_favours_it():

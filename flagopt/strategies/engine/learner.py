@@ -119,7 +119,8 @@ class Learner:
         shrunk = np.where(self._inert(small), _IF_INERT, 1)
         mean, variance, tried = prior.mean * shrunk, prior.variance * shrunk**2, np.ptp(points, axis=0) > 0
         noise = chance**2 + self.space.noise.get(metric, 0) ** 2 + (_NOT_ADDITIVE * (figures - figures.min())) ** 2
-        surprise = (_SURPRISE[KINDS.get(metric)] * shrunk)[tried]
+        # It is not shrunk: two flags that each do the same thing also give one binary.
+        surprise = _SURPRISE[KINDS.get(metric)]
         mean[tried], variance[tried] = regress(
             points[:, tried], figures, mean[tried], np.sqrt(variance[tried]), _ROUNDS, surprise, noise
         )
