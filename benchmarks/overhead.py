@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -108,7 +108,8 @@ def scale() -> None:
 
 
 def memory() -> None:
-    fill("large.db", 20_000)
+    with ProcessPoolExecutor(1) as apart:  # A child's peak counts from its parent's.
+        apart.submit(fill, "large.db", 20_000).result()
     for words in (("export", "--all", "-o", "all.json"), ("export", "--all", "-o", "all.csv"), ("show",)):
         seconds, megabytes = cost(*FLAGOPT, *words, "--db", "large.db")
         report(f"{' '.join(words)} of 20,000 trials", f"{megabytes:.0f} MB, {seconds:.0f} s", "300 MB", megabytes < 300)

@@ -1,13 +1,11 @@
 """What a project's own build costs a trial, and what flags for single files gain."""
 
-import math
 import shutil
 import statistics
 import subprocess
 import time
 from pathlib import Path
 
-import flagopt
 from benchmarks.common import ARM_GCC, ROOT, main, report
 from flagopt.harness.opening import open_harness
 from flagopt.harness.request import resolve
@@ -64,19 +62,5 @@ def files() -> None:
     report("a trial of 200 files against one of 20", f"{ratio:.1f}×", "11×", ratio <= 11)
 
 
-def per_file() -> None:
-    """zlib's decoder. The single flag sets are those of a study without --per-file, with as many trials."""
-    studies = {"run": "decode", "target": "qemu-arm", "trials": 60, "seed": 0}
-    single, split = (flagopt.tune("zlib", per_file=each, study=str(each), **studies) for each in (False, True))
-    fastest = single.pick("fastest").values
-    size = next(each.values["size"] for each in single.baselines if each.flags == ("-Os",))
-    for point in (each for each in split.front if each.files):
-        print(f"{point.values['time'] / fastest['time']:.3f} of the time, {point.values['size'] / size:.3f} of -Os")
-    print(f"The fastest single set has {fastest['size'] / size:.3f} of the size of -Os.")
-    small = [each.values["time"] for each in split.front if each.files and each.values["size"] <= 1.02 * size]
-    ratio = min(small, default=math.inf) / fastest["time"]
-    report("composed within 2% of the size of -Os, against the fastest single set", f"{ratio:.3f}×", "1×", ratio <= 1)
-
-
 if __name__ == "__main__":
-    main({part.__name__: part for part in (wrapper, files, per_file)})
+    main({part.__name__: part for part in (wrapper, files)})

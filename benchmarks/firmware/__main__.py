@@ -46,6 +46,7 @@ def run(tuner: str, code_base: str, seed: int, trials: int) -> dict:
         stack.enter_context(patch.object(CandidateBuilder, "build", counted))
         if tuner == "opentuner":
             stack.enter_context(patch("flagopt.search.ask_tell.strategy_class", lambda _: OpenTuner))
+            stack.enter_context(patch("flagopt.search.scouting.will_scout", lambda *_: False))
             stack.enter_context(patch.object(Diagnoser, "diagnose", lambda *_: None))
         (folder := Path(place, code_base)).mkdir()
         workload, db = CODE_BASES[code_base](folder), Path(place, "study.db")

@@ -56,14 +56,12 @@ def _encoded(value: Any, line: str) -> Iterator[str]:
     if not isinstance(value, _Object | Iterator):
         yield json.dumps(value, allow_nan=False)
         return
-    is_object = isinstance(value, _Object)
-    members = (
-        ((f"{json.dumps(str(k))}: ", each) for k, each in value.members)
-        if isinstance(value, _Object)
-        else (("", each) for each in value)
-    )
-    yield "{" if is_object else "["
+    if isinstance(value, _Object):
+        brackets, members = "{}", ((f"{json.dumps(str(name))}: ", each) for name, each in value.members)
+    else:
+        brackets, members = "[]", (("", each) for each in value)
+    yield brackets[0]
     for index, (key, each) in enumerate(members):
         yield f"{',' * bool(index)}{line}  {key}"
         yield from _encoded(each, f"{line}  ")
-    yield line + ("}" if is_object else "]")
+    yield line + brackets[1]

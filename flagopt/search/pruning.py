@@ -36,16 +36,16 @@ class Pruning:
         """A subset of a best trial's flags, unless each flag that is left has been seen to pay."""
         try:
             for column in range(len(self._exact)):
-                self.pruned(column)
+                self._pruned(column, asks=True)
         except _Unknown as unknown:
             return unknown.genome
         return None
 
     def shortest(self, column: int) -> Genome | None:
         """The best trial for an objective, with as few flags as are known to be enough."""
-        return self.pruned(column, asks=False)
+        return self._pruned(column, asks=False)
 
-    def pruned(self, column: int, asks: bool = True) -> Genome | None:
+    def _pruned(self, column: int, asks: bool) -> Genome | None:
         strategy = self._strategy
         seen = strategy.history.observations
         if not (usable := [each for each in seen if each.losses and each.excess <= 0]):

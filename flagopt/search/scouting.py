@@ -30,6 +30,8 @@ LEAST_TRIALS = 20
 """A smaller budget asks for a quick look, which scouting would outlast."""
 _DOUBT = 5
 """For each bit of likeness that a part lacks. A sample leaves all of it, and the hot files little."""
+_MOST_DEARNESS = 1.2
+"""Beyond it the runs are the cost, and a part saves none of them."""
 _MOST_NAMED = 4
 _ACROSS_FUNCTIONS = ("inlining", "interprocedural")
 
@@ -57,7 +59,8 @@ class Scouting:
         """The findings are stored with the study's space. A study is scouted once, before its first trial."""
         records, study, began = self._records, self._records.study, time.monotonic()
         has_begun = self._space.scouted or records.statuses()
-        if has_begun or not will_scout(self._evaluator, self._baselines, study.budget):
+        has_a_level = not set(self._space.options[0].flags) <= set(DEBUG_LEVELS)
+        if has_begun or not has_a_level or not will_scout(self._evaluator, self._baselines, study.budget):
             return self._space
         found = {}
         for place, metric in enumerate(study.goal.objectives):
@@ -78,11 +81,8 @@ class Scouting:
         best = min((t for t in sound if metric.name in t.values), key=lambda t: t.values[metric.name], default=None)
         if not (best and (genome := genomes[best.number]) and (part := self._part(metric, best))):
             return None
-        self._notify(
-            Notice(
-                f"Flags for {metric.label} are first tried on {part.kind}: {format_some(part.sources, _MOST_NAMED)}."
-            )
-        )
+        files = format_some(part.sources, _MOST_NAMED)
+        self._notify(Notice(f"Flags for {metric.label} are first tried on {part.kind}: {files}."))
         name, given = self._records.study.goal.standard_name(metric.name), self._space.flags(genome)
         under_lto = uses_lto((*self._evaluator.builder.own_flags, *given))
         space = replace(
@@ -126,11 +126,8 @@ class Scouting:
         if study.goal.standard_name(metric.name) == "size":
             return sample_of(evaluator.builder, best.candidate)
         is_replayed = not evaluator.builder.refusals.get("--per-file")
-        if (
-            metric.name not in TIMED
-            or not is_replayed
-            or effort_for([best], evaluator.calibration.noisy).dearness > 1.2
-        ):
+        dearness = effort_for([best], evaluator.calibration.noisy).dearness
+        if metric.name not in TIMED or not is_replayed or dearness > _MOST_DEARNESS:
             return None
         self._notify(Stage("finding the hot files", Step.SCOUT))
         found = profile(evaluator)
@@ -154,10 +151,8 @@ def _for_a_part(space: Space, under_lto: bool = False) -> Space:
 def _carried_over(strategy: Auto, small: bool, likeness: float) -> Scouted:
     """The other files may take to a change differently, so a share of the prior's doubt comes back."""
     learner = strategy.learner
-    before, after = (
-        Learner(strategy.space, History(), strategy.avoidance).of_changes(small, 0),
-        learner.of_changes(small, 0),
-    )
+    before = Learner(strategy.space, History(), strategy.avoidance).of_changes(small, 0)
+    after = learner.of_changes(small, 0)
     mean = likeness * after.mean + (1 - likeness) * before.mean
     spread = np.sqrt(after.variance + (1 - likeness) * (after.mean**2 + before.variance / 2))
     tried = np.flatnonzero(learner.tried(small) & (learner.encoding.owner > 0))

@@ -21,7 +21,7 @@ from flagopt.store.records import FinishedTrial, StudyRecords
 from flagopt.store.rows import study_from
 from flagopt.store.schema import known_failures, studies, submissions, tallies
 from flagopt.store.states import submitted_state, with_current_state
-from flagopt.store.submissions import Submission, every_submission, submission_of
+from flagopt.store.submissions import Submission, SubmissionState, every_submission, submission_of
 
 _ALL_BUT_THE_SPACE = [column for column in studies.c if column.name != "space"]
 
@@ -69,12 +69,13 @@ class Store:
         )
 
     def not_begun(self, name: str | None) -> Submission | None:
-        """The request for a study that has no results. With no name, only if no study was worked on since."""
+        """The request for a study that has no results. With no name, the last to be stopped, if it is the latest."""
         if name:
             return None if self.find(name) else submission_of(self.database, name)
         summaries = self.summaries()
         begun, since = {each.study.name for each in summaries}, max((each.updated for each in summaries), default=0)
-        later = [each for each in every_submission(self.database) if each.name not in begun and each.queued > since]
+        stopped = (each for each in every_submission(self.database) if each.state is SubmissionState.STOPPED)
+        later = [each for each in stopped if each.name not in begun and each.queued > since]
         return later[-1] if later else None
 
     def summaries(self) -> list[Summary]:

@@ -1,7 +1,5 @@
 """Secrets and the author's paths are planted, and looked for in all that flagopt gives out."""
 
-import base64
-import gzip
 import re
 import shutil
 import sqlite3
@@ -58,13 +56,17 @@ def test_no_export_has_them(cli, study, format):
         assert_clean(re.sub(r"(?m)^flagopt_c(pp)? = .*", "", text))  # Meson needs the compiler's path.
 
 
+def unpacked(text):
+    """With what a report keeps packed."""
+    packed = re.findall(r'"(?:rows|downloads)": "(.*?)"', text)
+    return text + "".join(gzip.decompress(base64.b64decode(each)).decode() for each in packed)
+
+
 def test_nor_does_the_report_or_a_download_in_it(cli, study):
     page = cli("report", "--db", study[0].db).out
-    packed = (re.search(rf'"{name}": "(.*?)"', page)[1] for name in ("rows", "downloads"))
-    rows, downloads = (gzip.decompress(base64.b64decode(each)).decode() for each in packed)
-    assert "refused *** at" in rows and "sdk-gcc" in downloads
+    assert "refused *** at" in unpacked(page) and "sdk-gcc" in unpacked(page)
     assert_clean(repr(study[0]))
-    assert_clean(page + rows + downloads)
+    assert_clean(unpacked(page))
 
 
 def test_a_study_stored_with_the_secret_in_its_names_and_diagnostics_gives_none_away(cli, study):
@@ -76,7 +78,7 @@ def test_a_study_stored_with_the_secret_in_its_names_and_diagnostics_gives_none_
     with closing(sqlite3.connect("old.db")) as old:
         old.executescript(dump)
     for words in (["export", "--all"], ["export", "--format", "make"], ["report"], ["list"], ["list", "--json"]):
-        assert_clean(cli(*words, "--db", "old.db").out)
+        assert_clean(unpacked(cli(*words, "--db", "old.db").out))
     assert SECRET not in cli("show", "--db", "old.db").out
 
 
