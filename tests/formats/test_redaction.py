@@ -1,5 +1,7 @@
 """Secrets and the author's paths are planted, and looked for in all that flagopt gives out."""
 
+import base64
+import gzip
 import re
 import shutil
 import sqlite3
