@@ -16,7 +16,8 @@ class Course:
 
     def ask(self, number: int) -> Genome | None:
         """`None` while nothing is worth a trial. One that is under way may change that."""
-        if not self.outlook.is_settled():
+        if unsettled := self.outlook.unsettled():
+            self._strategy.focus = unsettled
             return self._strategy.ask(number)
         if self._strategy.history.candidates < 2 * MOST_TRIALS and (genome := self.pruning.next()):
             self._strategy.take(genome)

@@ -83,15 +83,20 @@ class Outlook:
         return self._history.candidates >= MOST_TRIALS
 
     def is_settled(self) -> bool:
+        return not self.unsettled()
+
+    def unsettled(self) -> list[int]:
+        """The numbers of the objectives for which more trials are likely to pay."""
         space, dearness = self._learner.space, self._effort.dearness
         unscouted = sum(name not in space.scouted for name in space.metrics[: self._objectives])
         least = self._effort.least_trials or _UNSCOUTED * unscouted / dearness
         if self._history.candidates < max(least, self.latest):
-            return False
-        return self.is_at_the_limit or all(
-            each.untried <= _UNTRIED * dearness and each.latest_gain <= _PROGRESS * dearness * each.gain
-            for each in self.prospects()
-        )
+            return list(range(self._objectives))
+        return [
+            column
+            for column, each in enumerate([] if self.is_at_the_limit else self.prospects())
+            if each.untried > _UNTRIED * dearness or each.latest_gain > _PROGRESS * dearness * each.gain
+        ]
 
     def prospects(self) -> list[Prospect]:
         """Empty if no trial has passed."""

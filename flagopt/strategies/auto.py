@@ -28,7 +28,7 @@ class Auto(Strategy):
         # With many trials under way, proposing would be what keeps the cores waiting.
         is_crowded = self.under_way > _CROWD
         self.learner.lag = self.under_way // 2 * is_crowded
-        aims, mutation = _aims(table, rng), Mutation(self.learner)
+        aims, mutation = _aims(table, self.focus, rng), Mutation(self.learner)
         row = self._parent(table, aims, rng)
         parent, objectives = table.genes[row], table.losses.shape[1]
         effects = mutation.weighted(int(parent[0]), aims)
@@ -66,11 +66,13 @@ class Auto(Strategy):
         return np.where(self.learner.optional, chosen, parent).astype(np.uint8)
 
 
-def _aims(table: Table, rng: np.random.Generator) -> dict[int, float]:
+def _aims(table: Table, focus: list[int], rng: np.random.Generator) -> dict[int, float]:
     """A weight for some objectives. While no trial meets the limits, the aim is the one that is furthest off."""
     objectives = table.losses.shape[1]
     if table.excess.min() > 0 and table.limits.size and (past := table.limits[table.excess.argmin()]).max() > 0:
         return {objectives + int(past.argmax()): 1.0}
+    if 0 < len(focus) < objectives:
+        return {int(rng.choice(focus)): 1.0}
     if objectives == 1 or rng.random() < _FOR_AN_END:
         return {int(rng.integers(objectives)): 1.0}
     return dict(enumerate(rng.dirichlet(np.full(objectives, 2)).tolist()))

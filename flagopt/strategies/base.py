@@ -30,6 +30,8 @@ class Strategy(ABC):
         """How many values each gene has."""
         self.avoidance = Avoidance(space)
         """`ask` steers every proposal clear of the flags that this forbids."""
+        self.focus: list[int] = []
+        """The objectives that are still worth trials, where that is known. A strategy is free to ignore it."""
         self._taken: set[Genome] = set()
 
     @abstractmethod
