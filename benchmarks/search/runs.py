@@ -77,7 +77,7 @@ def run(job: Job) -> dict:
         if isinstance(event, TrialFinished) or (isinstance(event, Stage) and event.step is Step.SEARCH):
             clock.append(_core_seconds())
 
-    # Nothing is shortened afterwards, so that every build is a trial. The short figures are those of short trials.
+    # Nothing is shortened afterwards, so that every build is a trial.
     with (
         tempfile.TemporaryDirectory() as place,
         patch("flagopt.workflows.tune._examine"),
@@ -99,8 +99,7 @@ def run(job: Job) -> dict:
         "job": job,
         "commit": commit(),
         "baselines": [[len(each.flags) == 1, each.values["time"], each.values["size"]] for each in result.baselines],
-        "front": _reported(trials, job.seed) if noisy else _front(trials, spent, job.goal, False),
-        "short": [] if job.tuner != "auto" else _front(trials, spent, job.goal, True),
+        "front": _reported(trials, job.seed) if noisy else _front(trials, spent, job.goal),
         "seconds": round(clock[-1] - clock[0], 1),
         "proposing": round(proposing[0], 1),
         "failed": sum(not trial.ok for trial in trials),
@@ -108,14 +107,12 @@ def run(job: Job) -> dict:
     }
 
 
-def _front(trials, spent: list[float], goal: str, short: bool) -> list[list]:
+def _front(trials, spent: list[float], goal: str) -> list[list]:
     """Each trial that was on the front when it ended: its count, the seconds so far, its time and its size."""
     front, aims = [], [index for index, name in enumerate(("time", "size"), 2) if name in goal]
     for count, trial in enumerate(trials, 1):
         row = [count, spent[count], trial.values.get("time"), trial.values.get("size")]
-        # A study of size runs only what reaches its front, so a short trial behind a long one has no time.
-        counts = trial.ok and (trial.is_short and all(row[aim] for aim in aims) if short else row[2])
-        if counts and not any(all(other[aim] <= row[aim] for aim in aims) for other in front):
+        if trial.ok and row[2] and not any(all(other[aim] <= row[aim] for aim in aims) for other in front):
             front.append(row)
     return front
 

@@ -13,11 +13,9 @@ MEASURES = ("time", "size", "hypervolume")
 _CORNER = 1.1
 
 
-def score(
-    row: dict, measure: str, trials: float = math.inf, seconds: float = math.inf, levels=False, short=False
-) -> float:
+def score(row: dict, measure: str, trials: float = math.inf, seconds: float = math.inf, levels=False) -> float:
     """Against the best baseline, or with `levels` the best -O level. Above 1 is better."""
-    found = [each[2:] for each in row["short" if short else "front"] if each[0] <= trials and each[1] <= seconds]
+    found = [each[2:] for each in row["front"] if each[0] <= trials and each[1] <= seconds]
     found = found[-1:] if row["job"][0].endswith("+noise") else found
     baselines = np.array([each[1:] for each in row["baselines"]], float)
     rivals = baselines[[each[0] for each in row["baselines"]]] if levels else baselines

@@ -19,10 +19,9 @@ def print_tables(scores: Scores, tuners: Sequence[str], measures: Sequence[str],
         print("|---" * (len(steps) + 3) + "|")
         for tuner in tuners:
             if (seeds := len(scores.means(tuner, measure, steps[0]))) and (measure == "time" or "+" not in tuner):
-                for short in (False, True) if tuner == "auto" else (False,):
-                    cells = [_cell(scores.means(tuner, measure, step, short=short)) for step in steps]
-                    last = _cell([scores.mean(tuner, measure, steps[-1], levels=True, short=short)] * bool(cells[-1]))
-                    print(f"| {tuner}{', short' * short} | {seeds} | {' | '.join(cells)} | {last} |")
+                cells = [_cell(scores.means(tuner, measure, step)) for step in steps]
+                last = _cell([scores.mean(tuner, measure, steps[-1], levels=True)] * bool(cells[-1]))
+                print(f"| {tuner} | {seeds} | {' | '.join(cells)} | {last} |")
 
 
 def _cell(means: list[float]) -> str:
@@ -33,16 +32,22 @@ def _cell(means: list[float]) -> str:
 def print_verdicts(scores: Scores) -> None:
     print()
     for measure, target in _TO_MATCH.items():
-        if not (scores.means("opentuner", measure, 300) and scores.means("auto", measure, 300)):
+        if not (most := _most_trials(scores, "auto", measure)) or not scores.means("opentuner", measure, 300):
             continue
         theirs = scores.mean("opentuner", measure, 300)
-        short, any_length = (_builds_to_reach(scores, measure, theirs, short) for short in (True, False))
-        figure = f"{short or 'over 300'} with a short set, {any_length or 'over 300'} with any"
-        report(f"builds to match OpenTuner's 300 for {measure}", figure, str(target), 0 < short <= target)
-        behind = 1 - scores.mean("auto", measure, 300) / scores.best_known(measure)
-        report(f"{measure} after 300, behind the best of any run", f"{behind:.1%}", "2%", behind <= 0.02)
+        builds = next((n for n in range(1, most + 1) if scores.mean("auto", measure, n) >= theirs), 0)
+        report(
+            f"builds to match OpenTuner's 300 for {measure}",
+            str(builds or f"over {most}"),
+            str(target),
+            0 < builds <= target,
+        )
+        behind = 1 - scores.mean("auto", measure, most) / scores.best_known(measure)
+        report(f"{measure} after {most}, behind the best of any run", f"{behind:.1%}", "2%", behind <= 0.02)
         for tuner in ("auto", "opentuner"):
-            gains = zip(scores.programs, scores.by_program(tuner, measure, 300), strict=True)
+            gains = zip(
+                scores.programs, scores.by_program(tuner, measure, _most_trials(scores, tuner, measure)), strict=True
+            )
             print(f"  {tuner}:", ", ".join(f"{program} {gain:.3f}" for program, gain in gains))
         for tuner, trials in product(("tpe", "nsga2"), (60, 300)):
             ours, theirs = (scores.mean(each, measure, trials) for each in (tuner, "opentuner"))
@@ -53,26 +58,27 @@ def print_verdicts(scores: Scores) -> None:
         report("time after 300 with noise, behind that with none", f"{loss:.1%}", "1%", loss <= 0.01)
 
 
-def _builds_to_reach(scores: Scores, measure: str, gain: float, short: bool) -> int:
-    return next((count for count in range(1, 301) if scores.mean("auto", measure, count, short=short) >= gain), 0)
+def _most_trials(scores: Scores, tuner: str, measure: str) -> int:
+    return max((step for step in STEPS if scores.means(tuner, measure, step)), default=0)
 
 
 def plot(scores: Scores, tuners: Sequence[str], path: Path) -> None:
     import matplotlib.pyplot as plt
 
     figure, axes = plt.subplots(2, 2, figsize=(10, 6.4), layout="constrained", sharey="col")
-    counts, seconds = range(0, 301, 5), range(0, 121, 2)
+    seconds = range(0, 121, 2)
     for column, measure in enumerate(_TO_MATCH):
         for colour, tuner in enumerate(tuners):
-            if not scores.means(tuner, measure, 300):
+            if not (most := _most_trials(scores, tuner, measure)):
                 continue
+            counts = range(0, most + 1, 5)
             style = {"color": f"C{colour}", "linewidth": 2.4 if tuner == "auto" else 1.2}
             spreads = [scores.means(tuner, measure, count) for count in counts]
             axes[0, column].plot(counts, [scores.mean(tuner, measure, n) for n in counts], label=tuner, **style)
             axes[0, column].fill_between(
                 counts, *([f(s) for s in spreads] for f in (min, max)), color=f"C{colour}", alpha=0.12, linewidth=0
             )
-            axes[1, column].plot(seconds, [scores.mean(tuner, measure, 300, seconds=s) for s in seconds], **style)
+            axes[1, column].plot(seconds, [scores.mean(tuner, measure, most, seconds=s) for s in seconds], **style)
         axes[0, column].set(title=f"{measure}, against the best baseline", xlabel="trials")
         axes[1, column].set(xlabel="seconds of one core")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=len(tuners))
