@@ -104,7 +104,7 @@ def test_your_own_build(life, system, files, program):
 
 
 def test_firmware_that_does_not_fit():
-    reader = Reader(".", space=None)
+    reader = Reader(".", trials=15, space=None)
     set_flash(firmware := make_firmware(), 600)
     reader.follow(guide("firmware-that-does-not-fit"), firmware)
     assert "Fits: FLASH" in reader.said["flagopt tune . --objective size --trials 30"]

@@ -16,7 +16,7 @@ def test_failing_candidates_are_recorded_and_never_reach_the_front(cli, workload
     faults = '["-DCRASH", "-DWRONG", "-DHANG", "-Dmix=7", "-DFAIL"]'
     Path("faults.toml").write_text(f'extends = "none"\nlevels = ["-O2"]\n[options]\n"-DFAULT" = {{ flags = {faults} }}')
     ended = cli("tune", workload(run='timeout = "2s"'), "--space", "faults.toml", *ARM)
-    assert "Every flag set in the space has been tried" in ended.err
+    assert "Every flag set in the space has been tried" in ended.out
     points = {point["flags"][1]: point for point in cli("export", "--all").json["points"]}
     assert {flag: point["status"] for flag, point in points.items()} == {
         "-DCRASH": "crash",

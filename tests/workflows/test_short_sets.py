@@ -11,7 +11,7 @@ SIMULATED = {"target": "simulated", "jobs": 1}
 
 @pytest.mark.parametrize("target", ["simulated", pytest.param("qemu-arm", marks=pytest.mark.slow)])
 def test_the_ends_are_short_close_to_the_best_seen_and_never_get_longer(arm, workload, cli, target):
-    result = flagopt.tune(workload(), trials=8, target=target, jobs=1)
+    result = flagopt.tune(workload(), trials=20, target=target, jobs=1)
     said = cli("show").out
     for pick, metric in (("fastest", "time"), ("smallest", "size")):
         end, best = result.pick(pick), min(each.values[metric] for each in result.trials() if each.ok)
