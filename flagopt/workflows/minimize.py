@@ -8,7 +8,7 @@ from functools import partial
 
 from flagopt.analysis.allowance import Allowance, Allowances
 from flagopt.analysis.front import Front
-from flagopt.analysis.gains import ends, pick
+from flagopt.analysis.gains import best, ends, pick
 from flagopt.analysis.importance import MOST_TRIALS
 from flagopt.analysis.relevance import Relevance
 from flagopt.analysis.reports import stored_report, with_confirmation
@@ -41,7 +41,7 @@ class Minimiser:
     ) -> None:
         """No build begins after `until`, on the monotonic clock. A `tolerance` replaces the usual allowance."""
         self._records, self._goal, self._notify, self._until = records, evaluator.goal, evaluator.notify, until
-        self._tolerance, self._seen = tolerance, set[int]()
+        self._tolerance, self._seen, self._ends_of_several = tolerance, set[int](), set[int]()
         # The search's noisy figures are biased towards its winners, so they are not used again.
         self._noisy = bool(records.study.noisy_metrics)
         self._evaluator = evaluator.within_study(
@@ -99,6 +99,8 @@ class Minimiser:
     def _shorten(self, batch: Sequence[Trial], builds: float, only_inert: bool = False) -> list[Shortened]:
         front, allowances = self._allowances()
         aims = {end.number: metric for metric, end in ends(front, self._goal).items()}
+        leaders = [end.number for metric in self._goal.objectives if (end := best(front, metric))]
+        self._ends_of_several = {number for number in leaders if leaders.count(number) > 1}
         allowed = {point.number: allowances.of(point, self._original(point)) for point in batch}
         results = self._evaluator.workers.each(
             lambda point: self._reduced(point, aims.get(point.number), allowed[point.number], builds, only_inert), batch
@@ -127,6 +129,8 @@ class Minimiser:
             f"the best point for {aim.name}" if aim else f"the point {point.uid[:8]}",
             self._original(point),
         )
+        # To trade one objective for another would leave such a point on the front, as long as it was.
+        may_trade = self._tolerance is None and point.number not in self._ends_of_several
         # An earlier short form may have given up more than is allowed now.
         if not allowance.admits(point.values) and allowance.admits(original.values):
             point = original
@@ -144,7 +148,7 @@ class Minimiser:
 
         prior = self._relevance.of(point, {} if point.is_short or only_inert else allowance.shares)
         prior = {each: prior[each] for each in without_repairs(point.candidate, self._breakages).build_settings}
-        repaired, may_trade = partial(with_repairs, known=self._breakages), self._tolerance is None
+        repaired = partial(with_repairs, known=self._breakages)
         shortening = Shortening(
             self._evaluator,
             point.candidate,
