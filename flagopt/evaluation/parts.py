@@ -25,7 +25,8 @@ _LEAST_FILES = 8
 _MOST_WEIGHED, _MOST_SAMPLED = 40, 4
 _SAMPLE_SHARE, _MOST_SAMPLE_BYTES = 0.22, 12_000
 _LEAST_HOT_TIME, _HOT_TIME, _MOST_HOT_CODE = 0.6, 0.92, 0.45
-_CODE_ALONE = Candidate.of((NO_LTO, "-g0", "-w")).settings
+_NO_DEBUGGING_DATA = Flag(("-g0",))
+_CODE_ALONE = (*Candidate.of((NO_LTO, "-w")).settings, _NO_DEBUGGING_DATA)
 
 
 class Reading(NamedTuple):
@@ -74,7 +75,7 @@ class HotFiles(Part):
         self._metric, self._rest, self.sources = metric, rest, sources
 
     def read(self, candidate: Candidate) -> Reading | None:
-        flags = [each for each in candidate.settings if isinstance(each, Flag)]
+        flags = [each for each in (*candidate.settings, _NO_DEBUGGING_DATA) if isinstance(each, Flag)]
         confined = self._rest.plus(*(replace(flag, source=source) for source in self.sources for flag in flags))
         outcome = self._evaluator.run(self._evaluator.build(confined), insist=True, up_to=Occasion.EVERY_BUILD)
         passed = outcome.status is Status.OK and outcome.binary

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from flagopt.compiler.built import Built
 from flagopt.evaluation.evaluator import Evaluator
@@ -26,22 +27,34 @@ _SHOWN, _LEAST_SHOWN = 5, 0.05
 _HOT_FILE = 0.01
 
 
+class Function(NamedTuple):
+    name: str
+    file: str = ""
+    """It tells apart static functions of one name."""
+
+
 @dataclass(frozen=True)
 class Profile:
-    shares: Mapping[str, float]
-    """Of the time, by function."""
+    shares: Mapping[Function, float]
+    """Of the time."""
     built: Built
 
     def functions(self, declared: list[str]) -> tuple[HotFunction, ...]:
-        present = {each.name for program in self.built.programs for each in _functions(program)}
-        named = [HotFunction(n, self.shares.get(n, 0.0) if n in present else None, True) for n in declared]
-        ranked = sorted(self.shares.items(), key=lambda each: -each[1])[:_SHOWN]
+        present, shares = {each.name for p in self.built.programs for each in _functions(p)}, by_name(self.shares)
+        named = [HotFunction(n, shares.get(n, 0.0) if n in present else None, True) for n in declared]
+        ranked = sorted(shares.items(), key=lambda each: -each[1])[:_SHOWN]
         return (*named, *(HotFunction(n, share) for n, share in ranked if share >= _LEAST_SHOWN and n not in declared))
 
     def file_shares(self) -> dict[str, float]:
         """Of the files that have a real share of the time, the hottest first."""
-        defined = {source: {each.name for each in elf.symbols(data)} for source, data in self.built.objects.items()}
-        shares = {source: sum(self.shares.get(name, 0) for name in names) for source, names in defined.items()}
+        homes, shares = defaultdict[Function, set[str]](set), dict.fromkeys(self.built.objects, 0.0)
+        for source, data in self.built.objects.items():
+            for each in elf.symbols(data):
+                homes[Function(each.name, each.file)].add(source)
+        for function, share in self.shares.items():
+            # The linker makes a hidden function look static.
+            for source in homes[function] or homes[Function(function.name)]:
+                shares[source] += share
         return {source: share for source, share in sorted(shares.items(), key=lambda e: -e[1]) if share >= _HOT_FILE}
 
     def hot_files(self) -> list[str]:
@@ -52,6 +65,13 @@ class Profile:
                 "It needs a run that works in the project's own code, and a build that flagopt can replay.",
             )
         return hot
+
+
+def by_name(costs: Mapping[Function, float]) -> dict[str, float]:
+    totals: dict[str, float] = defaultdict(float)
+    for function, cost in costs.items():
+        totals[function.name] += cost
+    return totals
 
 
 def declared_hot(cases: Sequence[Case]) -> list[str]:
@@ -78,18 +98,18 @@ def profile(evaluator: Evaluator) -> Profile:
     return Profile(time_shares(measurer, built), built)
 
 
-def time_shares(measurer: Measurer, built: Built) -> dict[str, float]:
-    """By function, over all the runs."""
-    shares: dict[str, float] = defaultdict(float)
+def time_shares(measurer: Measurer, built: Built) -> dict[Function, float]:
+    """Over all the runs."""
+    shares: dict[Function, float] = defaultdict(float)
     weights = sum(each.case.run.weight for each in measurer.expectations)
     for expected in measurer.expectations:
         costs = function_costs(measurer.pool, expected, built.programs[expected.case.workload])
-        for name, cost in costs.items():
-            shares[name] += cost / (sum(costs.values()) or 1) * expected.case.run.weight / weights
+        for function, cost in costs.items():
+            shares[function] += cost / (sum(costs.values()) or 1) * expected.case.run.weight / weights
     return shares
 
 
-def function_costs(pool: Pool, expected: Expectation, program: Program) -> dict[str, float]:
+def function_costs(pool: Pool, expected: Expectation, program: Program) -> dict[Function, float]:
     """Modelled cycles under QEMU. Elsewhere, samples of the profiler that `program` must have been built with."""
     run = expected.case.run
     if pool.target.profiles:
@@ -101,12 +121,12 @@ def function_costs(pool: Pool, expected: Expectation, program: Program) -> dict[
         lines = (line.partition(" ") for text in texts for line in text.decode(errors="replace").splitlines())
         costs = Counter((PurePosixPath(file).name or PROGRAM, int(at)) for at, _, file in lines if at.isdecimal())
     tables = {name: _functions(Program(image)) for name, image in program.runnable.files.items()}
-    by_function: dict[str, float] = defaultdict(float)
+    by_function: dict[Function, float] = defaultdict(float)
     for (file, address), cost in costs.items():
         table = tables.get(file, [])
         index = bisect.bisect_right(table, address, key=lambda each: each.address) - 1
         inside = index >= 0 and address < table[index].address + table[index].size
-        by_function[table[index].name if inside else ELSEWHERE] += cost
+        by_function[Function(table[index].name, table[index].file) if inside else Function(ELSEWHERE)] += cost
     return by_function
 
 

@@ -30,6 +30,8 @@ class Symbol(NamedTuple):
     size: int
     section: str
     is_function: bool
+    file: str
+    """The name of a static symbol's source, without its folder. Empty for others."""
 
 
 def loaded(image: bytes) -> Loaded:
@@ -64,14 +66,16 @@ def symbols(image: bytes) -> list[Symbol]:
         return []
     elf = ELFFile(io.BytesIO(image))
     names = [section.name for section in elf.iter_sections()]
-    found = []
+    found, file = [], ""
     for table in [*elf.iter_sections("SHT_SYMTAB"), *elf.iter_sections("SHT_DYNSYM")][:1]:
         for symbol in table.iter_symbols():  # type: ignore[attr-defined]
             index, function = symbol["st_shndx"], symbol["st_info"]["type"] == "STT_FUNC"
+            file = symbol.name if symbol["st_info"]["type"] == "STT_FILE" else file
             if isinstance(index, int) and (name := symbol.name.partition(".")[0]) and not name.startswith("$"):
                 thumb = function and elf["e_machine"] == "EM_ARM"
                 address = symbol["st_value"] & ~1 if thumb else symbol["st_value"]
-                found.append(Symbol(name, address, symbol["st_size"], names[index], function))
+                is_static = symbol["st_info"]["bind"] == "STB_LOCAL"
+                found.append(Symbol(name, address, symbol["st_size"], names[index], function, file * is_static))
     return found
 
 

@@ -84,7 +84,8 @@ class Scouting:
         files = format_some(part.sources, _MOST_NAMED)
         self._notify(Notice(f"Flags for {metric.label} are first tried on {part.kind}: {files}."))
         name, given = self._records.study.goal.standard_name(metric.name), self._space.flags(genome)
-        under_lto = uses_lto((*self._evaluator.builder.own_flags, *given))
+        # For time, a build without LTO may yet win, and inlining within the hot files is where much of the gain is.
+        under_lto = not metric.needs_run and uses_lto((*self._evaluator.builder.own_flags, *given))
         space = replace(
             _for_a_part(self._space, under_lto),
             metrics=(name,),

@@ -9,7 +9,7 @@ from itertools import combinations
 from flagopt.analysis.front import beats
 from flagopt.evaluation.confirmation import measured
 from flagopt.evaluation.evaluator import Evaluator
-from flagopt.evaluation.profiling import function_costs
+from flagopt.evaluation.profiling import by_name, function_costs
 from flagopt.guards.rejected import image_of, unshipped
 from flagopt.host import elf
 from flagopt.model.candidate import BuildSetting, Candidate
@@ -135,5 +135,5 @@ def _by_function(evaluator: Evaluator, candidate: Candidate) -> tuple[Counter[st
     if evaluator.goal.needs_run and not isinstance(timed, Failure):
         for expected in evaluator.measurer.expectations:
             costs = function_costs(pool, expected, timed.programs[expected.case.workload])
-            times.update({name: round(cost) for name, cost in costs.items()})
+            times.update({name: round(cost) for name, cost in by_name(costs).items()})
     return sizes, times

@@ -64,6 +64,15 @@ def test_time_is_scouted_on_the_hot_file_and_the_first_trial_has_what_paid(many_
     assert not any(isinstance(each, Stage) and each.step is Step.SCOUT for each in events)
 
 
+def test_a_file_is_not_hot_for_having_a_static_function_of_a_hot_ones_name(many_files, monkeypatch):
+    hidden = '__attribute__((visibility("hidden"), noinline)) ' + HOT.replace("hot", "inner")
+    twin = "__attribute__((noinline)) static " + HOT.replace("hot", "work")
+    (many_files / "hot.c").write_text(f"{twin}int inner(int);\nint hot(int n) {{ return work(n) + inner(n); }}\n")
+    (many_files / "cold0.c").write_text(f"{twin}int cold(int n) {{ return work(n); }}\n")
+    (many_files / "inner.c").write_text(hidden)
+    assert scouted(many_files, "time", ["-funroll-loops"], monkeypatch)[2] == {"hot.c", "inner.c"}
+
+
 def test_size_is_scouted_on_a_few_files_unless_the_budget_is_small(many_files, monkeypatch):
     result, notes, compiled = scouted(many_files, "size", ["-funroll-loops"], monkeypatch)
     assert 0 < len(compiled) <= FILES // 4 and "first tried on a sample" in notes
