@@ -19,6 +19,7 @@ from flagopt.model.trial import Binary, Origin, Outcome, Status, Trial
 from flagopt.space.space import load_space
 from flagopt.store.schema import trials as trials_table
 from flagopt.store.store import open_store
+from tests.support.snapshots import snapshot_of
 
 TUNE = ("tune", "susan", "--objective", "time,size", "--target", "qemu-arm")
 JOBS = 2
@@ -83,7 +84,7 @@ def fill(db: str, trials: int) -> None:
     cost(*FLAGOPT, *TUNE, "--trials", 0, "--db", db)
     source = np.random.default_rng(0)
     with open_store(db) as store:
-        whole = store.get(None).snapshot()
+        whole = snapshot_of(store.get(None))
         space, made, positions = load_space(whole.space), list(whole.trials), dict(whole.positions)
         sizes = np.array([len(option.settings) for option in space.options])
         for number in range(len(made), len(made) + trials):

@@ -58,7 +58,7 @@ def slots() -> None:
     for count, trials in ((1, 12), (64, 1400)):
         Path("scheduler.json").unlink(missing_ok=True)
         # A made-up binary has no symbols to check.
-        with running_cluster() as cluster, patch("flagopt.preflight.reference._guarded", lambda builder, _: builder):
+        with running_cluster() as cluster, patch("flagopt.guards.guards.Guards.breaches", lambda *_: []):
             cluster.worker("--nthreads", str(count), PYTHONPATH=str(Path(__file__).parents[1]))
             with distributed.Client(cluster.address) as client:
                 client.run(_sleep_instead_of_building)

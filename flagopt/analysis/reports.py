@@ -40,7 +40,7 @@ def stored_report(records: StudyRecords) -> Report:
         is_cut_short = study.state in (State.INTERRUPTED, State.STOPPED)
         notes += (_LEFT_OUT,) if is_cut_short and any(t.number not in confirmations for t in records.front()) else ()
     else:
-        compared = points = Front(study.goal, (*records.front(), *records.composed())).trials
+        compared = points = Front(study.goal, (*records.front(), *records.of_origin(Origin.COMPOSED))).trials
         notes += (_UNCONFIRMED,) if study.noisy_metrics and baselines else ()
     if shorter := records.minimised():
         # Where figures are exact, a short form still counts after its long one has left the front.
@@ -55,7 +55,8 @@ def stored_report(records: StudyRecords) -> Report:
     if reasons := tuple(dict.fromkeys(filter(None, map(withheld.reason, (*baselines, *points))))):
         baselines = [trial for trial in baselines if not withheld.reason(trial)]
         others = (
-            with_confirmation(each, confirmations) for each in (*shorter, *records.composed(), *records.candidates())
+            with_confirmation(each, confirmations)
+            for each in (*shorter, *records.of_origin(Origin.COMPOSED), *records.candidates())
         )
         points = Front(study.goal, (*baselines, *(trial for trial in others if not withheld.reason(trial)))).trials
         notes += (*reasons, *([_UNCONFIRMED] if study.noisy_metrics and _UNCONFIRMED not in notes else []))

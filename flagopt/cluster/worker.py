@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from flagopt.compiler.builder import Builder
 from flagopt.compiler.built import BuildRequest, Built
 from flagopt.compiler.toolchain import Compilers, Toolchain, find_toolchain
 from flagopt.host import process
-from flagopt.host.files import remove_stale_scratch, scratch_folder
+from flagopt.host.files import remove_stale_scratch, scratch_folder, scratch_place
 from flagopt.host.needed_files import NEEDED_FILES
 from flagopt.host.site import Host, Mirror
 from flagopt.model.errors import FlagoptError, InputError
@@ -37,6 +37,7 @@ class WorkerSetup:
     files: Mapping[Path, ShippedFile]
     metrics: tuple[str, ...]
     times_on_workers: bool
+    scratch_place: str = field(default_factory=scratch_place)
 
 
 class _MirroredHost(Host):
@@ -124,7 +125,7 @@ class Session:
         if own := recipe.own:  # A project is built from its copy here. Plain sources keep their paths, for __FILE__.
             twin = self._mirror.copy_of
             recipe = replace(recipe, folder=twin(recipe.folder.resolve()), own=replace(own, root=twin(own.root)))
-        return open_build(recipe, self._compiler, self._setup.metrics, self.stack).builder
+        return open_build(recipe, self._compiler, self._setup.metrics, self.stack, self._setup.scratch_place).builder
 
     def _target(self, request: TargetRequest, prepared: bool) -> Target:
         with self._lock:

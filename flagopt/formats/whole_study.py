@@ -19,7 +19,7 @@ class _Object(NamedTuple):
 
 
 def pieces(report: Report, records: StudyRecords) -> Iterator[str]:
-    confirmed, figures = records.confirmed(), records.confirmed_figures()
+    confirmed = records.confirmed()
     by_binary = estimates_by_binary(records.numbered(confirmed), confirmed)
 
     def beside_a_point(trial: Trial) -> Any:
@@ -39,7 +39,7 @@ def pieces(report: Report, records: StudyRecords) -> Iterator[str]:
         "binaries": map(vars, records.binaries()),
         "samples": (redacted(report, vars(each)) for each in records.each_sample()),
     }
-    candidates = (each.with_estimates(figures.get(each.number, {})) for each in records.candidates())
+    candidates = records.as_confirmed(records.candidates())
     derived = (t.with_estimates(by_binary.get(t.binary, {})) for t in records.of_origin(*DERIVED))
     first = tuple(islice(records.candidates(), 2))  # An export of one point has more fields.
     document = as_json(front(replace(report, points=first))) | {

@@ -18,6 +18,7 @@ from flagopt.host.needed_files import NEEDED_FILES
 from flagopt.model.errors import FlagoptError, InputError
 
 _SCRATCH_PREFIX = "flagopt-scratch-"
+_SHORTEST_PLACE = "/tmp"
 KEPT_SCRATCH = ".kept"
 """The suffix of a scratch folder that is kept for the next command to use."""
 _KEPT_SECONDS = 3600
@@ -105,12 +106,17 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
         (folder / name).write_bytes(data)
 
 
+def scratch_place() -> str:
+    return os.path.realpath(tempfile.gettempdir())
+
+
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
-    with (
-        tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, ignore_cleanup_errors=True) as name,
-        held_scratch(Path(name)),
-    ):
+def scratch_folder(as_if_in: str = "") -> Iterator[Path]:
+    """`as_if_in` is another machine's `scratch_place`. The folder's path is then as long as it would be there."""
+    place, length = scratch_place(), len(os.fsencode(as_if_in))
+    place = _SHORTEST_PLACE if 0 < length < len(os.fsencode(place)) else place
+    prefix = _SCRATCH_PREFIX + "_" * (length - len(os.fsencode(place)))
+    with tempfile.TemporaryDirectory(None, prefix, place, ignore_cleanup_errors=True) as name, held_scratch(Path(name)):
         yield Path(name)
 
 

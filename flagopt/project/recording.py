@@ -75,6 +75,8 @@ class Copies:
     timeout: float
     as_shipped: bool = False
     """Whether an export that the project has merged applies to the recorded build, which is then inspected."""
+    as_if_in: str = ""
+    """On a worker, the study's folder for scratch files. A copy's path gets into binaries, so its length counts."""
 
     @property
     def own(self) -> OwnBuild:
@@ -82,7 +84,8 @@ class Copies:
         return self.recipe.own
 
     def configured(self, tools: ToolOverrides, stack: ExitStack) -> PrivateCopy:
-        copy = PrivateCopy(stack.enter_context(scratch_folder()), self.own, self.recipe.folder, tools, self.ours)
+        folder = stack.enter_context(scratch_folder(self.as_if_in))
+        copy = PrivateCopy(folder, self.own, self.recipe.folder, tools, self.ours)
         try:
             copy.configure(self.steps(copy))
         except StepFailed as stop:

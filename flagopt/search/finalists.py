@@ -39,7 +39,7 @@ def awaiting_confirmation(records: StudyRecords) -> dict[int, Trial]:
     if not records.study.noisy_metrics:
         return {}
     goal, confirmed = records.study.goal, records.confirmed()
-    front = Front(goal, (*records.front(), *records.composed())).trials
+    front = Front(goal, (*records.front(), *records.of_origin(Origin.COMPOSED))).trials
     chosen = [trial for trial in (*records.baselines(), *finalists(front, records.candidates(), goal)) if trial.ok]
     if not chosen:
         raise FlagoptError("no build gives the right output every time", "Look for a race or a clock in the program.")
@@ -89,7 +89,9 @@ def reinstate_for_cpu(records: StudyRecords) -> None:
     study = records.study
     broken = (each for each in records.ended(Status.BROKEN) if each.checked and raising_flags(study.context, each))
     if again := [replace(each, status=Status.OK) for each in broken]:
-        front = Front(study.goal, (*records.baselines(), *records.candidates(), *records.repaired(), *again)).trials
+        front = Front(
+            study.goal, (*records.baselines(), *records.candidates(), *records.of_origin(Origin.REPAIRED), *again)
+        ).trials
         records.reinstate((each.number for each in again), (each.number for each in front))
 
 
@@ -97,7 +99,7 @@ def withdraw(records: StudyRecords, trial: Trial, failure: Failure, alone: bool 
     """With the others that have its binary, unless `alone`. Those that it had hidden join the front, to be checked."""
     rest = (
         each
-        for each in (*records.baselines(), *records.repaired(), *records.candidates())
+        for each in (*records.baselines(), *records.of_origin(Origin.REPAIRED), *records.candidates())
         if each.number != trial.number and (alone or each.binary != trial.binary)
     )
     front = [each.number for each in Front(replace(records.study.goal, checks=False), rest).trials]

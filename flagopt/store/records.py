@@ -222,12 +222,6 @@ class StudyRecords:
         """The oldest first."""
         return sorted(self._trials(trials.c.origin == Origin.MINIMISED), key=lambda trial: trial.derived_after)
 
-    def composed(self) -> list[Trial]:
-        return list(self._trials(trials.c.origin == Origin.COMPOSED))
-
-    def repaired(self) -> list[Trial]:
-        return list(self._trials(trials.c.origin == Origin.REPAIRED))
-
     def annotate(self, trial: Trial) -> None:
         """Store what has since been learned of a trial's flags."""
         extras = result_columns(trial)["extras"]
@@ -305,10 +299,6 @@ class StudyRecords:
         c = binaries.c
         query = sa.select(c.hash, c.size, c.file_size, c.object_size).where(c.study_id == self.id).order_by(c.hash)
         return (Binary(*row) for row in self.database.streamed(query))
-
-    def snapshot(self) -> Snapshot:
-        every, positions, built = tuple(self.every()), dict(self.positions()), tuple(self.binaries())
-        return Snapshot(self.study, self.space(), every, positions, self.confirmed(), built, tuple(self.each_sample()))
 
     def write_snapshot(self, connection: sa.Connection, snapshot: Snapshot) -> None:
         rows = []

@@ -29,6 +29,8 @@ def submitted_state(database: Database, submission: Submission) -> State:
     """What a server was running when it ended waits for the next server."""
     if submission.state is SubmissionState.RUNNING and not is_locked(database, SERVER_LOCK):
         return State.QUEUED
+    if submission.state is SubmissionState.STOPPED and is_locked(database, submission.name):
+        return State.RUNNING  # A command is measuring its baselines.
     return State(submission.state)
 
 

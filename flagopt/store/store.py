@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from flagopt.model.candidate import Flags
 from flagopt.model.errors import InputError, unknown
 from flagopt.model.snapshot import Snapshot
-from flagopt.model.study import Study, checked_name
+from flagopt.model.study import State, Study, checked_name
 from flagopt.model.trial import Status, Trial
 from flagopt.store.database import Database, Row
 from flagopt.store.locks import study_lock
@@ -59,7 +59,8 @@ class Store:
             return records
         if name and (submission := submission_of(self.database, name)):
             state = submitted_state(self.database, submission)
-            again = "" if submission.is_active else f"To begin it again: flagopt resume {shlex.quote(name)}"
+            is_active = state in (State.QUEUED, State.RUNNING)
+            again = "" if is_active else f"To begin it again: flagopt resume {shlex.quote(name)}"
             raise InputError(f"the study '{name}' has no results: its state is {state}", submission.error or again)
         if name and (names := [summary.study.name for summary in self.summaries()]):
             raise unknown("study", name, names, f"in {self.database.name}")

@@ -59,6 +59,10 @@ def mark(database: Database, name: str, state: SubmissionState, error: str = "")
     database.write(submissions.update().where(submissions.c.name == name).values(state=state, error=error))
 
 
+def withdraw(database: Database, name: str) -> None:
+    database.write(submissions.delete().where(submissions.c.name == name))
+
+
 def supersede(database: Database, name: str) -> None:
     """The study goes on without a server, so how the server's last run of it ended no longer counts."""
     if (submission := submission_of(database, name)) and not submission.is_active:

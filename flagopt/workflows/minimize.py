@@ -52,7 +52,7 @@ class Minimiser:
         required = (flag for each in (space.options if space else ()) if each.required for flag in each.flags)
         trials = (*records.baselines(), *records.latest(MOST_TRIALS))
         self._relevance = Relevance(space, {*required, *evaluator.builder.candidate(()).flags}, trials)
-        known = () if self._noisy else (*trials, *records.composed())
+        known = () if self._noisy else (*trials, *records.of_origin(Origin.COMPOSED))
         self._known = [each for each in known if not each.guesses]
 
     def after_search(self, builds_for_others: float) -> None:

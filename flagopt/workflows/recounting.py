@@ -9,7 +9,7 @@ from flagopt.guards.rejected import image_of
 from flagopt.model.events import Notice
 from flagopt.model.goal import Values
 from flagopt.model.memory import MAIN_STACK, STACK, STACK_ROOM
-from flagopt.model.trial import Trial
+from flagopt.model.trial import Origin, Trial
 from flagopt.store.records import StudyRecords
 
 
@@ -26,8 +26,7 @@ def recount(records: StudyRecords, evaluator: Evaluator) -> None:
         return
     rest = [
         *records.minimised(),
-        *records.composed(),
-        *records.repaired(),
+        *records.of_origin(Origin.COMPOSED, Origin.REPAIRED),
         *(records.candidates() if changed else records.front()),
     ]
     rest = [each for each in rest if each.binary and each not in baselines]

@@ -4,8 +4,8 @@ import math
 import shlex
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from flagopt.analysis.front import Front
@@ -17,13 +17,13 @@ from flagopt.harness.fingerprint import Fingerprint
 from flagopt.harness.goal import spelled_as_in
 from flagopt.harness.harness import Harness
 from flagopt.harness.opening import open_harness
-from flagopt.harness.request import Request, resolve
+from flagopt.harness.request import resolve
 from flagopt.model.errors import FlagoptError, InputError
 from flagopt.model.events import Notice, Notify, Stage, Started, Step
 from flagopt.model.flags import LEVEL
 from flagopt.model.instruction_set import cpu_built_for
 from flagopt.model.report import Report
-from flagopt.model.settings import Budget, Resources, Settings, keywords_of
+from flagopt.model.settings import Budget, Resources, Settings
 from flagopt.model.study import State, Study, checked_name
 from flagopt.model.trial import Trial
 from flagopt.preflight.baselines import Baselines, measure_baselines
@@ -45,13 +45,14 @@ from flagopt.space.definition import DEFAULT_SPACE, load_definition
 from flagopt.space.space import Space, dump_space, load_space
 from flagopt.store.records import FinishedTrial, StudyRecords
 from flagopt.store.store import Store
-from flagopt.store.submissions import SubmissionState, enqueue, supersede
+from flagopt.store.submissions import supersede
 from flagopt.strategies.registry import strategy_class
 from flagopt.workflows.firmware.findings import record_findings
 from flagopt.workflows.first_answer import tell_first_answer
 from flagopt.workflows.minimize import Minimiser
 from flagopt.workflows.recounting import recount
 from flagopt.workflows.schedule import DeadlinePassed, Schedule
+from flagopt.workflows.stopped_requests import remembered_if_stopped
 from flagopt.workflows.verify.stored_form import find_form
 
 _BUILDS_A_TRIAL_FOR_OTHER_POINTS = 0.2
@@ -90,21 +91,21 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
             resources = replace(resources, jobs=1)
         settings = spelled_as_in(records.study.goal, settings) if records else settings
         request = replace(request, settings=settings, resources=resources, imported=imported, earlier=then)
-        stack.enter_context(_remembered_if_stopped(store, name, request, budget))
-        harness = stack.enter_context(open_harness(request))
-        fingerprint = Fingerprint(harness)
-        if records:
-            space, evaluator = _continued(records, harness, fingerprint)
-        else:
-            space, baselines = _begun(name, harness, earlier, budget, schedule)
-            baselines, predecessors = with_predecessors(baselines, earlier)
-            fingerprint.require_untouched()
-            if not locked:
-                store.database.create()
-                stack.enter_context(store.lock(name))
-            context = replace(harness.context(space), predecessors=predecessors)
-            study = Study(name, harness.settings, harness.goal, context, fingerprint.entries)
-            records, evaluator = _created(store, study, space, baselines), baselines.evaluator
+        with remembered_if_stopped(store, name, request, budget):
+            harness = stack.enter_context(open_harness(request))
+            fingerprint = Fingerprint(harness)
+            if records:
+                space, evaluator = _continued(records, harness, fingerprint)
+            else:
+                space, baselines = _begun(name, harness, earlier, budget, schedule)
+                baselines, predecessors = with_predecessors(baselines, earlier)
+                fingerprint.require_untouched()
+                if not locked:
+                    store.database.create()
+                    stack.enter_context(store.lock(name))
+                context = replace(harness.context(space), predecessors=predecessors)
+                study = Study(name, harness.settings, harness.goal, context, fingerprint.entries)
+                records, evaluator = _created(store, study, space, baselines), baselines.evaluator
         space = within_guards(space, harness)
         exclusions = Exclusions.stored_for(store, harness, fingerprint)
         for note in exclusions.notes:
@@ -145,20 +146,6 @@ def _run_study(store: Store, settings: Settings, budget: Budget, resources: Reso
             raise
         records.save(state=State.FINISHED)
         return stored_report(records)
-
-
-@contextmanager
-def _remembered_if_stopped(store: Store, name: str, request: Request, budget: Budget) -> Iterator[None]:
-    """A study is stored only with its baselines. Until then, `resume` needs the request to begin it again."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        if not store.has(name):
-            keywords = keywords_of(request.anywhere, budget) | {"study": name, "jobs": request.resources.jobs}
-            store.database.create()
-            workloads = [request.anywhere.workload, *request.anywhere.more_workloads]
-            enqueue(store.database, name, keywords | {"workload": workloads}, SubmissionState.STOPPED)
-        raise
 
 
 def _continued(records: StudyRecords, harness: Harness, fingerprint: Fingerprint) -> tuple[Space, Evaluator]:

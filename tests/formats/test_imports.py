@@ -13,6 +13,7 @@ from flagopt.space.definition import load_definition
 from flagopt.space.imported_flags import require_harmless
 from flagopt.space.resolve import modelled_space
 from flagopt.store.store import open_store
+from tests.support.snapshots import snapshot_of
 from tests.support.tools import FEW_FLAGS, recorded, shell_script
 
 LEVELS, FRONTIER = "rpi3-susan-corners-gcc4-main", "rpi3-zlib-encode-gcc7-150bpc-rnd-frontier"
@@ -69,7 +70,7 @@ def test_a_study_exports_whole_and_imports_without_loss(cli, workload):
     cli("export", "-o", "front.json")
     (theirs,) = flagopt.import_studies("whole.json", db="other.db")
     with open_store() as here, open_store("other.db") as there:
-        before, after = here.get(None).snapshot(), there.get(None).snapshot()
+        before, after = snapshot_of(here.get(None)), snapshot_of(there.get(None))
     assert after.study.settings == replace(before.study.settings, workload="./flagopt.toml")
     as_it_was = replace(after.study, settings=before.study.settings, context=before.study.context)
     assert replace(after, study=as_it_was) == before

@@ -1,8 +1,11 @@
 """Budgets, withdrawn offers, logins and odd figures, as a team meets them."""
 
 import os
+import re
 import signal
+import subprocess
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 import pytest
@@ -13,8 +16,9 @@ from flagopt.service.sessions import LOGIN_SECONDS, Sessions
 from flagopt.store.store import open_store
 from flagopt.store.submissions import SubmissionState, mark
 from tests.support.fixtures import make_workload
+from tests.support.projects import project
 from tests.support.service import TOKEN, serving
-from tests.support.tools import wait_until
+from tests.support.tools import FEW_FLAGS, FLAGOPT, wait_until
 
 pytestmark = pytest.mark.slow
 SIZE = {"objectives": ["size"], "target": "simulated", "strategy": "random"}
@@ -106,6 +110,23 @@ def test_a_study_that_was_stopped_before_its_baselines_ended_is_resumed_as_it_wa
     monkeypatch.chdir("work")
     result = flagopt.resume(db=db)
     assert (result.name, len(result.candidates()), result.baselines[-1].flags) == ("early", 2, ("-O2", "-fweb"))
+
+
+def test_a_study_that_was_killed_before_its_baselines_ended_is_resumed_and_a_refused_one_leaves_nothing(cli):
+    app = project(build='command = "sleep $PAUSE && make"\nartifact = "app"')
+    options = {"target": "none", "cc": "gcc", "trials": 0, "skip_baselines": True, "space": FEW_FLAGS}
+    with open_store() as store:
+        store.database.create()
+    words = "tune", app, "--objective", "size", "--target", "none", "--cc", "gcc", "--trials", "0", "--skip-baselines"
+    with subprocess.Popen([*FLAGOPT, *words, "--study", "killed"], env=os.environ | {"PAUSE": "600"}) as process:
+        wait_until(lambda: re.search(r"killed .* running", cli("list").out))
+        process.kill()
+    assert re.search(r"killed .* stopped", cli("list").out)
+    with pytest.raises(flagopt.InputError, match="sleep"):
+        flagopt.tune(app, "size", study="refused", **options)
+    assert "refused" not in cli("list").out
+    with patch.dict(os.environ, PAUSE="0"):
+        assert flagopt.resume().name == "killed"
 
 
 def test_a_copied_cookie_ends_with_its_login(server):

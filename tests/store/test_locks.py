@@ -1,5 +1,7 @@
 """PostgreSQL drops its locks when it restarts, while those who held them live on."""
 
+import signal
+
 import pytest
 
 import flagopt
@@ -60,3 +62,12 @@ def test_a_server_takes_its_lock_again(postgres, cli):
         end_connections(postgres)
         wait_until(lambda: locks.is_locked(store.database, locks.SERVER_LOCK))
         assert "another server" in cli("serve", "--port", 0, "--db", postgres, code=2).err
+
+
+def test_a_server_ends_when_another_has_taken_its_lock(postgres):
+    with serving("--db", postgres) as server, open_store(postgres) as store:
+        server.process.send_signal(signal.SIGSTOP)
+        end_connections(postgres)
+        with store.lock(locks.SERVER_LOCK):
+            server.process.send_signal(signal.SIGCONT)
+            assert server.process.wait(LONGEST_WAIT) == 1

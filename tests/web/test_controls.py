@@ -173,6 +173,12 @@ def test_labels_do_not_overprint_and_a_point_that_misses_a_limit_is_hollow(serve
     expect(page.locator("#pareto path.baseline")).to_have_count(0)
     boxes = [each.bounding_box() for each in page.locator("#pareto text.named").all()]
     assert len(boxes) > 2 and not any(overlap(*pair) for pair in combinations(boxes, 2))
+    frame = page.locator("#pareto svg").bounding_box()
+    bars = page.locator("#pareto line.interval").evaluate_all(
+        "all => all.map(each => each.getBoundingClientRect().toJSON())"
+    )
+    assert bars and all(frame["y"] <= bar["top"] and bar["bottom"] <= frame["y"] + frame["height"] for bar in bars)
+    assert all(frame["x"] <= bar["left"] and bar["right"] <= frame["x"] + frame["width"] for bar in bars)
     for words in (
         "measured again after the search",
         "Every flag set in the space has been tried",
