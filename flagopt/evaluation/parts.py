@@ -16,8 +16,8 @@ from flagopt.evaluation.profiling import Profile
 from flagopt.guards.base import Occasion
 from flagopt.harness.building import CandidateBuilder
 from flagopt.host import elf
-from flagopt.model.candidate import Candidate, Flag
-from flagopt.model.flags import NO_LTO, Role
+from flagopt.model.candidate import Candidate, Flag, Flags
+from flagopt.model.flags import LEVEL, NO_LTO, Role, stem
 from flagopt.model.goal import Metric
 from flagopt.model.trial import Status
 
@@ -41,6 +41,8 @@ class Part(ABC):
     least_readings: int
     likeness: float
     """How closely a change's effect on the whole is taken to follow its effect here, from 0 to 1."""
+    fixed: Flags = ()
+    """Every reading has these, so it cannot show what they do."""
 
     @abstractmethod
     def read(self, candidate: Candidate) -> Reading | None:
@@ -73,6 +75,7 @@ class HotFiles(Part):
         self.likeness = 0.95 * share**0.5
         self._evaluator = evaluator.within_study(Front(evaluator.goal), lambda binary: None)
         self._metric, self._rest, self.sources = metric, rest, sources
+        self.fixed = tuple(flag for flag in rest.flags if stem(flag) != LEVEL)
 
     def read(self, candidate: Candidate) -> Reading | None:
         flags = [each for each in (*candidate.settings, _NO_DEBUGGING_DATA) if isinstance(each, Flag)]

@@ -87,7 +87,7 @@ class Scouting:
         # For time, a build without LTO may yet win, and inlining within the hot files is where much of the gain is.
         under_lto = not metric.needs_run and uses_lto((*self._evaluator.builder.own_flags, *given))
         space = replace(
-            _for_a_part(self._space, under_lto),
+            _for_a_part(self._space, under_lto).without(dict.fromkeys(part.fixed)),
             metrics=(name,),
             noise={name: self._evaluator.calibration.noise.get(metric.name, 0)},
         )
@@ -109,7 +109,7 @@ class Scouting:
             read(batch)
         if not (shortest := course.pruning.shortest(0)):
             return None
-        start = (*space.flags(shortest), *(flag for flag in given if not space.gene_of(flag)))
+        start = (*(flag for flag in given if not space.gene_of(flag)), *space.flags(shortest))
         # The part was built without LTO, which changes what flags do. So both ways are tried.
         other = tuple(f for f in start if not Role.LTO.matches(f)) if LTO in start else (*start, LTO)
         small = bool(strategy.learner.encoding.small[shortest[0]])

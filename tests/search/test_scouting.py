@@ -64,6 +64,13 @@ def test_time_is_scouted_on_the_hot_file_and_the_first_trial_has_what_paid(many_
     assert not any(isinstance(each, Stage) and each.step is Step.SCOUT for each in events)
 
 
+def test_the_first_trial_keeps_the_flags_of_the_baseline_that_every_reading_had(many_files):
+    space = space_of("-funroll-loops", "-fweb", levels=["-O2"])
+    baselines = ["-O2 -funroll-loops"]
+    result = flagopt.tune(many_files, "time", space=space, baselines=baselines, skip_baselines=True, jobs=1)
+    assert "-funroll-loops" in result.candidates()[0].flags
+
+
 def test_a_file_is_not_hot_for_having_a_static_function_of_a_hot_ones_name(many_files, monkeypatch):
     hidden = '__attribute__((visibility("hidden"), noinline)) ' + HOT.replace("hot", "inner")
     twin = "__attribute__((noinline)) static " + HOT.replace("hot", "work")
