@@ -8,6 +8,8 @@ import flagopt
 from flagopt.compiler.objects import Objects
 from flagopt.model.events import Notice, Stage, Step
 from flagopt.search import outlook
+from flagopt.space.space import load_space
+from flagopt.store.store import open_store
 from tests.support.simulated import space_of
 
 pytestmark = pytest.mark.slow
@@ -64,11 +66,12 @@ def test_time_is_scouted_on_the_hot_file_and_the_first_trial_has_what_paid(many_
     assert not any(isinstance(each, Stage) and each.step is Step.SCOUT for each in events)
 
 
-def test_the_first_trial_keeps_the_flags_of_the_baseline_that_every_reading_had(many_files):
+def test_the_first_trials_keep_the_flags_of_the_baseline_that_every_reading_had(many_files):
     space = space_of("-funroll-loops", "-fweb", levels=["-O2"])
-    baselines = ["-O2 -funroll-loops"]
-    result = flagopt.tune(many_files, "time", space=space, baselines=baselines, skip_baselines=True, jobs=1)
-    assert "-funroll-loops" in result.candidates()[0].flags
+    flagopt.tune(many_files, "time", space=space, baselines=["-O2 -funroll-loops"], skip_baselines=True, jobs=1)
+    with open_store() as store:
+        starts = load_space(store.get(None).space()).starts
+    assert starts and all("-funroll-loops" in each for each in starts)
 
 
 def test_a_file_is_not_hot_for_having_a_static_function_of_a_hot_ones_name(many_files, monkeypatch):
