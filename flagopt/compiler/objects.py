@@ -15,7 +15,7 @@ from flagopt.compiler.command_lines import compile_lines
 from flagopt.compiler.commands import Unit
 from flagopt.compiler.steps import Steps
 from flagopt.compiler.toolchain import Toolchain
-from flagopt.host.files import digest
+from flagopt.host.files import digest, enclosing_scratch
 from flagopt.host.site import HOST, Host
 from flagopt.model.candidate import Flags, unpack_counts
 from flagopt.model.command_line import CXX_SUFFIXES
@@ -72,7 +72,7 @@ class Objects:
             and isinstance(steps.site, Host)
             and not self._toolchain.bare_metal
         )
-        seeded += (f"-fdebug-prefix-map={_ANY_FOLDER}={unit.cwd}",) if is_nameless else ()
+        seeded += (f"-fdebug-prefix-map={_ANY_FOLDER}={_without_random_names(unit.cwd)}",) if is_nameless else ()
         for argv in compile_lines(self._toolchain, self._mode, replace(unit, source=source), seeded, output):
             steps.run(argv, cwd, {"PWD": _ANY_FOLDER} if is_nameless else None)
         graph = steps.site.read(output.with_suffix(".ci")) if self._always else b""
@@ -103,6 +103,12 @@ class Objects:
         with self._lock:
             if self._remembered.getsizeof(made) <= self._remembered.maxsize:
                 self._remembered[key] = made
+
+
+def _without_random_names(folder: Path) -> str:
+    """A checksum of the debugging data is compressed into the object, so a private copy's name would move its size."""
+    copy = next(map(str, enclosing_scratch(folder)), "")
+    return "/".ljust(len(os.fsencode(copy)), "_") + str(folder).removeprefix(copy) if copy else str(folder)
 
 
 def _in_place_of(unit: Unit, text: bytes, output: Path, steps: Steps) -> str:

@@ -1,6 +1,7 @@
 """Reading the TOML files that users write, with errors that point at the mistake."""
 
 import tomllib
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -49,13 +50,14 @@ class Table(BaseModel):
 
 
 T = TypeVar("T", bound=Table)
+_loads = lru_cache(maxsize=32)(tomllib.loads)  # A command reads the compiler's space, which is long, several times.
 
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than 1 MiB", "Check that this is the TOML file you meant.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return _loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}", "Check the path.") from None
     except UnicodeDecodeError:

@@ -2,7 +2,9 @@
 
 import hashlib
 import io
+import os
 import struct
+from contextlib import suppress
 from typing import NamedTuple
 
 from elftools.common.exceptions import ELFError
@@ -10,7 +12,8 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 MAGIC = b"\x7fELF"
-_NOBITS = 8
+_SYMBOL_TABLE, _DYNAMIC, _NOBITS = 2, 6, 8
+_TAGS = {"needed": 1, "soname": 14}
 
 
 class Loaded(NamedTuple):
@@ -34,20 +37,39 @@ class Symbol(NamedTuple):
     """The name of a static symbol's source, without its folder. Empty for others."""
 
 
-def loaded(image: bytes) -> Loaded:
-    """Every trial pays for this, so the section headers are read directly, which is much quicker than pyelftools."""
-    order, word = "<" if image[5:6] == b"\1" else ">", "I" if image[4:5] == b"\1" else "Q"
-    try:
+class _Section(NamedTuple):
+    name: int
+    """Where it lies in the file."""
+    kind: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int
+
+
+def _layout(image: bytes) -> tuple[str, str]:
+    """The byte order and the word, as `struct` writes them."""
+    return "<" if image[5:6] == b"\1" else ">", "I" if image[4:5] == b"\1" else "Q"
+
+
+def _headers(image: bytes) -> tuple[int, list[_Section]]:
+    """The entry point and the sections. Every trial pays for this, and it is much quicker than pyelftools."""
+    order, word = _layout(image)
+    with suppress(struct.error, IndexError):
         magic, entry, _, table, stride, count, names = struct.unpack_from(f"{order}4s20x3{word}10x3H", image)
-        headers = [struct.unpack_from(f"{order}II4{word}", image, table + index * stride) for index in range(count)]
-        names = headers[names][4]
-    except (struct.error, IndexError):
-        magic = b""
-    if magic != MAGIC:
-        raise ELFError("not an ELF file with sections")
+        if magic == MAGIC:
+            headers = [struct.unpack_from(f"{order}II4{word}I", image, table + n * stride) for n in range(count)]
+            names = headers[names][4]
+            return entry, [_Section(names + name, *rest) for name, *rest in headers]
+    raise ELFError("not an ELF file with sections")
+
+
+def loaded(image: bytes) -> Loaded:
+    entry, sections = _headers(image)
     identity = hashlib.sha256(b"%d" % entry)
     size = ram = code = 0
-    for name, kind, flags, address, offset, length in headers:
+    for name, kind, flags, address, offset, length, _ in sections:
         if not flags & SH_FLAGS.SHF_ALLOC:
             continue
         identity.update(b"%d %d " % (address, length))
@@ -55,7 +77,7 @@ def loaded(image: bytes) -> Loaded:
         size += length if kind != _NOBITS else 0
         code += length if flags & SH_FLAGS.SHF_EXECINSTR else 0
         # The build id also covers symbols and debugging data, which differ between equal programs.
-        if kind != _NOBITS and not image.startswith(b".note.gnu.build-id\0", names + name):
+        if kind != _NOBITS and not image.startswith(b".note.gnu.build-id\0", name):
             identity.update(image[offset : offset + length])
     return Loaded(identity.hexdigest()[:32], size, ram, code)
 
@@ -80,7 +102,7 @@ def symbols(image: bytes) -> list[Symbol]:
 
 
 def is_stripped(image: bytes) -> bool:
-    return not any(ELFFile(io.BytesIO(image)).iter_sections("SHT_SYMTAB"))
+    return not any(each.kind == _SYMBOL_TABLE for each in _headers(image)[1])
 
 
 def machine(image: bytes) -> str:
@@ -89,18 +111,22 @@ def machine(image: bytes) -> str:
 
 
 def dynamic(image: bytes, kind: str) -> list[str]:
-    """The texts of one kind in the dynamic section: `needed`, `soname`, `rpath` or `runpath`."""
-    tables = ELFFile(io.BytesIO(image)).iter_sections("SHT_DYNAMIC")
-    return [getattr(tag, kind) for table in tables for tag in table.iter_tags(f"DT_{kind.upper()}")]  # type: ignore[attr-defined]
+    """The texts of one kind in the dynamic section: `needed` or `soname`."""
+    (order, word), sections, texts = _layout(image), _headers(image)[1], []
+    for table in (each for each in sections if each.kind == _DYNAMIC):
+        tags = struct.iter_unpack(f"{order}2{word}", image[table.offset : table.offset + table.size])
+        starts = (sections[table.link].offset + value for tag, value in tags if tag == _TAGS[kind])
+        texts += [os.fsdecode(image[start : image.index(0, start)]) for start in starts]
+    return texts
 
 
 def movable(image: bytes, tree: bytes) -> bytes:
     """The file, made to look for libraries by name alone, and never in the `tree` that it was built in."""
-    strings = ELFFile(io.BytesIO(image)).get_section_by_name(".dynstr")
-    if strings is None:
+    sections = _headers(image)[1]
+    if not (strings := next((sections[each.link] for each in sections if each.kind == _DYNAMIC), None)):
         return image
-    table: bytes = strings.data()
-    for path in (name.encode() for name in dynamic(image, "needed") if "/" in name):
+    table = image[strings.offset : strings.offset + strings.size]
+    for path in (os.fsencode(name) for name in dynamic(image, "needed") if "/" in name):
         table = table.replace(path + b"\0", path.rpartition(b"/")[2].ljust(len(path) + 1, b"\0"))
     table = table.replace(tree, b"/".ljust(len(tree), b"_"))
-    return image[: strings["sh_offset"]] + table + image[strings["sh_offset"] + len(table) :]
+    return image[: strings.offset] + table + image[strings.offset + len(table) :]
