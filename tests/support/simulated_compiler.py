@@ -25,6 +25,7 @@ _OFF_BY_DEFAULT = """data-sections function-sections gcse-after-reload ipa-pta l
     predictive-commoning rename-registers split-loops tracer tree-vectorize unroll-loops unswitch-loops web""".split()
 _PARAMS = {"max-inline-insns-auto": 15, "max-unroll-times": 8, "max-unrolled-insns": 200, "inline-unit-growth": 40}
 _SHARE_THAT_MATTERS = 0.3
+_INCIDENTAL = ("-c", "-frandom-seed", "-fdebug-prefix-map")
 _HEADER, _SECTION = struct.Struct("<16sHHIIIIIHHHHHH"), struct.Struct("<10I")
 
 
@@ -70,7 +71,7 @@ class Compiler:
         if "-o" not in words:
             return 0, "", ""
         *given, _, output = words
-        flags = tuple(word for word in given if word.startswith("-") and not word.startswith(("-c", "-frandom-seed")))
+        flags = tuple(word for word in given if word.startswith("-") and not word.startswith(_INCIDENTAL))
         inputs = [Path(cwd, word) for word in given if word.endswith((".c", ".o"))]
         if [path.name for path in inputs] == ["probe.c"]:
             return 0, "", ""
