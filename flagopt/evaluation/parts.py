@@ -41,8 +41,6 @@ class Part(ABC):
     least_readings: int
     likeness: float
     """How closely a change's effect on the whole is taken to follow its effect here, from 0 to 1."""
-    cost: float
-    """Its share of the project's code. That is no measured time, so that a seed gives the same study again."""
     fixed: Flags = ()
     """Every reading has these, so it cannot show what they do."""
 
@@ -56,8 +54,8 @@ class Sample(Part):
 
     kind, least_readings, likeness = "a sample", 110, 0.8
 
-    def __init__(self, builder: CandidateBuilder, units: Sequence[Unit], cost: float = _SAMPLE_SHARE) -> None:
-        self._builder, self._units, self.sources, self.cost = builder, units, [unit.name for unit in units], cost
+    def __init__(self, builder: CandidateBuilder, units: Sequence[Unit]) -> None:
+        self._builder, self._units, self.sources = builder, units, [unit.name for unit in units]
 
     def read(self, candidate: Candidate) -> Reading | None:
         if not (objects := _code(self._builder, self._units, candidate)):
@@ -71,10 +69,10 @@ class HotFiles(Part):
     kind, least_readings = "the hot files", 140
 
     def __init__(
-        self, evaluator: Evaluator, metric: Metric, rest: Candidate, sources: Sequence[str], share: float, cost: float
+        self, evaluator: Evaluator, metric: Metric, rest: Candidate, sources: Sequence[str], share: float
     ) -> None:
         """`share` is theirs of the time that the project's code takes."""
-        self.likeness, self.cost = 0.95 * share**0.5, cost
+        self.likeness = 0.95 * share**0.5
         self._evaluator = evaluator.within_study(Front(evaluator.goal), lambda binary: None)
         self._metric, self._rest, self.sources = metric, rest, sources
         self.fixed = tuple(flag for flag in rest.flags if stem(flag) != LEVEL)
@@ -103,7 +101,7 @@ def sample_of(builder: CandidateBuilder, start: Candidate) -> Sample | None:
         if 0 < sizes[unit] <= min(room, 1.3 * share) and len(chosen) < _MOST_SAMPLED:
             chosen.append(unit)
             room -= sizes[unit]
-    return Sample(builder, chosen, sum(map(sizes.__getitem__, chosen)) / sum(sizes.values())) if chosen else None
+    return Sample(builder, chosen) if chosen else None
 
 
 def hot_files_of(evaluator: Evaluator, metric: Metric, profile: Profile, start: Candidate) -> HotFiles | None:
@@ -123,7 +121,7 @@ def hot_files_of(evaluator: Evaluator, metric: Metric, profile: Profile, start: 
         return None
     rest = start.with_build_settings(each for each in start.build_settings if not Role.LTO.matches(each.text))
     rest = rest.plus(Flag((NO_LTO,))) if Role.LTO.among(builder.own_flags) else rest
-    return HotFiles(evaluator, metric, rest, hot, held, sum(map(code.__getitem__, hot)) / sum(code.values()))
+    return HotFiles(evaluator, metric, rest, hot, held)
 
 
 def _code(builder: CandidateBuilder, units: Sequence[Unit], candidate: Candidate) -> Mapping[Unit, elf.Loaded]:

@@ -2,24 +2,24 @@
 
 from collections.abc import Sequence
 
-from flagopt.search.outlook import Effort, Outlook
+from flagopt.search.outlook import MOST_TRIALS, Effort, Outlook
 from flagopt.search.pruning import Pruning
 from flagopt.space.space import Genome
 from flagopt.strategies.base import Strategy
 
 
 class Course:
-    def __init__(self, strategy: Strategy, effort: Effort, exact: Sequence[bool]) -> None:
-        """`exact` is the pruning's. With none, flags are left for the shortening, which allows for noise."""
-        self._strategy, self._most_trials = strategy, effort.most_trials
-        self.outlook, self.pruning = Outlook(strategy, effort), Pruning(strategy, exact)
+    def __init__(self, strategy: Strategy, effort: Effort, may_spend: Sequence[float]) -> None:
+        """`may_spend` is the pruning's. With none, flags are left for the shortening, which allows for noise."""
+        self._strategy = strategy
+        self.outlook, self.pruning = Outlook(strategy, effort), Pruning(strategy, may_spend)
 
     def ask(self, number: int) -> Genome | None:
         """`None` while nothing is worth a trial. One that is under way may change that."""
         if unsettled := self.outlook.unsettled():
             self._strategy.focus = unsettled
             return self._strategy.ask(number)
-        if self._strategy.history.candidates < 2 * self._most_trials and (genome := self.pruning.next()):
+        if self._strategy.history.candidates < 2 * MOST_TRIALS and (genome := self.pruning.next()):
             self._strategy.take(genome)
             return genome
         return None

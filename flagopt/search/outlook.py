@@ -34,7 +34,6 @@ class Effort(NamedTuple):
     is_quick: bool = False
     dearness: float = 1.0
     """How many times a build's cost a trial has, with its runs. A dear trial must promise more."""
-    most_trials: int = MOST_TRIALS
 
 
 def trial_seconds(baselines: Sequence[Trial]) -> float:
@@ -81,7 +80,7 @@ class Outlook:
 
     @property
     def is_at_the_limit(self) -> bool:
-        return self._history.candidates >= self._effort.most_trials
+        return self._history.candidates >= MOST_TRIALS
 
     def is_settled(self) -> bool:
         return not self.unsettled()

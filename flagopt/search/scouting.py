@@ -19,7 +19,7 @@ from flagopt.model.settings import Budget
 from flagopt.model.trial import Status, Trial
 from flagopt.model.units import format_some
 from flagopt.search.course import Course
-from flagopt.search.outlook import MOST_TRIALS, Effort, effort_for
+from flagopt.search.outlook import Effort, effort_for
 from flagopt.space.space import Genome, Scouted, Space, dump_space, load_space
 from flagopt.store.records import StudyRecords
 from flagopt.strategies.auto import Auto
@@ -32,8 +32,8 @@ _DOUBT = 5
 """For each bit of likeness that a part lacks. A sample leaves all of it, and the hot files little."""
 _MOST_DEARNESS = 1.2
 """Beyond it the runs are the cost, and a part saves none of them."""
-_MOST_BUILDS = 50
-"""What exploring a part may cost beyond its least readings. Whole builds go on from there, if that pays."""
+_OF_THE_ALLOWANCE = 0.25
+"""What dropping flags may cost on the hot files. The whole builds drop more, and the two losses add up."""
 _MOST_NAMED = 4
 _ACROSS_FUNCTIONS = ("inlining", "interprocedural")
 
@@ -95,8 +95,7 @@ class Scouting:
         )
         levels = [each for each in space.options[0].flags if each in SIZE_LEVELS or metric.needs_run]
         strategy = Auto(space, self._records.study.settings.seed)
-        most = min(MOST_TRIALS, max(part.least_readings, round(_MOST_BUILDS / part.cost)))
-        course = Course(strategy, Effort(part.least_readings, most_trials=most), [False])
+        course = Course(strategy, Effort(part.least_readings), [_OF_THE_ALLOWANCE if metric.needs_run else 1])
         count = counter(self._notify, f"scouting for {metric.label}", Step.SCOUT)
 
         def read(batch: Mapping[int, Genome], baseline: bool = False) -> None:
