@@ -12,8 +12,8 @@ from flagopt.model.units import format_duration
 from flagopt.search.outlook import effort_for, trial_seconds
 from flagopt.search.scouting import will_scout
 
-_BUILDS_FOR_AN_OBJECTIVE = 90
-"""What a study with no budget typically costs, from here to its end."""
+_BUILDS_FOR_AN_OBJECTIVE = 150
+"""What a study with no budget costs from here to its end, at the median of benchmarks.gain_for_builds."""
 _FOR_SCOUTING, _FOR_SHORTENING = 30, 25
 """The same for each objective, beside a budget's trials."""
 
