@@ -71,11 +71,8 @@ class AskTell:
         self._unfinished: deque[Asked] = deque()
         self.spending = Spending(study.budget, study.seconds, time.monotonic)
         noisy = bool(study.noisy_metrics)
-        effort, may_spend = (
-            effort_for(baselines, noisy),
-            [float(m.modelled) for m in study.goal.objectives if not noisy],
-        )
-        self.course = None if study.budget else Course(self._strategy, effort, may_spend)
+        effort, exact = effort_for(baselines, noisy), [not m.modelled for m in study.goal.objectives if not noisy]
+        self.course = None if study.budget else Course(self._strategy, effort, exact)
         """With no budget, it decides when the search ends."""
         self.spending.expected = effort.least_trials or _USUAL_TRIALS * len(study.goal.objectives)
         self.front = Front(self._goal, records.front())

@@ -9,10 +9,10 @@ from flagopt.strategies.base import Strategy
 
 
 class Course:
-    def __init__(self, strategy: Strategy, effort: Effort, may_spend: Sequence[float]) -> None:
-        """`may_spend` is the pruning's. With none, flags are left for the shortening, which allows for noise."""
+    def __init__(self, strategy: Strategy, effort: Effort, exact: Sequence[bool]) -> None:
+        """`exact` is the pruning's. With none, flags are left for the shortening, which allows for noise."""
         self._strategy = strategy
-        self.outlook, self.pruning = Outlook(strategy, effort), Pruning(strategy, may_spend)
+        self.outlook, self.pruning = Outlook(strategy, effort), Pruning(strategy, exact)
 
     def ask(self, number: int) -> Genome | None:
         """`None` while nothing is worth a trial. One that is under way may change that."""

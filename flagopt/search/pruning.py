@@ -27,15 +27,15 @@ class _Unknown(Exception):
 class Pruning:
     """It keeps no state. Each time, the reducer is replayed on the trials so far, until it asks for a new one."""
 
-    def __init__(self, strategy: Strategy, may_spend: Sequence[float]) -> None:
-        """For each objective, `may_spend` has the part of the allowance that its best point may lose."""
-        self._strategy, self._may_spend = strategy, may_spend
+    def __init__(self, strategy: Strategy, exact: Sequence[bool]) -> None:
+        """For each objective, `exact` says whether its best point may lose nothing."""
+        self._strategy, self._exact = strategy, exact
         self._chances: dict[tuple[int, int], dict[int, float]] = {}
 
     def next(self) -> Genome | None:
         """A subset of a best trial's flags, unless each flag that is left has been seen to pay."""
         try:
-            for column in range(len(self._may_spend)):
+            for column in range(len(self._exact)):
                 self._pruned(column, asks=True)
         except _Unknown as unknown:
             return unknown.genome
@@ -53,7 +53,7 @@ class Pruning:
         losses = np.array([each.losses for each in usable], float)
         rivals = losses[[each.baseline for each in usable]].min(0, initial=np.inf)
         room = SHARE_OF_THE_GAIN * np.nan_to_num(rivals - losses.min(0), posinf=0)
-        room[column] *= self._may_spend[column]
+        room[column] *= not self._exact[column]
         # A try that gains a trifle must not begin it all again.
         best = losses[:, column].min()
         root = usable[int((losses[:, column] <= best + _TRIFLE * room[column]).argmax())]

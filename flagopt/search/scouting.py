@@ -32,8 +32,6 @@ _DOUBT = 5
 """For each bit of likeness that a part lacks. A sample leaves all of it, and the hot files little."""
 _MOST_DEARNESS = 1.2
 """Beyond it the runs are the cost, and a part saves none of them."""
-_OF_THE_ALLOWANCE = 0.25
-"""What dropping flags may cost on the hot files. The whole builds drop more, and the two losses add up."""
 _MOST_NAMED = 4
 _ACROSS_FUNCTIONS = ("inlining", "interprocedural")
 
@@ -95,7 +93,7 @@ class Scouting:
         )
         levels = [each for each in space.options[0].flags if each in SIZE_LEVELS or metric.needs_run]
         strategy = Auto(space, self._records.study.settings.seed)
-        course = Course(strategy, Effort(part.least_readings), [_OF_THE_ALLOWANCE if metric.needs_run else 1])
+        course = Course(strategy, Effort(part.least_readings), [False])
         count = counter(self._notify, f"scouting for {metric.label}", Step.SCOUT)
 
         def read(batch: Mapping[int, Genome], baseline: bool = False) -> None:
