@@ -64,9 +64,8 @@ def docs_page() -> HTMLResponse:
 def make_app(manager: StudyManager, token: str) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        manager.queue.start()
         yield
-        manager.close()
+        manager.close()  # Here, since uvicorn ends the process with the signal that stopped it.
 
     # FastAPI's own docs pages load from a CDN.
     app = FastAPI(
@@ -122,7 +121,8 @@ def serve(
     store.database.require_writable()
     store.database.create()
     with listener, ExitStack() as stack:
-        app = make_app(StudyManager(store, catalogue, shared | {"db": store.database.location}), token)
+        manager = StudyManager(store, catalogue, shared | {"db": store.database.location})
+        app = make_app(manager, token)
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, ws="none"))
         lost = threading.Event()
 
@@ -136,6 +136,7 @@ def serve(
             raise InputError(
                 f"another server is using {store.database.name}", "Stop it, or give this one another --db."
             ) from None
+        manager.queue.start()  # Before uvicorn, which would turn a database's failure into a traceback.
         app.state.is_closing = lambda: server.should_exit
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         announce(f"{address}?token={quote(token)}" if not given else f"{address} (log in there with FLAGOPT_TOKEN)")
