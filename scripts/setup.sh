@@ -37,8 +37,9 @@ test_packages() {
         curl openssh-server dropbear-bin busybox-static musl-tools postgresql chromium-headless-shell openssl
 }
 
+# The system's Python comes first: it is built with a profile, and runs a quarter faster than one from pyenv.
 find_python() {
-    for python in python3 python3.14 python3.13 python3.12 python3.11; do
+    for python in /usr/bin/python3 python3 python3.14 python3.13 python3.12 python3.11; do
         "$python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && return
     done
     return 1

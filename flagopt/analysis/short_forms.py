@@ -39,7 +39,13 @@ def with_short_forms(
         if any(allowances.outdoes(each.values, short) and not stands_for(each, long, short) for each in known)
     ]
     standing = [pair for pair in pairs if pair[1] not in outdone]
-    kept = (t for t in points if t not in outdone and not any(stands_for(t, *pair) for pair in standing))
+    kept = [t for t in points if t not in outdone and not any(stands_for(t, *pair) for pair in standing)]
+    # What outdoes a short form mostly serves as well. The long one must not come back with its needless flags.
+    for long, short in (pair for pair in pairs if pair[1] in outdone):
+        allowed = Allowance(long.values, {metric: short.allowance.get(metric.name, 0) for metric in objectives})
+        others = [each for each in kept if each.number != long.number]
+        if any(each.ok and study.goal.admits(each.values) and allowed.admits(each.values) for each in others):
+            kept = others
     return sorted(kept, key=lambda point: (point.origin is not Origin.BASELINE, point.length))
 
 

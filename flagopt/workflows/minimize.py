@@ -41,7 +41,7 @@ class Minimiser:
     ) -> None:
         """No build begins after `until`, on the monotonic clock. A `tolerance` replaces the usual allowance."""
         self._records, self._goal, self._notify, self._until = records, evaluator.goal, evaluator.notify, until
-        self._tolerance, self._seen, self._ends_of_several = tolerance, set[int](), set[int]()
+        self._tolerance, self._seen = tolerance, dict[int, Trial]()
         # The search's noisy figures are biased towards its winners, so they are not used again.
         self._noisy = bool(records.study.noisy_metrics)
         self._evaluator = evaluator.within_study(
@@ -93,19 +93,22 @@ class Minimiser:
     def _allowances(self) -> tuple[list[Trial], Allowances]:
         """With the front that they are for."""
         report = stored_report(self._records)
-        measured = [form for point in report.points for form in (point, self._original(point))]
+        # A best point that has given way to a shorter one is still what the others are held to.
+        measured = [form for point in (*report.points, *self._seen.values()) for form in (point, self._original(point))]
         return list(report.points), Allowances(report.study, report.baselines, measured, self._tolerance)
 
     def _shorten(self, batch: Sequence[Trial], builds: float, only_inert: bool = False) -> list[Shortened]:
         front, allowances = self._allowances()
         aims = {end.number: metric for metric, end in ends(front, self._goal).items()}
         leaders = [end.number for metric in self._goal.objectives if (end := best(front, metric))]
-        self._ends_of_several = {number for number in leaders if leaders.count(number) > 1}
         allowed = {point.number: allowances.of(point, self._original(point)) for point in batch}
-        results = self._evaluator.workers.each(
-            lambda point: self._reduced(point, aims.get(point.number), allowed[point.number], builds, only_inert), batch
-        )
-        done = []
+
+        def reduced(point: Trial) -> tuple[Shortening, Worth]:
+            # To trade one objective for another would leave the end of several on the front, as long as it was.
+            may_trade = self._tolerance is None and leaders.count(point.number) < 2
+            return self._reduced(point, aims.get(point.number), may_trade, allowed[point.number], builds, only_inert)
+
+        results, done = self._evaluator.workers.each(reduced, batch), []
         for point, (shortening, worth) in zip(batch, results, strict=True):
             short, after = shortening.candidate(shortening.kept), point
             given, kept = point.candidate.build_settings, short.build_settings
@@ -116,21 +119,25 @@ class Minimiser:
                 after = stored or (point if only_inert else self._shorten([point], builds, True)[0].after)
             if worth and set(after.candidate.build_settings) == set(kept):
                 self._records.annotate(after := replace(after, worth=worth))
-            self._seen |= {point.number, after.number}
+            self._seen |= {point.number: point, after.number: after}
             done.append(Shortened(point, after, shortening.builds))
         if not self._noisy and self._tolerance is None:
             self._keep_finds([found for shortening, _ in results for found in shortening.measured()])
         return done
 
     def _reduced(
-        self, point: Trial, aim: Metric | None, allowance: Allowance, most_builds: float, only_inert: bool
+        self,
+        point: Trial,
+        aim: Metric | None,
+        may_trade: bool,
+        allowance: Allowance,
+        most_builds: float,
+        only_inert: bool,
     ) -> tuple[Shortening, Worth]:
         name, original = (
             f"the best point for {aim.name}" if aim else f"the point {point.uid[:8]}",
             self._original(point),
         )
-        # To trade one objective for another would leave such a point on the front, as long as it was.
-        may_trade = self._tolerance is None and point.number not in self._ends_of_several
         # An earlier short form may have given up more than is allowed now.
         if not allowance.admits(point.values) and allowance.admits(original.values):
             point = original
