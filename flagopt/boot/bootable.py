@@ -14,10 +14,11 @@ from typing import NamedTuple
 import numpy as np
 from elftools.elf.elffile import ELFFile
 
-from flagopt.firmware.image import LOCAL, Image, Section, Symbol
+from flagopt.firmware.image import LOCAL, Image, Symbol
 from flagopt.firmware.layout import Layout
 from flagopt.firmware.link_map import Region
 from flagopt.firmware.vectors import vector_table
+from flagopt.host.elf import Section
 
 _SRAM = range(0x20000000, 0x40000000)
 _PERIPHERALS = range(0x40000000, 0x60000000)

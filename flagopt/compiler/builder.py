@@ -50,7 +50,7 @@ class Builder:
         self.toolchain, self.commands, self._files, self._driver = toolchain, commands, files, driver
         self._stack = "stack" in metrics and not toolchain.has_readable_frames
         self._remember = "compile-time" not in metrics
-        self._objects = Objects(toolchain, commands.mode, self._stack, self._remember)
+        self._objects = Objects(toolchain, commands.mode, self._stack, self._remember, "object-size" in metrics)
         self._linked = LRUCache[object, tuple[LinkReport, float]](_REMEMBERED_BYTES, lambda e: e[0].size + 4096)
         self._firmware_linker = FirmwareLinker(toolchain) if toolchain.bare_metal else None
         self._lock = threading.Lock()
@@ -232,7 +232,7 @@ def describe(images: Mapping[Link, bytes], tree: Path | None, objects: Mapping[U
         digest(" ".join(each.hash for each in facts.values()).encode()),
         sum(facts[link].size for link in counted),
         sum(len(images[link]) for link in counted),
-        None if objects is None else sum(len(each.data) for unit, each in objects.items() if unit.tuned),
+        None if objects is None else sum(each.size for unit, each in objects.items() if unit.tuned),
     )
     values = {"size": binary.size, "file-size": binary.file_size, "ram": sum(facts[link].ram for link in counted)}
     values |= {} if binary.object_size is None else {"object-size": binary.object_size}

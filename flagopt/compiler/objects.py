@@ -4,38 +4,44 @@ import codecs
 import os
 import re
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from cachetools import LRUCache
 
+from flagopt.compiler import placeless
 from flagopt.compiler.built import BuildRequest
 from flagopt.compiler.command_lines import compile_lines
 from flagopt.compiler.commands import Unit
-from flagopt.compiler.steps import Steps
+from flagopt.compiler.steps import StepFailed, Steps
 from flagopt.compiler.toolchain import Toolchain
-from flagopt.host.files import digest, enclosing_scratch
+from flagopt.host.files import digest
 from flagopt.host.site import HOST, Host
 from flagopt.model.candidate import Flags, unpack_counts
 from flagopt.model.command_line import CXX_SUFFIXES
 from flagopt.model.flags import uses_lto
 
 CALL_GRAPH = "-fcallgraph-info=su"
-_ANY_FOLDER = "/proc/self/cwd"
 _REMEMBERED_BYTES = 48 * 2**20
 
 
 class Object(NamedTuple):
     data: bytes
+    size: int
+    """Its share of `object-size`."""
     cpu_seconds: float
     call_graph: bytes
     said: str = ""
 
 
 class Objects:
-    def __init__(self, toolchain: Toolchain, mode: str, call_graphs: bool, remember: bool) -> None:
-        self._toolchain, self._mode = toolchain, mode
+    def __init__(
+        self, toolchain: Toolchain, mode: str, call_graphs: bool, remember: bool, is_size_judged: bool
+    ) -> None:
+        """Where the objects' size is judged, it is worth a second compile to have it the same in every folder."""
+        self._toolchain, self._mode, self._is_size_judged = toolchain, mode, is_size_judged
         self._always: Flags = (CALL_GRAPH,) if call_graphs else ()
         self._remembered = LRUCache[object, Object](
             _REMEMBERED_BYTES if remember else 0, lambda each: len(each.data) + 4096
@@ -65,20 +71,27 @@ class Objects:
             source = _in_place_of(unit, patched, output, steps)
             flags = ("-iquote", str(Path(unit.source).parent), *flags)
         seeded = (f"-frandom-seed={output.name}", *flags)
-        # An object for LTO holds its folder's name, which must not make its size depend on where it is built.
-        is_nameless = (
-            uses_lto(flags)
-            and self._toolchain.name == "gcc"
-            and isinstance(steps.site, Host)
-            and not self._toolchain.bare_metal
-        )
-        seeded += (f"-fdebug-prefix-map={_ANY_FOLDER}={_without_random_names(unit.cwd)}",) if is_nameless else ()
-        for argv in compile_lines(self._toolchain, self._mode, replace(unit, source=source), seeded, output):
-            steps.run(argv, cwd, {"PWD": _ANY_FOLDER} if is_nameless else None)
-        graph = steps.site.read(output.with_suffix(".ci")) if self._always else b""
-        made = Object(steps.site.read(output), steps.cpu_seconds - before, graph, "\n".join(steps.said[heard:]))
+        holds_folder = uses_lto(flags) and self._toolchain.name == "gcc" and isinstance(steps.site, Host)
+        hides_folder = holds_folder and not self._toolchain.bare_metal  # Findings name a firmware's real sources.
+        self._compile(unit, source, seeded, output, cwd, steps, hides_folder)
+        data, graph = steps.site.read(output), steps.site.read(output.with_suffix(".ci")) if self._always else b""
+        made = Object(data, len(data), steps.cpu_seconds - before, graph, "\n".join(steps.said[heard:]))
+        if holds_folder and self._is_size_judged:
+            words = (unit.source if patched is None else source, *seeded)
+            if (respelled := placeless.respelled(words, cwd)) != words or not hides_folder:
+                with suppress(StepFailed):  # That would be no fault of the candidate's.
+                    self._compile(unit, respelled[0], respelled[1:], output, cwd, steps.uncounted(), True)
+                    made = made._replace(size=len(steps.site.read(output)))
+                steps.site.write(output, data)
         self._remember(key, made)
         return made
+
+    def _compile(
+        self, unit: Unit, source: str, flags: Flags, output: Path, cwd: Path, steps: Steps, hides_folder: bool
+    ) -> None:
+        flags += (placeless.folder_map(unit.cwd),) if hides_folder else ()
+        for argv in compile_lines(self._toolchain, self._mode, replace(unit, source=source), flags, output):
+            steps.run(argv, cwd, placeless.ENVIRONMENT if hides_folder else None)
 
     def _preprocessed(self, unit: Unit, flags: Flags, output: Path, cwd: Path, steps: Steps) -> str | None:
         """C++ is preprocessed once for each set of predefined macros. For C, asking for those costs what it saves."""
@@ -96,19 +109,13 @@ class Objects:
             text.write_bytes(known.data)
         else:
             steps.run([*compiler, unit.source, "-o", text], cwd)
-            self._remember(key, Object(text.read_bytes(), 0, b""))
+            self._remember(key, Object(text.read_bytes(), 0, 0, b""))
         return str(text)
 
     def _remember(self, key: object, made: Object) -> None:
         with self._lock:
             if self._remembered.getsizeof(made) <= self._remembered.maxsize:
                 self._remembered[key] = made
-
-
-def _without_random_names(folder: Path) -> str:
-    """A checksum of the debugging data is compressed into the object, so a private copy's name would move its size."""
-    copy = next(map(str, enclosing_scratch(folder)), "")
-    return "/".ljust(len(os.fsencode(copy)), "_") + str(folder).removeprefix(copy) if copy else str(folder)
 
 
 def _in_place_of(unit: Unit, text: bytes, output: Path, steps: Steps) -> str:

@@ -30,6 +30,10 @@ class Steps:
         self.said: list[str] = []
         """What each command wrote to stderr, where guards read GCC's report of inlining."""
 
+    def uncounted(self) -> "Steps":
+        """For a command that is no part of the build."""
+        return Steps(self.site, self.folder, self.timeout, self.writable)
+
     def run(self, argv: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None = None) -> process.Finished:
         limits = process.Limits(max(0.01, self.timeout - self.seconds), COMPILER_MEMORY, writable=self.writable)
         finished = self.site.run(argv, limits, cwd=cwd, env={**compiler_environment(self.folder), **(env or {})})

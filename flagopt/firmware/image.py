@@ -1,7 +1,4 @@
-"""A linked image's sections, functions and variables.
-
-Every trial pays for this, so the tables are read directly, which is ten times as quick as pyelftools.
-"""
+"""A linked image's sections, functions and variables."""
 
 import re
 import struct
@@ -13,16 +10,12 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from elftools.common.exceptions import ELFError
-
-from flagopt.host.elf import MAGIC
+from flagopt.host.elf import SYMBOL_TABLE, Headers, Section
 
 LOCAL, GLOBAL, WEAK = range(3)
 _OBJECT, _FUNCTION, _SECTION, _FILE = range(1, 5)
 DATA, THUMB, _ARM_CODE = "$d", "$t", "$a"
 """ARM's mapping symbols, which say what the bytes from there on are."""
-_SYMBOL_TABLE, _NOBITS = 2, 8
-_WRITABLE, _ALLOCATED, _EXECUTABLE = 1, 2, 4
 _LOADED_SEGMENT, _ABSOLUTE = 1, 0xFFF1
 
 
@@ -33,33 +26,6 @@ class Machine(IntEnum):
     AVR = 83
     AARCH64 = 183
     RISCV = 243
-
-
-class Section(NamedTuple):
-    name: str
-    kind: int
-    flags: int
-    address: int
-    offset: int
-    size: int
-    link: int
-    alignment: int
-
-    @property
-    def end(self) -> int:
-        return self.address + self.size
-
-    @property
-    def has_contents(self) -> bool:
-        return self.kind != _NOBITS
-
-    @property
-    def writable(self) -> bool:
-        return bool(self.flags & _WRITABLE)
-
-    @property
-    def executable(self) -> bool:
-        return bool(self.flags & _EXECUTABLE)
 
 
 class Symbol(NamedTuple):
@@ -97,23 +63,11 @@ def _qualified(name: str) -> str:
     return "::".join(parts) if rest.startswith("E") or not nested else name
 
 
-class Image:
+class Image(Headers):
     def __init__(self, data: bytes) -> None:
-        if not data.startswith(MAGIC):
-            raise ELFError("not an ELF file")
-        self.data = data
-        self.order, self._wide = "<" if data[5] == 1 else ">", data[4] == 2
-        word = "Q" if self._wide else "I"
-        self.word_size = struct.calcsize(word)
-        self.machine, self.entry, segments, table, *rest = struct.unpack_from(f"{self.order}18xH4x3{word}I2x5H", data)
-        self.flags, segment_stride, segment_count, stride, count, names = rest
-        (self.kind,) = struct.unpack_from(f"{self.order}16xH", data)
-        self.is_arm = self.machine == Machine.ARM
-        self._segments = [segments + index * segment_stride for index in range(segment_count)]
-        header = struct.Struct(f"{self.order}II4{word}I4x{word}")
-        headers = [header.unpack_from(data, table + index * stride) for index in range(count)]
-        self.every_section = [Section(self.text(headers[names][4] + name), *rest) for name, *rest in headers]
-        self.sections = {each.name: each for each in self.every_section if each.flags & _ALLOCATED and each.size}
+        super().__init__(data)
+        self.is_arm, self._wide = self.machine == Machine.ARM, self.word_size == 8
+        self.sections = {each.name: each for each in self.every_section if each.allocated and each.size}
         """Those that take up memory."""
 
     @property
@@ -130,7 +84,7 @@ class Image:
     def symbols(self) -> list[Symbol]:
         """Those that the file defines in a section, by address. ARM's mapping symbols, such as $d, are among them."""
         found = []
-        for table in (each for each in self.every_section if each.kind == _SYMBOL_TABLE):
+        for table in (each for each in self.every_section if each.kind == SYMBOL_TABLE):
             names = self.every_section[table.link].offset
             for name, value, size, info, index in self.rows(table):
                 kind = info & 15
@@ -211,7 +165,7 @@ class Image:
         start += -start % self.word_size
         data = self.read(section, start, end)
         count = len(data) // self.word_size
-        values = struct.unpack_from(f"{self.order}{count}{'Q' if self._wide else 'I'}", data)
+        values = struct.unpack_from(f"{self.order}{count}{self._word}", data)
         return zip(range(start, end, self.word_size), values, strict=False)
 
     def word(self, section: str, address: int) -> int | None:
@@ -231,7 +185,7 @@ class Image:
         return {
             self.text(self.every_section[table.link].offset + name): value
             for table in self.every_section
-            if table.kind == _SYMBOL_TABLE
+            if table.kind == SYMBOL_TABLE
             for name, value, _, _, index in self.rows(table)
             if index == _ABSOLUTE
         }
@@ -245,11 +199,8 @@ class Image:
 
     def rows(self, table: Section) -> Iterator[tuple[int, ...]]:
         """Of a symbol table: the offset of the name, the value, the size, the kind and binding, the section."""
-        data = self.data[table.offset : table.offset + table.size]
+        data = self.contents(table)
         if not self._wide:
             return struct.iter_unpack(f"{self.order}IIIBxH", data)
         rows = struct.iter_unpack(f"{self.order}IBxHQQ", data)
         return ((name, value, size, info, index) for name, info, index, value, size in rows)
-
-    def text(self, offset: int) -> str:
-        return self.data[offset : self.data.index(b"\0", offset)].decode(errors="replace")

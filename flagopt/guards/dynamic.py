@@ -4,9 +4,9 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from flagopt.firmware.image import LOCAL, WEAK, Image, Section
+from flagopt.firmware.image import LOCAL, WEAK, Image
 
-_DYNAMIC, _SYMBOLS, _DEFINED_VERSIONS, _SYMBOL_VERSIONS = 6, 11, 0x6FFFFFFD, 0x6FFFFFFF
+_SYMBOLS, _DEFINED_VERSIONS, _SYMBOL_VERSIONS = 11, 0x6FFFFFFD, 0x6FFFFFFF
 _HIDDEN, _UNVERSIONED, _UNIQUE = 0x8000, 1, 10
 
 
@@ -20,7 +20,7 @@ class DynamicSymbol(NamedTuple):
 
 
 def dynamic_symbols(image: Image) -> list[DynamicSymbol]:
-    table, numbers = _section(image, _SYMBOLS), _section(image, _SYMBOL_VERSIONS)
+    table, numbers = image.section_of(_SYMBOLS), image.section_of(_SYMBOL_VERSIONS)
     if not table:
         return []
     rows, strings, names = list(image.rows(table)), image.every_section[table.link].offset, dict(_versions(image))
@@ -35,15 +35,9 @@ def dynamic_symbols(image: Image) -> list[DynamicSymbol]:
     return found
 
 
-def dynamic_tags(image: Image) -> dict[int, int]:
-    table, word = _section(image, _DYNAMIC), "Q" if image.word_size == 8 else "I"
-    data = image.data[table.offset : table.offset + table.size] if table else b""
-    return dict(struct.iter_unpack(f"{image.order}2{word}", data))
-
-
 def _versions(image: Image) -> Iterator[tuple[int, str]]:
     """Those that the file defines, each with its number."""
-    table, at = _section(image, _DEFINED_VERSIONS), 0
+    table, at = image.section_of(_DEFINED_VERSIONS), 0
     while table:
         number, to_name, to_next = struct.unpack_from(f"{image.order}4xH6xII", image.data, table.offset + at)
         (name,) = struct.unpack_from(f"{image.order}I", image.data, table.offset + at + to_name)
@@ -51,7 +45,3 @@ def _versions(image: Image) -> Iterator[tuple[int, str]]:
         if not to_next:
             return
         at += to_next
-
-
-def _section(image: Image, kind: int) -> Section | None:
-    return next((each for each in image.every_section if each.kind == kind), None)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from flagopt.firmware.image import Image
 from flagopt.guards.base import Evidence, Guard, Reference
-from flagopt.guards.dynamic import dynamic_symbols, dynamic_tags
+from flagopt.guards.dynamic import dynamic_symbols
 from flagopt.model.candidate import Flags
 from flagopt.model.command_line import join_params
 from flagopt.model.flags import Role, Safety, last_of, levels_in, safety_of
@@ -80,7 +80,7 @@ def _losing_checks(flags: Flags) -> set[str]:
 
 def _protection(image: Image) -> _Protection:
     imported = frozenset(each.name for each in dynamic_symbols(image) if not each.is_exported)
-    tags, segments = dynamic_tags(image), image.segment_flags
+    tags, segments = dict(image.dynamic_tags()), image.segment_flags
     features = {
         "position independence": image.kind == _POSITION_INDEPENDENT,
         "read-only relocations": _GNU_RELRO in segments,

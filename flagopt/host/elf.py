@@ -4,7 +4,6 @@ import hashlib
 import io
 import os
 import struct
-from contextlib import suppress
 from typing import NamedTuple
 
 from elftools.common.exceptions import ELFError
@@ -12,7 +11,7 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 MAGIC = b"\x7fELF"
-_SYMBOL_TABLE, _DYNAMIC, _NOBITS = 2, 6, 8
+SYMBOL_TABLE, _DYNAMIC, _NOBITS = 2, 6, 8
 _TAGS = {"needed": 1, "soname": 14}
 
 
@@ -37,48 +36,89 @@ class Symbol(NamedTuple):
     """The name of a static symbol's source, without its folder. Empty for others."""
 
 
-class _Section(NamedTuple):
-    name: int
-    """Where it lies in the file."""
+class Section(NamedTuple):
+    name: str
     kind: int
     flags: int
     address: int
     offset: int
     size: int
     link: int
+    alignment: int
+
+    @property
+    def end(self) -> int:
+        return self.address + self.size
+
+    @property
+    def has_contents(self) -> bool:
+        return self.kind != _NOBITS
+
+    @property
+    def allocated(self) -> bool:
+        return bool(self.flags & SH_FLAGS.SHF_ALLOC)
+
+    @property
+    def writable(self) -> bool:
+        return bool(self.flags & SH_FLAGS.SHF_WRITE)
+
+    @property
+    def executable(self) -> bool:
+        return bool(self.flags & SH_FLAGS.SHF_EXECINSTR)
 
 
-def _layout(image: bytes) -> tuple[str, str]:
-    """The byte order and the word, as `struct` writes them."""
-    return "<" if image[5:6] == b"\1" else ">", "I" if image[4:5] == b"\1" else "Q"
+class Headers:
+    """Every trial pays for these, so they are read directly, which is ten times as quick as pyelftools."""
 
+    def __init__(self, data: bytes) -> None:
+        if not data.startswith(MAGIC):
+            raise ELFError("not an ELF file")
+        self.data = data
+        self.order, self._word = "<" if data[5:6] == b"\1" else ">", "I" if data[4:5] == b"\1" else "Q"
+        self.word_size = struct.calcsize(self._word)
+        try:
+            fields = struct.unpack_from(f"{self.order}16x2H4x3{self._word}I2x5H", data)
+            self.kind, self.machine, self.entry, segments, table, self.flags, step, many, stride, count, names = fields
+            header = struct.Struct(f"{self.order}II4{self._word}I4x{self._word}")
+            headers = [header.unpack_from(data, table + index * stride) for index in range(count)]
+            self.every_section = [Section(self.text(headers[names][4] + name), *rest) for name, *rest in headers]
+        except (struct.error, IndexError, ValueError):
+            raise ELFError("not a whole ELF file") from None
+        self._segments = [segments + index * step for index in range(many)]
 
-def _headers(image: bytes) -> tuple[int, list[_Section]]:
-    """The entry point and the sections. Every trial pays for this, and it is much quicker than pyelftools."""
-    order, word = _layout(image)
-    with suppress(struct.error, IndexError):
-        magic, entry, _, table, stride, count, names = struct.unpack_from(f"{order}4s20x3{word}10x3H", image)
-        if magic == MAGIC:
-            headers = [struct.unpack_from(f"{order}II4{word}I", image, table + n * stride) for n in range(count)]
-            names = headers[names][4]
-            return entry, [_Section(names + name, *rest) for name, *rest in headers]
-    raise ELFError("not an ELF file with sections")
+    def text(self, offset: int) -> str:
+        return self.data[offset : self.data.index(b"\0", offset)].decode(errors="replace")
+
+    def contents(self, section: Section) -> bytes:
+        return self.data[section.offset : section.offset + section.size]
+
+    def section_of(self, kind: int) -> Section | None:
+        return next((each for each in self.every_section if each.kind == kind), None)
+
+    def dynamic_tags(self) -> list[tuple[int, int]]:
+        """Each with its value. A tag may come several times."""
+        table = self.section_of(_DYNAMIC)
+        return list(struct.iter_unpack(f"{self.order}2{self._word}", self.contents(table) if table else b""))
+
+    @property
+    def dynamic_strings(self) -> Section | None:
+        return self.every_section[table.link] if (table := self.section_of(_DYNAMIC)) else None
 
 
 def loaded(image: bytes) -> Loaded:
-    entry, sections = _headers(image)
-    identity = hashlib.sha256(b"%d" % entry)
+    headers = Headers(image)
+    if not headers.every_section:
+        raise ELFError("not an ELF file with sections")
+    identity = hashlib.sha256(b"%d" % headers.entry)
     size = ram = code = 0
-    for name, kind, flags, address, offset, length, _ in sections:
-        if not flags & SH_FLAGS.SHF_ALLOC:
-            continue
-        identity.update(b"%d %d " % (address, length))
-        ram += length if flags & SH_FLAGS.SHF_WRITE or kind == _NOBITS else 0
-        size += length if kind != _NOBITS else 0
-        code += length if flags & SH_FLAGS.SHF_EXECINSTR else 0
+    for section in (each for each in headers.every_section if each.allocated):
+        identity.update(b"%d %d " % (section.address, section.size))
+        ram += section.size if section.writable or not section.has_contents else 0
+        size += section.size if section.has_contents else 0
+        code += section.size if section.executable else 0
         # The build id also covers symbols and debugging data, which differ between equal programs.
-        if kind != _NOBITS and not image.startswith(b".note.gnu.build-id\0", name):
-            identity.update(image[offset : offset + length])
+        if section.has_contents and section.name != ".note.gnu.build-id":
+            identity.update(headers.contents(section))
     return Loaded(identity.hexdigest()[:32], size, ram, code)
 
 
@@ -102,7 +142,7 @@ def symbols(image: bytes) -> list[Symbol]:
 
 
 def is_stripped(image: bytes) -> bool:
-    return not any(each.kind == _SYMBOL_TABLE for each in _headers(image)[1])
+    return not Headers(image).section_of(SYMBOL_TABLE)
 
 
 def machine(image: bytes) -> str:
@@ -112,20 +152,18 @@ def machine(image: bytes) -> str:
 
 def dynamic(image: bytes, kind: str) -> list[str]:
     """The texts of one kind in the dynamic section: `needed` or `soname`."""
-    (order, word), sections, texts = _layout(image), _headers(image)[1], []
-    for table in (each for each in sections if each.kind == _DYNAMIC):
-        tags = struct.iter_unpack(f"{order}2{word}", image[table.offset : table.offset + table.size])
-        starts = (sections[table.link].offset + value for tag, value in tags if tag == _TAGS[kind])
-        texts += [os.fsdecode(image[start : image.index(0, start)]) for start in starts]
-    return texts
+    headers = Headers(image)
+    strings = headers.dynamic_strings
+    starts = (strings.offset + value for tag, value in headers.dynamic_tags() if strings and tag == _TAGS[kind])
+    return [os.fsdecode(image[start : image.index(0, start)]) for start in starts]
 
 
 def movable(image: bytes, tree: bytes) -> bytes:
     """The file, made to look for libraries by name alone, and never in the `tree` that it was built in."""
-    sections = _headers(image)[1]
-    if not (strings := next((sections[each.link] for each in sections if each.kind == _DYNAMIC), None)):
+    headers = Headers(image)
+    if not (strings := headers.dynamic_strings):
         return image
-    table = image[strings.offset : strings.offset + strings.size]
+    table = headers.contents(strings)
     for path in (os.fsencode(name) for name in dynamic(image, "needed") if "/" in name):
         table = table.replace(path + b"\0", path.rpartition(b"/")[2].ljust(len(path) + 1, b"\0"))
     table = table.replace(tree, b"/".ljust(len(tree), b"_"))

@@ -111,7 +111,11 @@ def test_a_study_that_goes_on_on_a_cluster_is_the_twin_of_one_that_stays_here(ar
 
 @pytest.mark.parametrize(
     "system, flags, ours, theirs",
-    [("cmake", "-O2 -g", "t", "a-long-name"), ("make", "-O2 -g -flto", "a-long-name", "t")],
+    [
+        ("cmake", "-O2 -g", "t", "a-long-name"),
+        ("make", "-O2 -g -flto", "a-long-name", "t"),
+        ("cmake", "-O2 -g -flto", "t", "a-long-name"),
+    ],
 )
 def test_a_project_has_the_same_sizes_on_a_worker_with_another_tmpdir(monkeypatch, system, flags, ours, theirs):
     """CMake names each source in full, and that path gets into __FILE__. Any build's gets into the debugging data."""
