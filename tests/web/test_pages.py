@@ -1,11 +1,13 @@
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 import flagopt
+from flagopt.store.store import open_store
 from tests.support.firmware import one_bad_file
 from tests.support.pages import copied, open_report
 from tests.support.service import serving
@@ -55,6 +57,21 @@ def test_a_report_is_one_file_that_fits_a_phone(page, cli):
     assert page.locator("tbody tr").first.locator("td").nth(2).evaluate("e => e.getBoundingClientRect().right") <= 375
     assert loaded == [page.url.partition("#")[0]]
     assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_on_a_phone_flags_stay_readable_and_a_tiny_worth_is_not_shown_as_none(page, workload):
+    point = flagopt.tune(workload(), trials=8, target="simulated", jobs=1).candidates()[0]
+    worth = {"--param=max-jump-thread-duplication-stmts=60": {"time": 0.0, "size": 0.00012}}
+    with open_store() as store:
+        store.get(None).annotate(replace(point, worth=worth))
+    page.set_viewport_size({"width": 375, "height": 700})
+    open_report(page, address=f"#point={point.uid}")
+    expect(row := page.locator("dialog table tr").last).to_have_text(f"{next(iter(worth))}0+0.01%")
+    assert row.locator("code").evaluate("e => e.getClientRects().length") <= 3
+    assert row.evaluate("e => e.getBoundingClientRect().right") <= 375
+    flags = page.locator("dialog pre").first.locator("code")
+    assert flags.all_inner_texts() == list(point.flags)
+    assert flags.evaluate_all("all => all.every(e => e.innerText.length > 30 || e.offsetHeight < 25)")
 
 
 def test_a_report_counts_the_failures_that_it_leaves_out_and_tells_aborts_from_errors(arm, page, cli, monkeypatch):

@@ -1,5 +1,10 @@
 // One point, chosen: all that it needs, how to take it away, and why it wins.
-const change = (fraction) => (fraction == null ? "–" : Math.abs(fraction) < 0.0005 ? "0" : `${fraction > 0 ? "+" : "−"}${Math.abs(100 * fraction).toFixed(1)}%`);
+
+function change(fraction) {
+  if (!fraction) return fraction == null ? "–" : "0";
+  const percent = Math.abs(100 * fraction); // A few bytes must not read as nothing.
+  return `${fraction > 0 ? "+" : "−"}${percent.toFixed(Math.max(1, -Math.floor(Math.log10(percent))))}%`;
+}
 
 function figureOf(row, metric) {
   const text = quantity(row.values[metric.name], metric.unit);
@@ -46,7 +51,7 @@ const flagsToCopy = (row) => [row.command_line, ...Object.entries(row.files ?? {
 function takingAway(row) {
   const offered = row.downloads.filter((each) => each.file), refusals = new Set(row.downloads.map((each) => each.refusal));
   return [
-    html("pre", {}, [row.label, ...row.needs].join("\n")),
+    html("pre", {}, [row.label, ...row.needs].join("\n").split(/(?<=^|\s)(-\S+)/).map((text, index) => (index % 2 ? html("code", { class: "flag" }, text) : text))),
     row.beyond_flags.length > 0 && html("p", { class: "bad" },
       `One line of flags does not build this point: it also needs ${row.beyond_flags.join(" and ")}. Download it for your build.`),
     html("div", { class: "row" },
