@@ -6,7 +6,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,8 +69,7 @@ def _unpack(package: str, root: Path) -> None:
     if package != "ubertooth-firmware-source":
         shutil.copytree(cached_source(package, ignore), root, symlinks=True)
     elif UBERTOOTH.exists():
-        with tarfile.open(UBERTOOTH) as archive:
-            archive.extractall(root.parent, filter="data")
+        subprocess.run(["tar", "--no-same-owner", "-xf", UBERTOOTH, "-C", root.parent], check=True)
     else:
         sys.exit("first: sudo apt-get install ubertooth-firmware-source libubertooth-dev picolibc-arm-none-eabi")
 

@@ -1,8 +1,8 @@
 """Real firmware, and real libraries linked as firmware. Each function leaves a workload in `folder`."""
 
 import shutil
+import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 from flagopt.host.source_packages import cached_source
@@ -16,8 +16,7 @@ def ubertooth(folder: Path) -> Path:
     """The Bluetooth sniffer's USB test firmware, for a Cortex-M3, by its own Makefile, which builds at -Os."""
     if not UBERTOOTH.exists():
         sys.exit("first: sudo apt-get install ubertooth-firmware-source libubertooth-dev")
-    with tarfile.open(UBERTOOTH) as archive:
-        archive.extractall(folder, filter="data")
+    subprocess.run(["tar", "--no-same-owner", "-xf", UBERTOOTH, "-C", folder], check=True)
     # Its Makefile puts the time of day into the image.
     command = "make -C usb_test elf TIMESTAMP=-DTIMESTAMP=__DATE__"
     return _project(folder / "ubertooth-firmware-source", command, "usb_test/usb_test.elf")

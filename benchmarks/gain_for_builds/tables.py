@@ -65,11 +65,10 @@ def print_verdicts(runs: Runs) -> None:
                 share = statistics.median(_gains(ours, aim)) / theirs
                 report(f"{project}, {aim}, of the gain of {tuner}", f"{share:.0%}", f"{least:.0%}", share >= least)
     report("flags", f"{statistics.median(lengths):.0f}", "12", statistics.median(lengths) <= _MOST_FLAGS)
-    worths = (
-        each for row in runs.values() for point in row["points"].values() for each in point.get("worth", {}).values()
-    )
-    idle = sum(max(each.values(), default=1) <= 0 for each in worths)
+    worths = [point["worth"] for job, row in runs.items() if job.tuner == "auto" for point in row["points"].values()]
+    idle = sum(max(each.values(), default=1) <= 0 for worth in worths for each in worth.values())
     report("flags that do not pay", str(idle), "0", not idle)
+    report("points whose flags were not measured", str(worths.count({})), "0", all(worths))
 
 
 def plot(runs: Runs, path: Path) -> None:

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from elftools.elf.elffile import ELFFile
 from elftools.elf.relocation import RelocationSection
@@ -26,6 +26,7 @@ _FIXED_ONCE_LOADED = (".got", ".data.rel.ro", ".init_array", ".fini_array")
 _LOWEST_PERIPHERAL, _PERIPHERAL_WINDOW = 0x10000, 20
 
 
+@lru_cache(maxsize=4)  # Several guards ask about each image.
 def relocations(image: Image) -> dict[int, int | str]:
     """What the dynamic loader puts at each address: an address in the image, or that of a name from elsewhere."""
     if ".dynamic" not in image.sections:

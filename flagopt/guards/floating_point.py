@@ -94,7 +94,7 @@ class FloatingPoint(Guard):
             return False
         if self._has_fma:
             return Role.LEVEL.matches(flag) and not self._stops_fusing((flag,))
-        return FMA in self._sets.raised_by(Candidate.of([flag]))
+        return Role.MACHINE.matches(flag) and FMA in self._sets.raised_by(Candidate.of([flag]))
 
     def _stops_fusing(self, flags: Flags) -> bool:
         if last_of(_CONTRACT, flags) == NO_FUSING:

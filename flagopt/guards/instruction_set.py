@@ -33,7 +33,7 @@ class InstructionSet(Guard):
         self._raising: dict[str, list[str]] = {}
 
     def rules_out(self, flag: str) -> bool:
-        return bool(self._beyond(Candidate.of([flag])))
+        return Role.MACHINE.matches(flag) and bool(self._beyond(Candidate.of([flag])))
 
     def breaches(self, build: Evidence) -> Iterator[Breach]:
         beyond = self._beyond(build.built.candidate)

@@ -21,8 +21,8 @@ _UNSCOUTED = 70
 _MOST_DEARNESS = 2.5
 _UNTRIED = 0.3
 """The share of what the prior expects from all changes that may be left untried."""
-_PROGRESS = 0.04
-"""The share of the gain so far that the latest trials may have added."""
+_PROGRESS, _PROGRESS_WHILE_QUICK = 0.04, 0.1
+"""The share of the gain so far that the latest trials may have added. A quick study has had many more by then."""
 _LATEST, _LATEST_SHARE = 10, 0.2
 """How many trials are the latest: so many for each objective, or this share of all."""
 _FROM_DOUBLING = 1 / 8
@@ -92,10 +92,11 @@ class Outlook:
         least = self._effort.least_trials or _UNSCOUTED * unscouted / dearness
         if self._history.candidates < max(least, self.latest):
             return list(range(self._objectives))
+        progress = _PROGRESS_WHILE_QUICK if self._effort.is_quick else _PROGRESS * dearness
         return [
             column
             for column, each in enumerate([] if self.is_at_the_limit else self.prospects())
-            if each.untried > _UNTRIED * dearness or each.latest_gain > _PROGRESS * dearness * each.gain
+            if each.untried > _UNTRIED * dearness or each.latest_gain > progress * each.gain
         ]
 
     def prospects(self) -> list[Prospect]:

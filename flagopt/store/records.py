@@ -69,6 +69,13 @@ class Checkpoint(NamedTuple):
     confirmed: Mapping[int, Mapping[str, Estimate]]
 
 
+@dataclass
+class _Changes:
+    """So that `asdict` converts these, and not the whole study."""
+
+    columns: dict[str, Any]
+
+
 class StudyRecords:
     def __init__(self, database: Database, identity: int, study: Study) -> None:
         self.database = database
@@ -78,9 +85,8 @@ class StudyRecords:
 
     def save(self, **changes: Any) -> None:
         study = replace(self.study, **changes)
-        columns = {name: value for name, value in asdict(study).items() if name in changes}
         with self.database.writing(self.study.name) as connection:
-            self._touch(connection, **columns)
+            self._touch(connection, **asdict(_Changes(changes))["columns"])
         self.study = study
 
     def save_space(self, space: str, seconds: float) -> None:

@@ -14,7 +14,7 @@ from flagopt.space.imported_flags import require_harmless
 from flagopt.space.resolve import modelled_space
 from flagopt.store.store import open_store
 from tests.support.snapshots import snapshot_of
-from tests.support.tools import FEW_FLAGS, recorded, shell_script
+from tests.support.tools import FEW_FLAGS, output_of, recorded, shell_script
 
 LEVELS, FRONTIER = "rpi3-susan-corners-gcc4-main", "rpi3-zlib-encode-gcc7-150bpc-rnd-frontier"
 
@@ -24,8 +24,7 @@ def archive(name):
 
 
 def test_the_five_levels_come_in_from_a_folder(cli):
-    with tarfile.open(archive(LEVELS)) as packed:
-        packed.extractall(filter="data")
+    output_of("tar", "--no-same-owner", "-xf", archive(LEVELS))
     (result,) = flagopt.import_studies(LEVELS)
     table = {
         t.flags[0]: (round(t.values["time"], 3), t.values["object-size"], t.values["file-size"])

@@ -24,14 +24,15 @@ class Encoding:
         """Of the coordinates. They mean the same in every space."""
         owners, axes = [], []
         for index, option in enumerate(options):
-            count = len(option.settings)
-            self.real[:, index, :count] = [
-                [changes(option, flag, level) for flag in option.settings] for level in levels
+            settings = option.settings
+            differing = levels if option.is_switch else levels[:1]  # Only a switch depends on the level.
+            self.real[:, index, : len(settings)] = [
+                [changes(option, flag, level) for flag in settings] for level in differing
             ]
             for name, values in _axes(option).items():
                 self.names.append(name)
                 owners.append(index)
-                axes.append(self.real[:, index] * np.pad(values, (0, width - count)))
+                axes.append(self.real[:, index] * [*values, *[0] * (width - len(settings))])
         self.owner = np.array(owners)
         """The option of each coordinate."""
         self.coordinates: Points = np.stack(axes, axis=1).astype(np.float32)
