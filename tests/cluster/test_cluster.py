@@ -109,27 +109,21 @@ def test_a_study_that_goes_on_on_a_cluster_is_the_twin_of_one_that_stays_here(ar
     assert made(there) == made(here)
 
 
-@pytest.mark.parametrize(
-    "system, flags, ours, theirs",
-    [
-        ("cmake", "-O2 -g", "t", "a-long-name"),
-        ("make", "-O2 -g -flto", "a-long-name", "t"),
-        ("cmake", "-O2 -g -flto", "t", "a-long-name"),
-    ],
-)
-def test_a_project_has_the_same_sizes_on_a_worker_with_another_tmpdir(monkeypatch, system, flags, ours, theirs):
+@pytest.mark.parametrize("system, ours, theirs", [("cmake", "t", "a-long-name"), ("make", "a-long-name", "t")])
+def test_a_project_has_the_same_sizes_on_a_worker_with_another_tmpdir(monkeypatch, system, ours, theirs):
     """CMake names each source in full, and that path gets into __FILE__. Any build's gets into the debugging data."""
     app, objectives = project(system=system), "size,file-size,object-size"
     for name in (ours, theirs):
         Path(name).mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(Path(ours).absolute()))
-    options = {"target": "none", "cc": "gcc", "trials": 0, "baselines": [flags], **SHORT_STUDY}
+    options = {"target": "none", "cc": "gcc", "trials": 0, "baselines": ["-O2 -g", "-O2 -g -flto"], **SHORT_STUDY}
     here = flagopt.tune(app, objectives, study="here", **options)
     with running_cluster() as cluster:
         cluster.worker(TMPDIR=str(Path(theirs).absolute()))
         there = flagopt.tune(app, objectives, cluster=cluster.address, **options)
 
     def sizes(result):
-        return [result.baselines[-1].values[name] for name in objectives.split(",")]
+        return {each.flags: [each.values[name] for name in objectives.split(",")] for each in result.baselines}
 
+    assert ("-O2", "-g", "-flto") in sizes(here)
     assert sizes(there) == sizes(here)

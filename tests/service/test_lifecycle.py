@@ -209,7 +209,7 @@ def test_a_served_study_runs_on_a_cluster_and_a_pool_of_boards_and_lives_in_post
     with running_cluster() as cluster:
         cluster.worker("--nthreads", "2")
         with serving("--db", postgres, "--cluster", cluster.address, "--workload", workload(), *pool) as server:
-            server.start(name="all", workload="work", objectives=["size"], trials=2, strategy="random")
+            server.start(name="all", workload="work", objectives=["size"], trials=2, strategy="random", space="gcc-4.9")
             ended = server.wait("all")
             assert (ended["trials"], ended["statuses"], "ssh://" in ended["target"]) == (2, {"ok": 2}, False)
             overview = server.get("/studies/all/overview").json()
