@@ -32,7 +32,7 @@ def _sleep_instead_of_building() -> None:
     def build(self, workload, request):
         time.sleep(1)
         size = _made_up(request.candidate.flags)
-        return Built((Program(b""),), Binary(str(size), size, size, size), {"size": size}, 1)
+        return Built((Program(b""),), Binary(str(size), size, size, size), {"size": size, "compile-time": 1}, 1)
 
     Session.build = build
 
@@ -58,7 +58,7 @@ def slots() -> None:
     for count, trials in ((1, 12), (64, 1400)):
         Path("scheduler.json").unlink(missing_ok=True)
         # A made-up binary has no symbols to check.
-        with running_cluster() as cluster, patch("flagopt.guards.guards.Guards.breaches", lambda *_: []):
+        with running_cluster() as cluster, patch("flagopt.guards.guards.GUARDS", ()):
             cluster.worker("--nthreads", str(count), PYTHONPATH=str(Path(__file__).parents[1]))
             with distributed.Client(cluster.address) as client:
                 client.run(_sleep_instead_of_building)
