@@ -18,6 +18,7 @@ from flagopt.model.trial import Trial
 from flagopt.store.records import StudyRecords
 
 TRIALS_BETWEEN_CHECKS = 25
+"""For each slot, since no trial is begun during a check."""
 _MOST_SHOWN = 12
 _UNLISTED = "Look for a change to a header, a library or a linker script outside the project, or for a new commit."
 _UNREPEATABLE = "This build gives another binary each time, so only its size and its files show whether it has changed."
@@ -45,7 +46,7 @@ class ReferenceCheck:
     def before_recording(self) -> None:
         """Called for each trial of the search, before it is stored."""
         self._fingerprint.require_untouched()
-        if self._unchecked_trials >= TRIALS_BETWEEN_CHECKS:
+        if self._unchecked_trials >= TRIALS_BETWEEN_CHECKS * self._harness.workers.slots:
             self.require_unchanged()
         self._unchecked_trials += 1
 

@@ -154,15 +154,17 @@ def test_compare_does_not_credit_the_flags_with_an_edit(cli, workload):
     assert "The flags alone" in rebuilt and "1.000×" in rebuilt
 
 
-def test_a_long_study_notices_a_change_as_it_goes_and_keeps_the_trials_from_before(simulated, workload):
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_long_study_notices_a_change_as_it_goes_and_keeps_the_trials_from_before(simulated, workload, jobs):
+    """A check holds up every slot, so more slots have more trials between two."""
     usual = simulated.figures
 
     def edit(event):
-        if getattr(event, "done", 0) == 30:
+        if getattr(event, "done", 0) == 25 * jobs + 5:
             simulated.figures = lambda flags: usual(flags)._replace(time=0.1)
 
     with pytest.raises(flagopt.InputError, match="changed while the study was running"):
-        flagopt.tune(workload(), target="simulated", trials=200, jobs=1, notify=edit)
+        flagopt.tune(workload(), target="simulated", trials=200, jobs=jobs, notify=edit)
     stored = flagopt.load()
-    assert len(stored.candidates()) == 25
+    assert len(stored.candidates()) == 25 * jobs
     assert min(each.values["time"] for each in stored.front) > 0.5
