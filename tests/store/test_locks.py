@@ -71,3 +71,12 @@ def test_a_server_ends_when_another_has_taken_its_lock(postgres):
         with store.lock(locks.SERVER_LOCK):
             server.process.send_signal(signal.SIGCONT)
             assert server.process.wait(LONGEST_WAIT) == 1
+
+
+def test_a_database_that_fails_as_the_server_starts_gets_one_message(cli, postgres, monkeypatch):
+    def lost(database):
+        with database.reading() as connection:
+            connection.exec_driver_sql("SELECT pg_terminate_backend(pg_backend_pid())")
+
+    monkeypatch.setattr("flagopt.service.queue.every_submission", lost)
+    assert "cannot use the database" in cli("serve", "--port", 0, "--db", postgres, code=1).err
