@@ -20,9 +20,6 @@ from flagopt.space.space import Genome, Space
 from flagopt.store.records import FinishedTrial, StudyRecords, TrialSummary
 from flagopt.strategies.registry import strategy_class
 
-_USUAL_TRIALS = 60
-"""For each objective, where builds are slow. It serves only to estimate the wait."""
-
 
 class Asked(NamedTuple):
     number: int
@@ -74,7 +71,6 @@ class AskTell:
         effort, exact = effort_for(baselines, noisy), [not m.modelled for m in study.goal.objectives if not noisy]
         self.course = None if study.budget else Course(self._strategy, effort, exact)
         """With no budget, it decides when the search ends."""
-        self.spending.expected = effort.least_trials or _USUAL_TRIALS * len(study.goal.objectives)
         self.front = Front(self._goal, records.front())
         for position, summary in enumerate(records.summaries()):
             self._learn(position, summary)
@@ -107,7 +103,8 @@ class AskTell:
         found = trial.status, trial.binary, trial.values, trial.guesses
         self._learn(asked.position, TrialSummary(trial.number, asked.genome, *found, order, improved))
         counts = spending.done, spending.budget.trials, spending.failures
-        return TrialFinished(trial, improved, *counts, spending.seconds_left(), self.front.best)
+        left = spending.seconds_left(self.course.expected_trials if self.course else 0)
+        return TrialFinished(trial, improved, *counts, left, self.front.best)
 
     def _candidate(self, genome: Genome) -> Candidate:
         return self._complete(self._space.candidate(genome))

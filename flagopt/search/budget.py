@@ -11,8 +11,6 @@ class Spending:
     def __init__(self, budget: Budget, seconds_before: float, clock: Callable[[], float]) -> None:
         self.budget = budget
         self.done = self.failures = 0
-        self.expected = 0
-        """How many trials to reckon with if there is no budget."""
         self._done_at_last_gain = 0
         self._clock, self._start, self._before = clock, clock(), seconds_before
         self._first_now: tuple[int, float] | None = None
@@ -41,9 +39,10 @@ class Spending:
             or (patience is not None and self.done + running - self._done_at_last_gain >= patience)
         )
 
-    def seconds_left(self) -> float | None:
+    def seconds_left(self, expected_trials: int = 0) -> float | None:
+        """`expected_trials` stands in for a budget, if there is none."""
         limits = [] if self.budget.seconds is None else [max(0.0, self.budget.seconds - self.seconds)]
-        total = self.budget.trials if self.budget else max(self.expected, self.done + _NEVER_QUITE_DONE)
+        total = self.budget.trials if self.budget else max(expected_trials, self.done + _NEVER_QUITE_DONE)
         if total is not None and self._first_now and self.done > self._first_now[0]:
             each = (self.seconds - self._first_now[1]) / (self.done - self._first_now[0])
             limits.append(each * max(0, total - self.done))

@@ -13,11 +13,14 @@ class Course:
         """`exact` is the pruning's. With none, flags are left for the shortening, which allows for noise."""
         self._strategy = strategy
         self.outlook, self.pruning = Outlook(strategy, effort), Pruning(strategy, exact)
+        self.expected_trials = 0
+        """How many it is likely to have asked for when it stops exploring."""
 
     def ask(self, number: int) -> Genome | None:
         """`None` while nothing is worth a trial. One that is under way may change that."""
         if unsettled := self.outlook.unsettled():
             self._strategy.focus = unsettled
+            self.expected_trials = self.outlook.expected_trials
             return self._strategy.ask(number)
         if self._strategy.history.candidates < 2 * MOST_TRIALS and (genome := self.pruning.next()):
             self._strategy.take(genome)

@@ -14,6 +14,8 @@ from flagopt.strategies.engine.learner import Learner
 from flagopt.strategies.history import Genes, History, as_genes, on_log_scale
 
 MOST_TRIALS = 400
+_USUAL_TRIALS = 60
+"""For each objective."""
 _WHILE_QUICK = 160
 """Trials. Where each takes a moment, even small gains are worth the wait."""
 _UNSCOUTED = 70
@@ -79,6 +81,18 @@ class Outlook:
         return max(_LATEST * self._objectives, round(_LATEST_SHARE * self._history.candidates))
 
     @property
+    def _least_trials(self) -> float:
+        space = self._learner.space
+        unscouted = sum(name not in space.scouted for name in space.metrics[: self._objectives])
+        return self._effort.least_trials or _UNSCOUTED * unscouted / self._effort.dearness
+
+    @property
+    def expected_trials(self) -> int:
+        """While it is unsettled: a gain just now would have to leave the latest trials before the search could end."""
+        usual = max(self._least_trials, _USUAL_TRIALS * self._objectives)
+        return round(min(MOST_TRIALS, max(usual, self._history.candidates + self.latest)))
+
+    @property
     def is_at_the_limit(self) -> bool:
         return self._history.candidates >= MOST_TRIALS
 
@@ -87,10 +101,8 @@ class Outlook:
 
     def unsettled(self) -> list[int]:
         """The numbers of the objectives for which more trials are likely to pay."""
-        space, dearness = self._learner.space, self._effort.dearness
-        unscouted = sum(name not in space.scouted for name in space.metrics[: self._objectives])
-        least = self._effort.least_trials or _UNSCOUTED * unscouted / dearness
-        if self._history.candidates < max(least, self.latest):
+        dearness = self._effort.dearness
+        if self._history.candidates < max(self._least_trials, self.latest):
             return list(range(self._objectives))
         progress = _PROGRESS_WHILE_QUICK if self._effort.is_quick else _PROGRESS * dearness
         return [

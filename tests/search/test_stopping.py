@@ -7,6 +7,7 @@ import pytest
 import flagopt
 from flagopt.model.events import Notice, Stage, Step
 from flagopt.search import outlook
+from flagopt.search.budget import Spending
 from tests.support.simulated_compiler import Figures
 
 pytestmark = pytest.mark.slow
@@ -56,6 +57,15 @@ def test_quick_builds_get_more_trials(simulated, workload, monkeypatch):
     monkeypatch.setattr(outlook, "_WHILE_QUICK", 70)
     simulated.figures = sized({})
     assert len(tune(workload).candidates()) == 70
+
+
+def test_a_search_that_outlasts_the_usual_one_is_not_said_to_be_nearly_over(simulated, workload, monkeypatch):
+    monkeypatch.setattr(outlook, "_USUAL_TRIALS", 10)
+    monkeypatch.setattr(outlook, "_UNSCOUTED", 0)
+    simulated.figures, left = sized(GAINS), []
+    monkeypatch.setattr(Spending, "seconds_left", lambda self, expected: left.append(expected - self.done))
+    tune(workload)
+    assert min(left[:12]) >= 9 > left[-1]
 
 
 def test_an_interrupted_study_ends_as_its_twin_does(simulated, workload):
