@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import PurePath
 
+from flagopt.analysis.front import Front
 from flagopt.analysis.reduction import reduce
 from flagopt.compiler.commands import Unit
 from flagopt.evaluation.evaluator import Evaluator
@@ -77,9 +78,11 @@ class _OutOfTime(Exception):
 class Diagnoser:
     """For one thread at a time. Every build that it makes has the repairs that are `known` by then."""
 
-    def __init__(self, evaluator: Evaluator, known: Sequence[Breakage], has_time: Callable[[], bool]) -> None:
+    def __init__(
+        self, evaluator: Evaluator, known: Sequence[Breakage], front: Front, has_time: Callable[[], bool]
+    ) -> None:
         self._evaluator, self._builder, self._known, self._has_time = evaluator, evaluator.builder, known, has_time
-        self.builds = 0
+        self._front, self.builds = front, 0
         self.sound: set[BuildSetting] = set()
         """The settings of builds that have passed. The others are suspected first."""
         self._outcomes = {frozenset(self._builder.candidate(()).build_settings): Outcome(Status.OK)}
@@ -112,6 +115,7 @@ class Diagnoser:
         flags, breach = tuple(map(str, cause)), _first_breach(self._outcome(cause))
         never_wins = any(level in flags for level in DEBUG_LEVELS)
         repairs = [] if never_wins else list(self._repairs(cause, could_win or uses_lto(flags)))
+        repairs = repairs or list(self._as_on_the_front(cause))
         if repairs[1:]:
             repairs.sort(key=lambda repair: self._rank([*candidate.build_settings, *repair]))
         best = Candidate(tuple(repairs[0] if repairs else ()))
@@ -130,6 +134,18 @@ class Diagnoser:
             yield cures
         if by_file and (files := self._exempt_files(cause)):
             yield files
+
+    def _as_on_the_front(self, cause: Settings) -> Iterator[Settings]:
+        """A point that passes with the cause has a repair among its flags. To avoid the cause would lose that point."""
+        points = (each.candidate.build_settings for each in self._front.trials)
+        if not (point := min((each for each in points if set(cause) <= set(each)), key=len, default=None)):
+            return
+
+        def pass_with(added: Sequence[BuildSetting]) -> bool:
+            return passes(self._outcome([*cause, *added]))
+
+        if pass_with(others := [each for each in point if isinstance(each, Flag) and each not in cause]):
+            yield reduce(others, pass_with, lambda _: 1 / (1 + len(others)), _BUILDS_FOR_THE_CAUSE)
 
     def _cures(self, cause: Settings, offers: Callable[[Sequence[Breach]], list[Flags]]) -> Settings:
         """Those of the `offers` that each removed a breach. Together they may not be enough."""

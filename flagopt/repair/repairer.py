@@ -25,7 +25,7 @@ class Repairer:
     ) -> None:
         """`front` is only read. It tells which broken candidates could win, and so are worth a costly repair."""
         self._evaluator, self._front, self.known = evaluator, front, known_breakages(earlier)
-        self._diagnoser = Diagnoser(evaluator, self.known, has_time)
+        self._diagnoser = Diagnoser(evaluator, self.known, front, has_time)
         self._candidates = 0
         self._diagnosing = threading.Lock()
 

@@ -10,6 +10,7 @@ import flagopt
 from flagopt.host.elf import loaded
 from flagopt.model.events import Notice
 from tests.support.firmware import add_erase, append, edit, make_board, make_project, one_bad_file
+from tests.support.linux import FORTIFIED, make_linux
 from tests.support.projects import make_tested
 
 pytestmark = pytest.mark.slow
@@ -104,6 +105,18 @@ def test_a_linux_program_is_repaired_too(arm, workload, cli):
     assert with_lto
     assert all(each.ok and "-Wl,-u,hook" in each.flags for each in with_lto)
     assert "LTO, the build leaves hook undefined" in cli("show").out
+
+
+def test_flags_that_break_alone_are_not_avoided_while_the_best_point_passes_with_them():
+    checked = "#include <string.h>\nint main(int n, char **v) { char name[16]; return *strcpy(name, v[0]) + name[n]; }"
+    dead = "#ifdef __OPTIMIZE_SIZE__\nchar *strcpy(); char *unused(char **v) { return strcpy(*v, v[1]); }"
+    project = make_linux("gcc", FORTIFIED, top='target = "none"', main=checked, dead=f"{dead}\n#endif")
+    Path("space.toml").write_text(SPACE.replace('["-Os"]', '["-O2", "-Os"]'))
+    result = tuned(project, trials=6, strategy="random", baselines=["-Os", "-Os -flto -fno-ident"], skip_baselines=True)
+    assert [each.status for each in result.baselines[1:3]] == ["broken", "ok"]
+    small = [each for each in result.candidates() if "-Os" in each.flags]
+    assert small and all(each.ok and "-flto" in each.flags and "-fno-ident" not in each.flags for each in small)
+    assert any("With -Os" in note and "by adding -flto." in note for note in result.report.notes)
 
 
 def test_a_point_that_only_the_projects_tests_refuse_is_replaced_by_its_repair():
