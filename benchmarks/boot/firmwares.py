@@ -112,7 +112,7 @@ ADJUSTED_ON = (
         f"make CROSS=1 build/firmware.elf LD={GCC} "
         "LDFLAGS='$(CFLAGS_CORTEX_M4) -nostdlib -Tstm32f405.ld -Wl,--gc-sections'",
         "build/firmware.elf",
-        clean="find build -name '*.o' -delete",
+        clean="find . -path './build/*.o' -delete",
         for_lto="-fno-toplevel-reorder",
     ),
     Project(
@@ -121,7 +121,7 @@ ADJUSTED_ON = (
         "ports/cc3200",
         "make build/WIPY/release/application.axf",
         "build/WIPY/release/application.axf",
-        clean="find build -name '*.o' -delete",
+        clean="find . -path './build/*.o' -delete",
     ),
 )
 HELD_OUT = (

@@ -12,7 +12,7 @@ from flagopt.compiler.commands import Link, Unit
 from flagopt.model.candidate import Flags
 from flagopt.model.command_line import join_params
 from flagopt.model.errors import InputError, unknown
-from flagopt.model.flags import DEBUG_LEVELS, LTO, NO_LTO, levels_in, uses_lto
+from flagopt.model.flags import DEBUG_LEVELS, LTO, NO_LTO, last_of, levels_in, uses_lto
 from flagopt.model.kept import Kept, Restated
 from flagopt.model.units import format_some
 from flagopt.space.pinning import implied_by, undone_by, vectorisers_off
@@ -36,6 +36,7 @@ def find_kept(recipe: Recipe, parts: Sequence[Unit | Link], compiler: str) -> Ke
     restated, apart = _restated(units, compiler), _vectorised_under_lto(tuned, compiler)
     # Under LTO, the compiler's assembler holds no code for the build's next step to work on.
     apart += [unit for unit in tuned if unit.stops_at_assembler and unit not in apart]
+    apart += [unit for unit in tuned if last_of(LTO, unit.flags) == NO_LTO and unit not in apart]
     # A build with no link among its commands runs ld itself, and that cannot read what LTO compiles to.
     if (apart and len(apart) == len(tuned)) or not any(isinstance(each, Link) for each in parts):
         options.add(LTO)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from flagopt.model.candidate import Candidate, Define, Flag, Flags
-from flagopt.model.flags import NO_LTO, Role
+from flagopt.model.flags import LTO, NO_LTO, Role
 
 _SWITCH = re.compile(r"-f[a-z-]+|-f(fp-contract|fp-model|excess-precision)=[a-z0-9-]+")
 
@@ -49,6 +49,10 @@ class Kept:
             tuple(dict.fromkeys(each for part in parts for each in part.restated)),
             tuple(sorted({option for part in parts for option in part.options})),
         )
+
+    def leaves_out_of_lto(self, source: str) -> bool:
+        """While the other files may have it."""
+        return Restated(NO_LTO, LTO, source) in self.restated
 
     def applied(self, candidate: Candidate) -> Candidate:
         """With the restated flags after its own. Ask `flags_of` about the files in `levels`."""

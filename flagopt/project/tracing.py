@@ -11,6 +11,7 @@ from flagopt.compiler.commands import Archive, Link, Unit
 from flagopt.host import elf
 from flagopt.host.files import digest
 from flagopt.model.command_line import Argument
+from flagopt.model.flags import LTO
 from flagopt.model.kept import NOTHING_KEPT, Kept
 from flagopt.model.run import Plugin
 from flagopt.project.archives import members
@@ -92,6 +93,7 @@ class Tracer:
         name = os.path.relpath(command.cwd / source, self._copy.cwd)
         # A file that keeps its level gets no flags, so what it turns off need not be off for the rest.
         pinned = frozenset() if name in self._kept.levels else self._pinned(command)
+        pinned -= {LTO} if self._kept.leaves_out_of_lto(name) else set()
         unit = Unit(name, command.cwd, source, command.options, command.cxx, True, pinned, self._kept, command.key)
         self.keys[unit] = command.key
         return unit

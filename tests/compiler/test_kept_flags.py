@@ -81,6 +81,17 @@ def test_the_delay_loop_stays_until_the_notes_own_advice_releases_it():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("files", "is_searched"), [("delay.o", True), ("%.o", False)])
+def test_lto_is_searched_unless_the_project_turns_it_off_for_every_file(files, is_searched):
+    folder = firmware()
+    edit(folder / "Makefile", "delay.o: CFLAGS += -O0", f"{files}: CFLAGS += -fno-lto")
+    result = flagopt.tune(folder, "size", trials=0)
+    assert ("-flto" in result.pick("smallest").flags) == is_searched
+    assert ("delay.o: FLAGOPT_CFLAGS += -fno-lto" in result.export("make", pick="smallest")) == is_searched
+    assert result.verify("make", pick="smallest").startswith("Verified")
+
+
+@pytest.mark.slow
 def test_a_pinned_file_has_its_level_in_a_build_from_sources_and_a_changed_pin_stops_a_resume(workload):
     folder = workload(build='pin = { "wait.c" = "O1" }')
     edit(folder / "flagopt.toml", '"sums.c"', '"sums.c", "wait.c"')
