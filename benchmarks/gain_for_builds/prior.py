@@ -1,23 +1,32 @@
-"""Makes strategies/prior/projects.csv, in about 15 core-minutes: python -m benchmarks.gain_for_builds.prior
+"""Makes strategies/prior/projects.csv, in about half an hour: python -m benchmarks.gain_for_builds.prior
 
-It has what each change to -Os does to the size of real code: of a few files from each of `FOR_THE_PRIOR`.
+It has what each change to -Os does to the size of real code: of a few files from each of `FOR_THE_PRIOR`, or of the
+whole program under LTO if it takes a link to show that.
 """
 
 import csv
 import tempfile
+from collections.abc import Callable, Container
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.gain_for_builds.projects import FOR_THE_PRIOR, Project
 from benchmarks.search.prior import belief
-from benchmarks.search.probing import groups, moves_from, with_moves
-from flagopt.evaluation.parts import Sample, sample_of
+from benchmarks.search.probing import Probe, groups, moves_from, with_moves
+from flagopt.compiler.built import Built
+from flagopt.evaluation.parts import Reading, Sample, sample_of
+from flagopt.harness.building import CandidateBuilder
 from flagopt.harness.opening import open_harness
 from flagopt.harness.request import resolve
 from flagopt.model.candidate import Candidate
+from flagopt.model.flags import LTO
 from flagopt.model.settings import Settings
+from flagopt.preflight.baselines import SECTIONS
+from flagopt.search.scouting import WHOLE_PROGRAM
 from flagopt.search.study_space import study_space
+from flagopt.space.space import Space
 from flagopt.strategies.prior.encoding import Encoding
 from flagopt.strategies.prior.table import PROJECTS_TABLE
 
@@ -25,33 +34,48 @@ _SURPRISE = 0.01
 """The chance that a project feels a change which none of these did."""
 
 
-def probe(project: Project, earlier: list[dict]) -> dict[str, list[float] | None]:
-    """By change, its effect on the logarithm of the size, or `None` if the code stays the same."""
+def probe(project: Project, earlier: list[dict]) -> Probe:
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings(str(project.workload(Path(folder))), ("size",), targets=("none",))
         with open_harness(resolve(settings)) as harness:
             space, builder = study_space(harness), harness.builder
-            sample = sample_of(builder, Candidate.of(["-Os"]))
-            if not sample:
-                sample = Sample(builder, sorted(builder.units, key=lambda u: (u.cwd / u.source).stat().st_size)[-3:-1])
-            start = np.frombuffer(space.genome(["-Os"]), np.uint8)
-            moves = moves_from(space, Encoding(space), start)
-            moves = {name: move for name, move in moves.items() if space.options[move[0]].group != "link"}
-            before, found = sample.read(space.candidate(start.tobytes())), {}
-            print(project.name, sample.sources, before.figure, flush=True)
+            rest = {option.group for option in space.options} - {*WHOLE_PROGRAM}
+            linked = partial(_linked, builder, project.for_lto)
+            whole = _sifted(space, WHOLE_PROGRAM, ["-Os", LTO, *SECTIONS], linked, earlier)
+            return _sifted(space, rest, ["-Os"], _sample(builder).read, earlier) | whole
 
-            def sift(names: list[str]) -> None:
-                after = sample.read(space.candidate(with_moves(start, *map(moves.get, names)).tobytes()))
-                if after == before:
-                    found.update(dict.fromkeys(names))
-                elif len(names) > 1:
-                    sift(names[: len(names) // 2])
-                    sift(names[len(names) // 2 :])
-                elif after:
-                    found[names[0]] = [float(np.log(after.figure / before.figure))]
 
-            for group in groups(moves, earlier, "effective small"):
-                sift(group)
+def _sample(builder: CandidateBuilder) -> Sample:
+    large = sorted(builder.units, key=lambda unit: (unit.cwd / unit.source).stat().st_size)[-3:-1]
+    return sample_of(builder, Candidate.of(["-Os"])) or Sample(builder, large)
+
+
+def _linked(builder: CandidateBuilder, needed: str, candidate: Candidate) -> Reading | None:
+    """No guard is asked, since a fault that a repair would mend hardly moves the size."""
+    built = builder.unguarded(next(iter(builder.builds)), candidate.plus(*Candidate.of(needed.split()).settings))
+    return Reading(built.values["size"], built.binary.hash) if isinstance(built, Built) else None
+
+
+def _sifted(space: Space, wanted: Container[str], flags: list[str], read: Callable, earlier: list[dict]) -> Probe:
+    """The effect of each change to `flags` in the `wanted` groups. Those that tend to do nothing share a reading."""
+    start, found = np.frombuffer(space.genome(flags), np.uint8), {}
+    moves = moves_from(space, Encoding(space), start)
+    moves = {name: move for name, move in moves.items() if space.options[move[0]].group in wanted and move[1]}
+    before = read(space.candidate(start.tobytes()))
+    print(*flags, before.figure, flush=True)
+
+    def sift(names: list[str]) -> None:
+        after = read(space.candidate(with_moves(start, *map(moves.get, names)).tobytes()))
+        if after == before:
+            found.update(dict.fromkeys(names))
+        elif len(names) > 1:
+            sift(names[: len(names) // 2])
+            sift(names[len(names) // 2 :])
+        elif after:
+            found[names[0]] = [float(np.log(after.figure / before.figure))]
+
+    for group in groups(moves, earlier, "effective small"):
+        sift(group)
     return found
 
 

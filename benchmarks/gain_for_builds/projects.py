@@ -29,6 +29,8 @@ class Project:
     """Puts the sources, configured but not built, into a folder, and gives their root."""
     runs: str = ""
     """The manifest's tables. Firmware has none."""
+    for_lto: str = ""
+    """What a build with LTO needs where nothing repairs it."""
 
     @property
     def options(self) -> dict[str, str]:
@@ -66,7 +68,8 @@ def _firmware(name: str) -> Project:
         _shell(known.clean, root / known.folder)
         return root
 
-    return Project(name, "size", f"cd {known.folder} && {known.command}", f"{known.folder}/{known.artifact}", fetch)
+    command, artifact = f"cd {known.folder} && {known.command}", f"{known.folder}/{known.artifact}"
+    return Project(name, "size", command, artifact, fetch, for_lto=known.for_lto)
 
 
 def _package(name: str, setup: str, files: Callable[[], dict[str, bytes]] = dict) -> Callable[[Path], Path]:

@@ -33,7 +33,8 @@ _DOUBT = 5
 _MOST_DEARNESS = 1.2
 """Beyond it the runs are the cost, and a part saves none of them."""
 _MOST_NAMED = 4
-_ACROSS_FUNCTIONS = ("inlining", "interprocedural")
+WHOLE_PROGRAM = ("inlining", "interprocedural", "link")
+"""The groups of options whose effect under LTO only a whole build shows."""
 
 
 class _Findings(NamedTuple):
@@ -144,7 +145,7 @@ def _for_a_part(space: Space, under_lto: bool = False) -> Space:
         settings = Candidate.of([flag]).settings if space.option_of(flag) and flag not in space.meanings else ()
         return bool(settings) and all(suits_one_file(each) or Role.INSTRUCTION_SET.matches(flag) for each in settings)
 
-    options = [each for each in space.options if each.group not in ("per-file", *_ACROSS_FUNCTIONS * under_lto)]
+    options = [each for each in space.options if each.group not in ("per-file", *WHOLE_PROGRAM * under_lto)]
     hidden = (flag for each in options for flag in each.flags if flag in DEBUG_LEVELS or not shows(flag))
     return replace(space, options=tuple(options), starts=()).without(dict.fromkeys(hidden))
 

@@ -63,7 +63,7 @@ def learned() -> dict[str, dict[str, str]]:
 def _learned_from_projects() -> dict[str, tuple[float, float]]:
     with PROJECTS_TABLE.open() as file:
         rows = {row["change"]: (float(row["mean"]) / 1000, float(row["spread"]) / 1000) for row in csv.DictReader(file)}
-    # The probes are single files, which LTO can do nothing for.
+    # No probe turns LTO on: it is in the start, or could do nothing for a single file.
     return rows | {LTO: (-0.03, 0.04)}
 
 
