@@ -62,6 +62,8 @@ class _Rule:
     nested: bool
     """Whether a recursive make runs it."""
     lines: list[str] = field(default_factory=list)
+    objects: Collection[str] = ()
+    """The names of the files that the whole plan compiles to, whatever their suffix."""
 
     @property
     def commands(self) -> list[list[str]]:
@@ -69,7 +71,7 @@ class _Rule:
 
     @property
     def links(self) -> list[str]:
-        return [output for words in self.commands if (output := _linked(words))]
+        return [output for words in self.commands if (output := _linked(words, self.objects))]
 
     @property
     def recurses(self) -> bool:
@@ -152,7 +154,9 @@ def _traced_rules(trace: str) -> list[_Rule]:
             current[-1] = rules[-1]
         elif current and current[-1] and line.strip():
             current[-1].lines.append(line)
-    return rules
+    compiles = (words for rule in rules for words in rule.commands if "-c" in words)
+    objects = {PurePath(output).name for words in compiles for output in _outputs(words)}
+    return [replace(rule, objects=objects) for rule in rules]
 
 
 def _without_goals(words: list[str]) -> Iterator[str]:
@@ -208,13 +212,17 @@ def _simple_commands(line: str) -> list[list[str]]:
     return [words for words in commands if words]
 
 
-def _linked(words: list[str]) -> str | None:
+def _outputs(words: list[str]) -> list[str]:
+    return [word[2:] or after for word, after in pairwise([*words, ""]) if word.startswith("-o")]
+
+
+def _linked(words: list[str], objects: Collection[str]) -> str | None:
     """The program or library that a command makes. A compiler can have any name, so it is known by its arguments."""
     if re.fullmatch(r"(.*-)?ar(-[\d.]+)?", PurePath(words[0]).name):
         return next((word for word in words if word.endswith(".a")), None)
     has_input = any(word.endswith((".o", ".obj", ".lo", ".a", *SOURCE_SUFFIXES)) or word[:1] == "@" for word in words)
-    outputs = [word[2:] or after for word, after in pairwise([*words, ""]) if word.startswith("-o")]
-    if not (has_input and outputs) or {"-c", "-S", "-E", "-M", "-MM"} & set(words):
+    has_input |= any(PurePath(word).name in objects for word in words)
+    if not (has_input and (outputs := _outputs(words))) or {"-c", "-S", "-E", "-M", "-MM"} & set(words):
         return None
     return None if outputs[-1].endswith((".o", ".h", ".gch", ".pch", *SOURCE_SUFFIXES)) else outputs[-1]
 

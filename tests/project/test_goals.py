@@ -79,3 +79,10 @@ def test_copying_to_a_drive_counts_as_flashing():
 )
 def test_a_build_that_only_builds_is_left_as_it_is(rules):
     assert narrow({"Makefile": rules + APP}, "make") is None
+
+
+@pytest.mark.parametrize("suffix", ["os", "rel", "pic_o"])
+def test_a_link_is_known_whatever_the_objects_are_called(suffix):
+    second = f"second: main.{suffix}\n\tcc -o $@ $<\nmain.{suffix}: main.c\n\tcc $(CFLAGS) -c -o $@ $<\n"
+    assert narrow({"Makefile": f"all: app second\n{APP}{second}"}, "make") is None
+    assert narrow({"Makefile": f"all: second\n\tupload second\n{second}"}, "make").command == "make second"
