@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
+from flagopt.analysis.allowance import Allowance, Allowances
 from flagopt.analysis.fit import fit_in_words
 from flagopt.analysis.front import Front, count_comparisons, distinct_front
 from flagopt.analysis.gains import best, best_baseline, gain, levels
-from flagopt.analysis.second_model import preferring_survivors
+from flagopt.analysis.second_model import Survivors
 from flagopt.analysis.short_forms import with_short_forms
 from flagopt.analysis.withheld import Withheld
 from flagopt.model.goal import Metric
@@ -50,7 +52,9 @@ def stored_report(records: StudyRecords) -> Report:
         points = [*baselines, *with_short_forms([*points, *finds], pairs, baselines, study)]
         points = distinct_front(points, study.goal) if confirmations else Front(study.goal, points).trials
     if not confirmations:
-        points = preferring_survivors(points, baselines, study.goal, lambda: (*records.latest(_RIVALS), *shorter))
+        survivors = Survivors(points, baselines, study.goal, lambda: (*records.latest(_RIVALS), *shorter))
+        points = survivors.preferred(partial(_allowance, records, Allowances(study, baselines, [*compared, *points])))
+        notes += survivors.notes(points)
     withheld = Withheld(records)
     if reasons := tuple(dict.fromkeys(filter(None, map(withheld.reason, (*baselines, *points))))):
         baselines = [trial for trial in baselines if not withheld.reason(trial)]
@@ -66,6 +70,11 @@ def stored_report(records: StudyRecords) -> Report:
         made = replace(made, gains=against.gains, level_gains=against.level_gains)
     made = replace(made, gains={m.name: _held_out(made, m) for m in study.goal.objectives if m.name in made.gains})
     return replace(made, statuses=records.statuses(), notes=notes, fit=fit_in_words(made), progress=_progress(made))
+
+
+def _allowance(records: StudyRecords, allowances: Allowances, point: Trial) -> Allowance:
+    """A short form has used up some of it already."""
+    return allowances.of(point, *records.numbered([] if point.parent is None else [point.parent]))
 
 
 def _held_out(report: Report, metric: Metric) -> Gain:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import filterfalse
 
 from flagopt.analysis.allowance import Allowance, Allowances
 from flagopt.analysis.front import Front
@@ -13,6 +14,7 @@ from flagopt.analysis.importance import MOST_TRIALS
 from flagopt.analysis.relevance import Relevance
 from flagopt.analysis.reports import stored_report, with_confirmation
 from flagopt.analysis.short_forms import differing_points, short_equivalent
+from flagopt.analysis.withheld import Withheld
 from flagopt.evaluation.confirmation import confirm
 from flagopt.evaluation.evaluator import Evaluator
 from flagopt.evaluation.shortening import Shortening
@@ -95,6 +97,8 @@ class Minimiser:
         report = stored_report(self._records)
         # A best point that has given way to a shorter one is still what the others are held to.
         measured = [form for point in (*report.points, *self._seen.values()) for form in (point, self._original(point))]
+        if not self._noisy:  # So is one that has given way to a point whose gain survives under a second model.
+            measured += filterfalse(Withheld(self._records).reason, self._records.front())
         return list(report.points), Allowances(report.study, report.baselines, measured, self._tolerance)
 
     def _shorten(self, batch: Sequence[Trial], builds: float, only_inert: bool = False) -> list[Shortened]:
