@@ -15,7 +15,7 @@ from flagopt.strategies.history import Genes, History, as_genes, on_log_scale
 
 MOST_TRIALS = 400
 _USUAL_TRIALS = 60
-"""For each objective."""
+"""For each objective, until the likely changes have been tried."""
 _WHILE_QUICK = 160
 """Trials. Where each takes a moment, even small gains are worth the wait."""
 _UNSCOUTED = 70
@@ -89,7 +89,8 @@ class Outlook:
     @property
     def expected_trials(self) -> int:
         """While it is unsettled: a gain just now would have to leave the latest trials before the search could end."""
-        usual = max(self._least_trials, _USUAL_TRIALS * self._objectives)
+        is_tried = all(each.untried <= _UNTRIED * self._effort.dearness for each in self.prospects())
+        usual = max(self._least_trials, 0 if is_tried else _USUAL_TRIALS * self._objectives)
         return round(min(MOST_TRIALS, max(usual, self._history.candidates + self.latest)))
 
     @property

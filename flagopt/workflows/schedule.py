@@ -56,7 +56,9 @@ class Schedule:
             searched = time.monotonic() - self._search_began
             self._trial_seconds = searched / math.ceil(self._finished / self._slots)
             left = math.inf if event.seconds_left is None else event.seconds_left
-            left = min(left + self._closing_estimate(searched + left), self.seconds_left)
+            # With no budget and no noise, the search drops flags itself, and has counted those trials.
+            closing = self._closing_estimate(searched + left) if self._study.budget or self._study.noisy_metrics else 0
+            left = min(left + closing, self.seconds_left)
             event = replace(event, seconds_left=None if left == math.inf else left)
         self._notify(event)
 

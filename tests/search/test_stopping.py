@@ -5,8 +5,8 @@ import math
 import pytest
 
 import flagopt
-from flagopt.model.events import Notice, Stage, Step
-from flagopt.search import outlook
+from flagopt.model.events import Notice, Stage, Step, TrialFinished
+from flagopt.search import course, outlook
 from flagopt.search.budget import Spending
 from tests.support.simulated_compiler import Figures
 
@@ -65,7 +65,14 @@ def test_a_search_that_outlasts_the_usual_one_is_not_said_to_be_nearly_over(simu
     simulated.figures, left = sized(GAINS), []
     monkeypatch.setattr(Spending, "seconds_left", lambda self, expected: left.append(expected - self.done))
     tune(workload)
-    assert min(left[:12]) >= 9 > left[-1]
+    assert min(left[:12]) >= 9 + course._USUAL_PRUNING and left[-1] < 9
+
+
+def test_the_wait_that_is_shown_at_the_last_trial_is_that_of_a_few_more(simulated, workload, monkeypatch):
+    simulated.figures, events = sized(GAINS), []
+    monkeypatch.setattr(Spending, "seconds_left", lambda self, expected: expected - self.done)
+    tune(workload, notify=events.append)
+    assert [each.seconds_left for each in events if isinstance(each, TrialFinished)][-1] in range(9)
 
 
 def test_an_interrupted_study_ends_as_its_twin_does(simulated, workload):
