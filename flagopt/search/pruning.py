@@ -17,6 +17,8 @@ _TRIFLE = 0.3
 """Of the allowance."""
 _LEAST_EFFECT = 0.0002
 """Smaller ones are beyond what the regression can tell."""
+_SEEN_TO_PAY = 0.99
+"""Such a flag is tried last, so a try that gains, and so begins it all again, does not have it tried twice."""
 
 
 class _Unknown(Exception):
@@ -89,6 +91,7 @@ class Pruning:
             effects = [learner.effects(int(genes[0]), column) for column in range(len(room))]
             shares = np.maximum(room / np.maximum(np.abs(root.losses or ()), 1e-300), _LEAST_EFFECT)
             space, self._chances[key] = strategy.space, {}
+            earlier = {each.genome: each for each in seen[: key[1]]}
             for option in np.flatnonzero(genes * learner.optional).tolist():
                 setting, flag = (option, genes[option]), space.options[option].settings[genes[option]] or ""
                 costs = [
@@ -96,5 +99,16 @@ class Pruning:
                     for share, e in zip(shares, effects, strict=True)
                 ]
                 matters = chance_of_mattering(space, space.options[0].flags[genes[0]], flag)
-                self._chances[key][option] = min(0.95, max(0.003, chance_of_need(matters, costs)))
+                chance = min(0.95, max(0.003, chance_of_need(matters, costs)))
+                has_paid = _has_paid(option, root.genome[option], earlier, room)
+                self._chances[key][option] = _SEEN_TO_PAY if has_paid else chance
         return self._chances[key]
+
+
+def _has_paid(option: int, setting: int, seen: dict[Genome, Observation], room: Floats) -> bool:
+    """By the latest two trials that differ in it alone. They show effects that are too small for the regression."""
+    for genome, each in reversed(seen.items()):
+        without = seen.get(genome[:option] + b"\0" + genome[option + 1 :]) if genome[option] == setting else None
+        if each.losses and without:
+            return not without.losses or bool((without.losses > each.losses + room).any())
+    return False
