@@ -150,7 +150,7 @@ class Result:
             open_store(self.db) as store,
             reopened(store, report.study, None, notify, strict=False, runs=False) as opened,
         ):
-            verified = Verifier(opened.harness.builder, report, format.lower(), opened.changes).verify()
+            verified = Verifier(opened.harness.builder, report, format.lower(), opened.changes, notify).verify()
             if verified.form:
                 # What this result exports from now on must be what was verified.
                 object.__setattr__(self, "report", self.report.with_form(verified.form))

@@ -15,6 +15,7 @@ from flagopt.harness.built_with import build_systems
 from flagopt.host.files import scratch_folder
 from flagopt.host.site import HOST
 from flagopt.model.errors import FlagoptError, InputError
+from flagopt.model.events import Notify, Stage, ignore
 from flagopt.model.export_form import ExportForm
 from flagopt.model.report import Report
 from flagopt.model.trial import Failure, Trial
@@ -42,6 +43,7 @@ class Verifier:
     format: str
     changes: Sequence[str] = ()
     """Since the study. They need not matter: following this check's advice is one."""
+    notify: Notify = ignore
 
     @property
     def trial(self) -> Trial:
@@ -54,7 +56,9 @@ class Verifier:
         if chosen.for_a_build and not chosen.reads_project:
             chosen.render(self.report)  # One that cannot hold the point refuses here.
         if any(guards.apply for guards in self.builder.guards.values()):
+            self.notify(Stage("holding the point to its guards again"))
             self._require_same_in_a_trial(Occasion.RESULT)
+        self.notify(Stage("building with the export"))
         parts, ways, made = {}, [], dict[Attempts, Attempt]()
         for name, build in self.builder.builds.items():
             if isinstance(build, Project):
