@@ -15,7 +15,12 @@ from benchmarks.search.scores import MEASURES, Scores
 from benchmarks.search.suite import HELD_OUT, LIBRARIES, TRAINING
 from benchmarks.search.tables import plot, print_tables, print_verdicts
 
-OURS = {"auto": (BOTH, "time", "size"), "auto+noise": ("time",), "tpe": ("time", "size"), "nsga2": ("time", "size")}
+OURS = {
+    "auto": (BOTH, "time", "size"),
+    "auto+noise": ("time",),
+    "tpe": ("time", "size"),
+    "nsga2": (BOTH, "time", "size"),
+}
 ON_LIBRARIES = (*OURS, "opentuner")
 """The weaker peers, and studies of two objectives, run on the single files alone, which build far sooner."""
 
